@@ -1,0 +1,1 @@
+"""Fashion photos and shop catalogues as a Neo4j graph."""

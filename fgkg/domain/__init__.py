@@ -1,0 +1,1 @@
+"""Records and the ontology. Imports neither torch nor neo4j."""

@@ -1,0 +1,17 @@
+"""A decoded photo, as sources hand it to vision."""
+
+from dataclasses import dataclass
+
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Photo:
+    id: str
+    """The SHA-256 of its file."""
+    path: str
+    width: int
+    height: int
+    """Of the upright photo at full size: the frame of every box and mask."""
+    picture: Image.Image
+    """Upright, 8-bit sRGB, on white where it was transparent. May be a scaled-down copy."""

@@ -1,0 +1,95 @@
+"""A photo's scene graph: the record that vision makes, the graph stores and search reads."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, WithJsonSchema
+
+Source = Literal["predicted", "annotated", "catalogue", "edited"]
+Box = tuple[float, float, float, float]
+"""x1, y1, x2, y2, in pixels of the upright photo."""
+
+Vector = Annotated[
+    NDArray[Any],
+    PlainValidator(lambda values: np.asarray(values, np.float32)),
+    PlainSerializer(lambda vector: vector.tolist(), when_used="json"),
+    WithJsonSchema({"type": "array", "items": {"type": "number"}}),
+]
+
+
+class Attribute(BaseModel):
+    name: str
+    group: str
+    score: float = 1.0
+    source: Source = "predicted"
+
+
+class Color(BaseModel):
+    name: str
+    hex: str | None = None
+    share: float = 1.0
+    source: Source = "predicted"
+
+
+class Landmark(BaseModel):
+    name: str
+    x: float
+    y: float
+    score: float = 1.0
+
+
+class Region(BaseModel):
+    """What garments and parts have in common."""
+
+    id: str
+    category: str
+    score: float = 1.0
+    box: Box
+    mask: str | None = Field(None, repr=False)
+    """The `counts` of a COCO compressed RLE at the photo's size."""
+    source: Source = "predicted"
+    attributes: list[Attribute] = []
+
+
+class Part(Region):
+    owner_score: float = 1.0
+    """The probability that it belongs to the garment that holds it."""
+
+
+class Garment(Region):
+    parts: list[Part] = []
+    colors: list[Color] = []
+    """Largest share first."""
+    landmarks: list[Landmark] = []
+    embedding: Vector | None = Field(None, repr=False)
+    category_probabilities: dict[str, float] = {}
+    """Its category and the runners-up. They sum to the probability that it is a garment at all."""
+    attribute_probabilities: dict[str, float] = {}
+    color_probabilities: dict[str, float] = {}
+    """The probability of each name for its main colour."""
+
+
+class Relation(BaseModel):
+    subject: str
+    predicate: Literal["above", "over"]
+    object: str
+    score: float = 1.0
+
+
+class SceneGraph(BaseModel):
+    id: str
+    """The SHA-256 of the photo's file."""
+    path: str
+    width: int
+    height: int
+    garments: list[Garment] = []
+    """Best score first."""
+    relations: list[Relation] = []
+    outfits: list[list[str]] = []
+    """The garment ids of each dressed person."""
+    embedding: Vector | None = Field(None, repr=False)
+    """Of the whole photo."""
+    model: str | None = None
+    """What predicted it; changes whenever the predictions could."""
+    embedding_model: str | None = None

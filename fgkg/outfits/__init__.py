@@ -1,0 +1,1 @@
+"""Outfit scoring and completion."""

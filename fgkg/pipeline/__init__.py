@@ -1,0 +1,1 @@
+"""Sources through vision into the graph."""

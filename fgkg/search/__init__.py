@@ -1,0 +1,1 @@
+"""Search by scene graph, sentence and photo."""

@@ -1,0 +1,1 @@
+"""Fits every shipped weight file."""

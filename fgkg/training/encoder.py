@@ -1,0 +1,17 @@
+"""Calibrates the image encoder for int8."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+from fgkg.vision.compiling import calibrate
+from fgkg.vision.encoder import build_image_network, square_pixels
+
+
+def calibrate_encoder(pictures: Sequence[Image.Image], out: Path) -> None:
+    """A dozen varied pictures are enough."""
+    batches = (torch.tensor(square_pixels(picture))[None] for picture in pictures)
+    save_file(calibrate(build_image_network().eval(), batches, within="tower.encoder"), out)

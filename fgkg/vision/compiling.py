@@ -1,0 +1,126 @@
+"""Compiles a network to ONNX, with its linear layers in int8.
+
+Transformers have a few huge activation channels that swamp a shared int8 range. As in SmoothQuant
+(Xiao et al. 2023), each channel is centred and rescaled first, and the weights undo it. Layers
+whose outliers are single tokens, which no channel scale can tame, stay in float32.
+"""
+
+import logging
+import tempfile
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+CALIBRATION = "int8."
+"""The prefix of calibration tensors in a weight file."""
+
+WORST_TOKEN_RATIO = 4.0
+"""A layer stays in float32 if its largest token is this many times its median one."""
+
+
+class SmoothedLinear(nn.Module):
+    """Equals `linear`, with its input shifted and scaled per channel before the product."""
+
+    def __init__(self, linear: nn.Linear, shift: Tensor, scale: Tensor) -> None:
+        super().__init__()
+        self.gain = nn.Buffer(1 / scale)
+        self.shift = nn.Buffer(shift)
+        self.int8_weight = nn.Buffer((linear.weight.detach() * scale).T.contiguous())
+        self.bias = nn.Buffer(linear(shift).detach())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ((x - self.shift) * self.gain) @ self.int8_weight + self.bias
+
+
+@torch.no_grad()
+def calibrate(network: nn.Module, batches: Iterable[Tensor], within: str) -> dict[str, Tensor]:
+    """The shift and scale of each linear layer whose name starts with `within` and that int8 suits."""
+    layers = {
+        name: layer
+        for name, layer in network.named_modules()
+        if isinstance(layer, nn.Linear) and name.startswith(within)
+    }
+    seen: dict[nn.Module, list[Tensor]] = defaultdict(list)
+    hooks = [
+        layer.register_forward_pre_hook(lambda layer, inputs: seen[layer].append(inputs[0].flatten(0, -2)))
+        for layer in layers.values()
+    ]
+    for batch in batches:
+        network(batch)
+    for hook in hooks:
+        hook.remove()
+
+    calibration = {}
+    for name, layer in layers.items():
+        inputs = torch.cat(seen.pop(layer)).float()
+        shift = inputs.mean(0)
+        spread = (inputs - shift).pow(4).mean(0).pow(0.25)
+        scale = (spread / layer.weight.pow(2).mean(0).sqrt()).sqrt()
+        scale = (scale / scale.median()).clamp(min=0.05)
+        token_peaks = ((inputs - shift) / scale).abs().amax(1)
+        if token_peaks.max() < WORST_TOKEN_RATIO * token_peaks.median():
+            calibration[CALIBRATION + name] = torch.stack([shift, scale]).cpu()
+    return calibration
+
+
+def compile_network(network: nn.Module, stride: int, calibration: Path | None, out: Path) -> None:
+    """Write `network` to `out`, whole or not at all; in int8 if there is a calibration."""
+    for key, (shift, scale) in _calibration(calibration).items():
+        linear = network.get_submodule(key)
+        assert isinstance(linear, nn.Linear)
+        network.set_submodule(key, SmoothedLinear(linear, shift, scale))
+    rows, columns = (torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
+    with _quiet(), tempfile.TemporaryDirectory(dir=out.parent) as folder:
+        path = Path(folder) / out.name
+        torch.onnx.export(
+            network.eval(),
+            (torch.zeros(1, 12 * stride, 10 * stride, 3, dtype=torch.uint8),),
+            path,
+            input_names=["pixels"],
+            dynamic_shapes=({1: stride * rows, 2: stride * columns},),
+            opset_version=20,
+            external_data=False,
+            verbose=False,
+        )
+        if calibration:
+            _quantise(path)
+        path.replace(out)
+
+
+def _calibration(path: Path | None) -> dict[str, Tensor]:
+    tensors = load_file(path) if path else {}
+    return {key.removeprefix(CALIBRATION): tensors[key] for key in tensors if key.startswith(CALIBRATION)}
+
+
+def _quantise(path: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    model = onnx.load(path)
+    del model.graph.value_info[:]
+    products = [
+        node.name
+        for node in model.graph.node
+        if node.op_type == "MatMul" and node.input[1].endswith("int8_weight")
+    ]
+    # Seven-bit weights: CPUs without VNNI overflow on eight.
+    quantize_dynamic(
+        model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=products
+    )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter's and quantiser's advice is meant for a model's author, not for its users."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,96 @@
+"""Pictures and sentences as unit vectors in one space, SigLIP 2's."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fgkg.vision.backbones import SIGLIP, pretrained
+from fgkg.vision.runtime import Network, Pixels, Runner, Runtime, load_runner, resolve_device
+from fgkg.weights import shipped
+
+if TYPE_CHECKING:
+    from torch import nn
+
+EMBEDDING_MODEL = SIGLIP
+EMBEDDING_SIZE = 768
+Vectors = NDArray[np.float32]
+
+
+def build_image_network() -> "nn.Module":
+    from fgkg.vision.siglip import SiglipImageNetwork
+
+    return SiglipImageNetwork(pretrained("SiglipVisionModel", SIGLIP))
+
+
+def square_pixels(picture: Image.Image, side: int = 224) -> Pixels:
+    """Squashed rather than cropped, as SigLIP 2 was trained."""
+    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
+
+
+class ImageEncoder:
+    """Embeds RGB pictures. If `FGKG_FEATURE_CACHE` names a file, each vector is computed only once."""
+
+    def __init__(self, device: str = "auto", runtime: Runtime = "int8") -> None:
+        self.device = device
+        self.runtime = runtime
+        self.network = Network("encoder", build_image_network, shipped("encoder"), stride=16)
+
+    @cached_property
+    def runner(self) -> Runner:
+        return load_runner(self.network, self.device, self.runtime)
+
+    def embed(self, pictures: Sequence[Image.Image], side: int = 224) -> Vectors:
+        if not pictures:
+            return np.empty((0, EMBEDDING_SIZE), np.float32)
+        pixels = np.stack([square_pixels(picture, side) for picture in pictures])
+        if cache := os.environ.get("FGKG_FEATURE_CACHE"):
+            return self._remembered(pixels, cache)
+        return self.runner(pixels)[0]
+
+    @cached_property
+    def _identity(self) -> bytes:
+        return f"{self.network.fingerprint} {self.runtime}".encode()
+
+    def _remembered(self, pixels: Pixels, cache: str) -> Vectors:
+        keys = [hashlib.sha256(self._identity + one.tobytes()).digest() for one in pixels]
+        with closing(sqlite3.connect(cache, timeout=60)) as table, table:
+            table.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+            rows = [table.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys]
+            if missing := [index for index, row in enumerate(rows) if row is None]:
+                for index, vector in zip(missing, self.runner(pixels[missing])[0], strict=True):
+                    rows[index] = (vector.tobytes(),)
+                    table.execute("REPLACE INTO vectors VALUES (?, ?)", [keys[index], *rows[index]])
+        return np.stack([np.frombuffer(row[0], np.float32) for row in rows])
+
+
+class TextEncoder:
+    """Embeds sentences next to the pictures that they describe."""
+
+    def __init__(self, device: str = "auto") -> None:
+        self.device = device
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        model = pretrained("SiglipTextModel", SIGLIP).to(resolve_device(self.device))
+        return pretrained("AutoTokenizer", SIGLIP), model
+
+    def embed(self, sentences: Sequence[str]) -> Vectors:
+        import torch
+
+        tokenizer, model = self._parts
+        vectors = [torch.empty(0, EMBEDDING_SIZE)]
+        for start in range(0, len(sentences), 32):
+            # The model was trained on lower case, padded to exactly 64 tokens.
+            batch = [sentence.lower() for sentence in sentences[start : start + 32]]
+            tokens = tokenizer(batch, padding="max_length", max_length=64, truncation=True, return_tensors="pt")
+            with torch.inference_mode():
+                vectors.append(model(tokens.input_ids.to(model.device)).pooler_output.cpu())
+        return torch.nn.functional.normalize(torch.cat(vectors), dim=1).numpy()

@@ -1,0 +1,1 @@
+"""Catalogue profiles, installed as `fgkg.profiles`."""
