@@ -110,9 +110,7 @@ def _quantise(path: Path) -> None:
         if node.op_type == "MatMul" and node.input[1].endswith("int8_weight")
     ]
     # Seven-bit weights: CPUs without VNNI overflow on eight.
-    quantize_dynamic(
-        model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=products
-    )
+    quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=products)
 
 
 @contextmanager

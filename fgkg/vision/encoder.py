@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fgkg.vision.backbones import SIGLIP, pretrained
-from fgkg.vision.runtime import Network, Pixels, Runner, Runtime, load_runner, resolve_device
+from fgkg.vision.options import Runtime
+from fgkg.vision.runtime import Network, Pixels, Runner, load_runner, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ class ImageEncoder:
         keys = [hashlib.sha256(self._identity + one.tobytes()).digest() for one in pixels]
         with closing(sqlite3.connect(cache, timeout=60)) as table, table:
             table.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-            rows = [table.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys]
+            rows = [
+                table.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys
+            ]
             if missing := [index for index, row in enumerate(rows) if row is None]:
                 for index, vector in zip(missing, self.runner(pixels[missing])[0], strict=True):
                     rows[index] = (vector.tobytes(),)
@@ -90,7 +93,9 @@ class TextEncoder:
         for start in range(0, len(sentences), 32):
             # The model was trained on lower case, padded to exactly 64 tokens.
             batch = [sentence.lower() for sentence in sentences[start : start + 32]]
-            tokens = tokenizer(batch, padding="max_length", max_length=64, truncation=True, return_tensors="pt")
+            tokens = tokenizer(
+                batch, padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+            )
             with torch.inference_mode():
                 vectors.append(model(tokens.input_ids.to(model.device)).pooler_output.cpu())
         return torch.nn.functional.normalize(torch.cat(vectors), dim=1).numpy()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.folders import cache_folder
+from fgkg.vision.options import Runtime
 
 if TYPE_CHECKING:
     from torch import nn
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-Runtime = Literal["int8", "fp32", "eager"]
+
 Pixels = NDArray[np.uint8]
 Runner = Callable[[Pixels], list[NDArray[Any]]]
 """Takes RGB pixels [batch, height, width, 3] and gives the network's outputs, batch first."""
@@ -73,7 +74,9 @@ def load_runner(network: Network, device: str = "auto", runtime: Runtime = "int8
 
 
 def _compiled(network: Network, runtime: Runtime) -> Path:
-    path = cache_folder() / "compiled" / f"{network.name}-{network.fingerprint}-{runtime}-{GRAPH_VERSION}.onnx"
+    path = (
+        cache_folder() / "compiled" / f"{network.name}-{network.fingerprint}-{runtime}-{GRAPH_VERSION}.onnx"
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

@@ -1,0 +1,1 @@
+"""Pixel labels from image-level tags (Yang, Luo and Lin 2014)."""
