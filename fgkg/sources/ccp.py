@@ -1,0 +1,42 @@
+"""The Clothing Co-Parsing set (Yang, Luo and Lin 2014), in its official layout."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.io import loadmat
+
+from fgkg.domain.errors import InputError
+
+
+@dataclass(frozen=True)
+class Ccp:
+    folder: Path
+
+    def __post_init__(self) -> None:
+        if not (self.folder / "label_list.mat").is_file():
+            raise InputError(f"{self.folder} is not in the CCP layout: it has no label_list.mat")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """By index; the first is `null`, the background."""
+        return [str(label[0]) for label in loadmat(self.folder / "label_list.mat")["label_list"][0]]
+
+    def names(self, split: str) -> list[str]:
+        """The photos of `test`, `train`, or `validation`, which is every tenth line of train.txt."""
+        listing = self.folder / ("test.txt" if split == "test" else "train.txt")
+        if not listing.is_file():
+            raise InputError(f"{listing} is missing: it should list one photo's name per line")
+        names = listing.read_text("utf-8-sig").split()
+        if split == "test":
+            return names
+        return [name for index, name in enumerate(names) if (index % 10 == 0) == (split == "validation")]
+
+    def photo(self, name: str) -> Path:
+        return self.folder / "photos" / f"{name}.jpg"
+
+    def label_map(self, name: str) -> NDArray[np.uint8]:
+        saved = loadmat(self.folder / "annotations" / "pixel-level" / f"{name}.mat")
+        return np.ascontiguousarray(saved["groundtruth"], np.uint8)
