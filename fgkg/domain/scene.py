@@ -39,6 +39,15 @@ class Landmark(BaseModel):
     score: float = 1.0
 
 
+class Edits(BaseModel):
+    """A person's corrections to one garment or part, applied again after each new prediction."""
+
+    category: str | None = None
+    color: str | None = None
+    attributes: dict[str, bool] = Field(default_factory=dict)
+    """True adds the attribute and drops those that contradict it; False rejects it."""
+
+
 class Region(BaseModel):
     """What garments and parts have in common."""
 
@@ -50,6 +59,7 @@ class Region(BaseModel):
     """The `counts` of a COCO compressed RLE at the photo's size."""
     source: Source = "predicted"
     attributes: list[Attribute] = []
+    edits: Edits | None = None
 
 
 class Part(Region):
@@ -75,6 +85,7 @@ class Relation(BaseModel):
     predicate: Literal["above", "over"]
     object: str
     score: float = 1.0
+    source: Source = "predicted"
 
 
 class SceneGraph(BaseModel):
@@ -93,3 +104,13 @@ class SceneGraph(BaseModel):
     model: str | None = None
     """What predicted it; changes whenever the predictions could."""
     embedding_model: str | None = None
+    landmark_model: str | None = None
+    """What placed the garments' landmarks, if they were asked for."""
+    annotation: str | None = None
+    """A digest of the labels, if the garments are annotated."""
+    rejected: list[Region] = []
+    """Garments and parts that a person said are not there. New predictions of them are dropped."""
+
+    def regions(self) -> list[Region]:
+        """Every garment, followed by its parts."""
+        return [region for garment in self.garments for region in (garment, *garment.parts)]

@@ -1,0 +1,103 @@
+"""Transactions on Neo4j, with the driver's errors turned into one line."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
+
+from fgkg.domain.errors import DatabaseError
+from fgkg.graph.identity import uid
+
+T = TypeVar("T")
+Row = dict[str, Any]
+Transaction = neo4j.ManagedTransaction
+
+_LOCK_COLLECTION = """
+MERGE (c:Fgkg {uid: $uid})
+SET c:Collection, c.collection = $collection, c.id = $collection, c.revision = randomUUID(), c.tallied = false
+"""
+
+
+class Database:
+    def __init__(
+        self,
+        driver: neo4j.Driver,
+        address: str,
+        name: str | None = None,
+        revive: Callable[[], neo4j.Driver] | None = None,
+    ) -> None:
+        """`revive` starts the server again if it dies, and gives a driver for it."""
+        self.driver = driver
+        self.address = address
+        self.name = name
+        self._revive = revive
+
+    def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
+        return self.read_with(lambda tx: rows(tx, cypher, **parameters))
+
+    def read_with(self, work: Callable[[Transaction], T]) -> T:
+        return self._in_session(lambda session: session.execute_read(work))
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        """All of `work` or none of it. It may be run again after a transient error."""
+        return self._in_session(lambda session: session.execute_write(work))
+
+    def change(self, collection: str, work: Callable[[Transaction], T]) -> T:
+        """`write`, for one writer of the collection at a time: what `work` reads stays true till it ends."""
+
+        def locked(tx: Transaction) -> T:
+            tx.run(_LOCK_COLLECTION, uid=uid("Collection", collection, ""), collection=collection).consume()
+            return work(tx)
+
+        return self.write(locked)
+
+    def revision(self, collection: str) -> str | None:
+        """Differs after every `change`, so it can key a cache. None if the collection is empty."""
+        found = self.read(
+            "MATCH (c:Fgkg {uid: $uid}) RETURN c.revision AS revision", uid=uid("Collection", collection, "")
+        )
+        return found[0]["revision"] if found else None
+
+    def close(self) -> None:
+        self.driver.close()
+
+    def _in_session(self, use: Callable[[neo4j.Session], T]) -> T:
+        with self.plain_errors():
+            try:
+                with self.driver.session(database=self.name) as session:
+                    return use(session)
+            except (ServiceUnavailable, SessionExpired):
+                if self._revive is None:
+                    raise
+                dead, self.driver = self.driver, self._revive()
+                dead.close()
+            with self.driver.session(database=self.name) as session:
+                return use(session)
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except AuthError as error:
+            raise DatabaseError(
+                f"Neo4j at {self.address} refused the login; check NEO4J_USERNAME and NEO4J_PASSWORD"
+            ) from error
+        except (ServiceUnavailable, SessionExpired) as error:
+            raise DatabaseError(f"cannot reach Neo4j at {self.address}; is it running?") from error
+        except Neo4jError as error:
+            raise DatabaseError(f"Neo4j: {_first_line(error.message or error.code)}") from error
+        except DriverError as error:
+            raise DatabaseError(f"Neo4j at {self.address}: {_first_line(error)}") from error
+
+
+def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
+    """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item."""
+    result = tx.run(cypher, parameters)
+    keys = result.keys()
+    return [dict(zip(keys, record, strict=True)) for record in result]
+
+
+def _first_line(message: object) -> str:
+    return str(message).strip().partition("\n")[0]

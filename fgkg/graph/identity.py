@@ -1,0 +1,29 @@
+"""How nodes are keyed. A uid is `Label/collection/id`, so one index also lists a collection's nodes."""
+
+from fgkg.domain.errors import InputError
+
+MAX_COLLECTION_LENGTH = 200
+
+
+def checked_collection(name: str) -> str:
+    """A slash would let one collection's uids begin like another's."""
+    if not name.strip() or "/" in name or not name.isprintable() or len(name) > MAX_COLLECTION_LENGTH:
+        raise InputError(
+            f"a collection's name is 1 to {MAX_COLLECTION_LENGTH} printable characters without a slash; "
+            f"got {name[:MAX_COLLECTION_LENGTH]!r}"
+        )
+    return name
+
+
+def uid(label: str, collection: str, id: str) -> str:
+    return f"{label}/{collection}/{id}"
+
+
+def uid_prefix(label: str, collection: str) -> str:
+    """For `WHERE n.uid STARTS WITH $prefix`, which is an index seek."""
+    return uid(label, collection, "")
+
+
+def term_uid(label: str, name: str) -> str:
+    """Categories, attributes and colours belong to no collection."""
+    return uid(label, "", name)
