@@ -1,0 +1,162 @@
+"""Image files, as people have them, to upright sRGB photos."""
+
+import hashlib
+import io
+import os
+import stat
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from fgkg.domain.errors import InputError
+from fgkg.domain.photo import Photo
+
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".tif", ".tiff"}
+    | {".bmp", ".gif"}
+)
+MAX_BYTES = 300_000_000
+MAX_PIXELS = 160_000_000
+WORKING_SIDE = 2048
+"""Larger photos are scaled down to this: no model sees more."""
+
+# Named, so that a file cannot choose one of Pillow's other readers, some of which run programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_SRGB = ImageCms.createProfile("sRGB")
+
+pi_heif.register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
+
+
+def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The named files and the photos under the named folders: absolute, in order, each path once."""
+    found: dict[Path, None] = {}
+    for given in paths:
+        path = Path(given).expanduser().resolve()
+        if not path.exists():
+            raise InputError(f"{given}: no such file or folder")
+        found.update(dict.fromkeys(_walk(path, {path}) if path.is_dir() else [path]))
+    return list(found)
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        # Passing over it would make `--sync` take its photos for deleted.
+        raise InputError(f"{folder}: {error.strerror}") from error
+    for entry in entries:
+        path = folder / entry.name
+        if entry.name.startswith(".") or entry.name == "@eaDir":  # the thumbnails on a Synology drive
+            continue
+        if not entry.is_dir():
+            if path.suffix.lower() in PHOTO_SUFFIXES:
+                yield path
+        elif (real := path.resolve()) not in visited:
+            visited.add(real)
+            yield from _walk(path, visited)
+
+
+def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path}: not a regular file")
+        if status.st_size > MAX_BYTES:
+            raise InputError(f"{path}: {status.st_size / 1e6:.0f} MB; the limit is {MAX_BYTES / 1e6:.0f} MB")
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
+
+
+def photo_id(path: str | os.PathLike[str]) -> str:
+    """The id that `load_photo` would give, without decoding."""
+    return hashlib.sha256(read_photo_bytes(path)).hexdigest()
+
+
+def load_photo(path: str | os.PathLike[str]) -> Photo:
+    """Raises InputError with the path and the cause. Safe to call from several threads."""
+    return decode_photo(read_photo_bytes(path), str(Path(path).absolute()))
+
+
+def open_image(content: bytes, name: str) -> Image.Image:
+    """Reads the header only, and refuses what is no image or is over the limit."""
+    if not content:
+        raise InputError(f"{name}: the file is empty")
+    over_limit = f"the limit is {MAX_PIXELS // 10**6} megapixels"
+    try:
+        image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    except UnidentifiedImageError as error:
+        raise InputError(f"{name}: not a JPEG, PNG, WebP, HEIC, AVIF or TIFF image, or truncated") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name}: too large; {over_limit}") from error
+    except Exception as error:  # decoders raise many kinds for damaged files
+        raise InputError(f"{name}: truncated or damaged ({error})") from error
+    if image.width * image.height > MAX_PIXELS:
+        raise InputError(f"{name}: {image.width} x {image.height} pixels is too large; {over_limit}")
+    return image
+
+
+def decode_photo(content: bytes, path: str) -> Photo:
+    image = open_image(content, path)
+    try:
+        picture, (width, height) = _upright(image)
+        picture = _as_srgb(picture)
+    except Exception as error:  # as above
+        raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
+    picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
+    picture.info = {}
+    return Photo(hashlib.sha256(content).hexdigest(), path, width, height, picture)
+
+
+def _upright(image: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
+    """The upright picture, perhaps decoded at a fraction of its size, and its full size."""
+    width, height = image.size
+    scale = WORKING_SIDE / max(width, height)
+    drafted = scale < 1 and image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
+    image.load()
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    ImageOps.exif_transpose(image, in_place=True)
+    if not drafted:
+        return image, image.size
+    return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+
+
+def _as_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        image = _as_eight_bits(image)
+    alpha = None
+    if image.has_transparency_data:
+        image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
+        alpha = image.getchannel("A")
+        image = image.convert(image.mode[:-1])
+    if image.mode not in ("RGB", "L", "CMYK", "LAB"):
+        image = image.convert("RGB")
+    picture = (_through_profile(image, profile) if profile else image).convert("RGB")
+    if alpha is None:
+        return picture
+    return Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
+
+
+def _as_eight_bits(grey: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys to white."""
+    values = np.asarray(grey, np.float32)
+    white = next((limit for limit in (1, 255) if values.max() <= limit and grey.mode == "F"), 65535)
+    return Image.fromarray((values * (255 / white)).clip(0, 255).round().astype(np.uint8))
+
+
+def _through_profile(image: Image.Image, content: bytes) -> Image.Image:
+    try:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(content))
+        if (profile.profile.profile_description or "").startswith("sRGB"):
+            return image
+        return ImageCms.profileToProfile(image, profile, _SRGB, outputMode="RGB") or image
+    except (ImageCms.PyCMSError, OSError):
+        # Viewers, too, ignore a profile that is damaged or is for another colour space.
+        return image
