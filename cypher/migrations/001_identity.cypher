@@ -1,0 +1,22 @@
+// Every node has the label Fgkg and a uid, `Label/collection/id`. Terms of the vocabulary have an empty collection.
+// No constraint or index names a label such as Product, which the database's owner may use for nodes of their own.
+CREATE CONSTRAINT fgkg_uid IF NOT EXISTS FOR (n:Fgkg) REQUIRE n.uid IS UNIQUE;
+
+// Garments, parts and products of one category.
+CREATE INDEX fgkg_category IF NOT EXISTS FOR (n:Fgkg) ON (n.collection, n.category);
+
+// Categories, attributes, colours and feeds by name.
+CREATE INDEX fgkg_name IF NOT EXISTS FOR (n:Fgkg) ON (n.name);
+
+// The candidates of a search.
+CREATE FULLTEXT INDEX fgkg_search_terms IF NOT EXISTS FOR (n:FgkgImage|FgkgProduct) ON EACH [n.search_terms]
+OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}};
+
+CREATE VECTOR INDEX fgkg_image_embedding IF NOT EXISTS FOR (n:FgkgImage) ON n.embedding
+OPTIONS {indexConfig: {`vector.dimensions`: 768, `vector.similarity_function`: 'cosine'}};
+
+CREATE VECTOR INDEX fgkg_garment_embedding IF NOT EXISTS FOR (n:FgkgGarment) ON n.embedding
+OPTIONS {indexConfig: {`vector.dimensions`: 768, `vector.similarity_function`: 'cosine'}};
+
+CREATE VECTOR INDEX fgkg_product_embedding IF NOT EXISTS FOR (n:FgkgProduct) ON n.embedding
+OPTIONS {indexConfig: {`vector.dimensions`: 768, `vector.similarity_function`: 'cosine'}};

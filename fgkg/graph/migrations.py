@@ -1,0 +1,54 @@
+"""Brings a graph up to the schema in cypher/migrations/. Every statement there is safe to run twice."""
+
+from functools import partial
+from importlib.resources import files
+
+from fgkg.domain.errors import DatabaseError
+from fgkg.graph.database import Database, Transaction, rows
+from fgkg.graph.identity import term_uid
+
+SCHEMA_UID = term_uid("Schema", "version")
+_OUR_INDEXES = "SHOW INDEXES YIELD name WHERE name STARTS WITH 'fgkg_' RETURN name"
+_AWAIT_INDEXES = "UNWIND $names AS name CALL db.awaitIndex(name, 3600) RETURN count(*)"
+_SET_VERSION = "MERGE (s:Fgkg {uid: $uid}) SET s:Schema, s.version = $version"
+
+
+def migrations() -> dict[int, str]:
+    scripts = files("fgkg.cypher").joinpath("migrations").iterdir()
+    return dict(sorted((int(script.name.split("_")[0]), script.read_text("utf-8")) for script in scripts))
+
+
+def schema_version(database: Database) -> int:
+    found = database.read("MATCH (s:Fgkg {uid: $uid}) RETURN s.version AS version", uid=SCHEMA_UID)
+    return int(found[0]["version"]) if found else 0
+
+
+def migrate(database: Database) -> None:
+    scripts, current = migrations(), schema_version(database)
+    if current > max(scripts):
+        raise DatabaseError(
+            f"this graph has schema version {current}, but this fgkg knows only {max(scripts)}; upgrade fgkg"
+        )
+    for version in [version for version in scripts if version > current]:
+        from fgkg.graph.vocabulary import write_ontology
+
+        for statement in filter(str.strip, scripts[version].split(";\n")):
+            _run_once(database, statement)
+        database.read(_AWAIT_INDEXES, names=[row["name"] for row in database.read(_OUR_INDEXES)])
+        database.write(write_ontology)
+        database.write(partial(_set_version, version=version))
+
+
+def _run_once(database: Database, statement: str) -> None:
+    """Two first commands may race to create one index, and `IF NOT EXISTS` does not cover that."""
+    for attempts_left in (2, 1, 0):
+        try:
+            database.write(lambda tx: rows(tx, statement))
+            return
+        except DatabaseError:
+            if not attempts_left:
+                raise
+
+
+def _set_version(tx: Transaction, version: int) -> None:
+    rows(tx, _SET_VERSION, uid=SCHEMA_UID, version=version)
