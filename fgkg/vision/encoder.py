@@ -14,7 +14,7 @@ from PIL import Image
 
 from fgkg.vision.backbones import SIGLIP, pretrained
 from fgkg.vision.options import Runtime
-from fgkg.vision.runtime import Network, Pixels, Runner, load_runner, resolve_device
+from fgkg.vision.runtime import Network, Pixels, Runner, fingerprint, load_runner, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class ImageEncoder:
 
     @cached_property
     def _identity(self) -> bytes:
-        return f"{self.network.fingerprint} {self.runtime}".encode()
+        return f"{fingerprint(self.network.weights)} {self.runtime}".encode()
 
     def _remembered(self, pixels: Pixels, cache: str) -> Vectors:
         keys = [hashlib.sha256(self._identity + one.tobytes()).digest() for one in pixels]

@@ -42,10 +42,14 @@ class Network:
     stride: int
     """Its input's height and width are multiples of this."""
 
-    @property
-    def fingerprint(self) -> str:
-        with self.weights.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+def fingerprint(path: Path) -> str:
+    """Of a file's content, or of all the files in a folder."""
+    digest = hashlib.sha256()
+    for file in sorted(path.glob("*.*")) if path.is_dir() else [path]:
+        with file.open("rb") as content:
+            hashlib.file_digest(content, lambda: digest)
+    return digest.hexdigest()[:12]
 
 
 def resolve_device(device: str) -> str:
@@ -75,7 +79,9 @@ def load_runner(network: Network, device: str = "auto", runtime: Runtime = "int8
 
 def _compiled(network: Network, runtime: Runtime) -> Path:
     path = (
-        cache_folder() / "compiled" / f"{network.name}-{network.fingerprint}-{runtime}-{GRAPH_VERSION}.onnx"
+        cache_folder()
+        / "compiled"
+        / f"{network.name}-{fingerprint(network.weights)}-{runtime}-{GRAPH_VERSION}.onnx"
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
