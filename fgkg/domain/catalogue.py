@@ -14,6 +14,8 @@ class Product(BaseModel):
     """The shop's own label."""
     category_from_title: bool = False
     """The shop's label gave no category, so this is a guess from the title."""
+    category_options: list[str] = []
+    """What a broad label such as "Outerwear" allows, where the title does not say. The photo decides."""
     color: str | None = None
     """The shop's own name for it."""
     color_name: str | None = None

@@ -44,6 +44,14 @@ HeaderTest = Callable[[Collection[str]], bool]
 _Cells = tuple[int, list[str] | InputError]
 
 
+class MissingHeaderError(InputError):
+    """No row has the columns that were asked for."""
+
+    def __init__(self, message: str, found: str) -> None:
+        super().__init__(message)
+        self.found = found
+
+
 class Number(str):
     """A cell that its file typed as a number, so its point is a decimal point."""
 
@@ -95,12 +103,9 @@ def read_table(
         return table
     if not first_row:
         raise InputError(f"{file}: the file is empty")
-    wanted = "a header that fgkg knows" if callable(required) else f"the columns {', '.join(required)}"
-    raise MissingHeaderError(f"{file}: expected {wanted}, but found {', '.join(first_row)[:200]}")
-
-
-class MissingHeaderError(InputError):
-    """No row has the columns that were asked for."""
+    found_names = ", ".join(first_row)[:200]
+    wanted = "other columns" if callable(required) else f"the columns {', '.join(required)}"
+    raise MissingHeaderError(f"{file}: expected {wanted}, but found {found_names}", found_names)
 
 
 def table_of_records(records: Iterable[tuple[str, Any]]) -> Table:
@@ -139,7 +144,7 @@ def _as_text(value: Any) -> str:
 def _from_grids(
     path: Path, grids: Iterable[Iterator[_Cells]], is_header: HeaderTest
 ) -> tuple[Table | None, list[str]]:
-    """The table in the first grid that has the header; failing that, the likeliest header, for the message."""
+    """The table in the first grid that has the header; failing that, the row most like a header."""
     widest: list[str] = []
     for grid in grids:
         for _, cells in islice(grid, HEADER_WITHIN):
