@@ -1,9 +1,11 @@
 """The object that `fgkg.connect()` returns."""
 
 from fgkg.api.base import Base
+from fgkg.api.search import SearchVerbs
 
 
 class Client(
+    SearchVerbs,
     Base,
 ):
     """Every verb of the command line, as a method that returns typed records."""

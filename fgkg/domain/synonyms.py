@@ -75,6 +75,7 @@ ATTRIBUTE_WORDS = _attribute_words()
 HAVING_WORDS = _by_key(_TABLES["having"])
 """Such as "hooded", which says that there is a hood."""
 FAMILY_WORDS: dict[str, list[str]] = _TABLES["families"]
+_EXACT_WORDS = _by_key({name: [name] for name in (*CATEGORIES, *COLORS, *_TABLES["exact"]["words"])})
 
 
 def category_named(label: str) -> str | None:
@@ -116,13 +117,13 @@ def category_in(title: str) -> str | None:
     """The garment that a title sells: "Shirt dress with belt" is a dress."""
     for piece in _ENDS_THE_NAME.split(title):
         phrases = phrases_in(words_of(piece), CATEGORY_WORDS, ATTRIBUTE_WORDS)
-        named = [CATEGORY_WORDS.get(key) or _styled_garment(key, words) for key, words in phrases]
+        named = [CATEGORY_WORDS.get(key) or styled_category(key, words) for key, words in phrases]
         if garments := [name for name in named if name and name not in PARTS]:
             return garments[-1]
     return None
 
 
-def _styled_garment(key: str, words: Sequence[str]) -> str | None:
+def styled_category(key: str, words: Sequence[str]) -> str | None:
     """The full name of a style, such as "wrap dress", ends in its garment."""
     styles = [name for name in ATTRIBUTE_WORDS.get(key, ()) if ATTRIBUTES[name].group == "nickname"]
     return _style_category(styles[0]) if styles and words[-1] in CATEGORY_WORDS else None
@@ -148,12 +149,27 @@ def _unknown(kind: str, word: str, words: Mapping[str, str]) -> InputError:
     return InputError(f"unknown {kind} {word!r}; the nearest are {', '.join(nearest_names(word, words))}")
 
 
+def own_category_words(categories: Iterable[str]) -> dict[str, str]:
+    return _by_key({name: [name] for name in categories if name not in CATEGORIES})
+
+
+def is_exact_word(key: str) -> bool:
+    """Whether the name loses nothing: trousers are just pants, but sneakers are more than shoes."""
+    return key in _EXACT_WORDS
+
+
 def resolve_category(label: str, own: Iterable[str] = ()) -> str:
     """`own` are the user's categories, which win over a synonym."""
-    own_words = _by_key({name: [name] for name in own if name not in CATEGORIES})
+    own_words = own_category_words(own)
     if name := own_words.get(phrase_key(label)) or category_named(label):
         return name
     raise _unknown("category", label, CATEGORY_WORDS | own_words)
+
+
+def resolve_categories(labels: Iterable[str], own: Sequence[str] = ()) -> list[str]:
+    """Also takes the name of a family, such as outerwear."""
+    families = (FAMILY_WORDS.get(phrase_key(label)) or [resolve_category(label, own)] for label in labels)
+    return list(dict.fromkeys(name for family in families for name in family))
 
 
 def resolve_color(label: str) -> str:
@@ -162,8 +178,10 @@ def resolve_color(label: str) -> str:
     raise _unknown("colour", label, COLOR_WORDS)
 
 
-def resolve_attribute(label: str, category: str | None = None) -> str:
-    if name := attribute_named(label, category):
+def resolve_attribute(label: str, category: str | None = None, own: Iterable[str] = ()) -> str:
+    """`own` are the user's attributes."""
+    own_names = {phrase_key(name): name for name in own}
+    if name := attribute_named(label, category) or own_names.get(phrase_key(label)):
         return name
     if names := attributes_named(label):
         raise InputError(f"the attribute {label!r} can mean {', '.join(names)}: name one of them")

@@ -1,0 +1,176 @@
+"""A photo's or product's probabilities as words for Neo4j's full-text index.
+
+A word is a hash of a fact ("a black jacket, in this collection") and then digits for how probable it is. A
+query gives each level of each fact its own constant score, so the index adds up nearly the score that the
+CRF would give, over every photo, without loading any. Fewer digits in a query make coarser levels.
+"""
+
+import math
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fgkg.domain.evidence import Evidence, Item
+from fgkg.domain.filters import COLOR_SHARE, Filters
+from fgkg.domain.looks import look_of
+from fgkg.domain.relation_mixtures import ANY, shipped_mixtures
+from fgkg.domain.synonyms import words_of
+
+EVERY, PHOTO, PRODUCT, ONLY_EMBEDDED, CLUTTER = "every", "photo", "product", "only embedded", "clutter"
+STEM_LENGTH = 8
+_DIGITS = [f"{level // 16}{level // 4 % 4}{level % 4}" for level in range(64)]
+_LEAST_COST, _MOST_COST = 0.003, 3.0
+_STEP = math.log(_MOST_COST / _LEAST_COST) / len(_DIGITS)
+_FAINTEST = math.exp(-_MOST_COST)
+_LINEAR_LEVELS = 16
+MOST_CLUTTER = 16.0
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Adds `gain` to whatever has a word with its one prefix; or, if `negated`, with none of its prefixes."""
+
+    prefixes: tuple[str, ...]
+    gain: float
+    negated: bool = False
+
+
+class ClauseSum:
+    """Adds up clauses over one string of terms, as the index does."""
+
+    def __init__(self, clauses: Iterable[Clause]) -> None:
+        self.gains: defaultdict[str, float] = defaultdict(float)
+        self.negated = []
+        for clause in clauses:
+            if clause.negated:
+                self.negated.append(clause)
+            else:
+                self.gains[clause.prefixes[0]] += clause.gain
+        prefixes = [*self.gains, *(prefix for clause in self.negated for prefix in clause.prefixes)]
+        self.stems = {prefix[:STEM_LENGTH] for prefix in prefixes}
+
+    def __call__(self, terms: str) -> float:
+        words = [word for word in terms.split() if word[:STEM_LENGTH] in self.stems]
+        begun = {word[:length] for word in words for length in range(STEM_LENGTH, len(word) + 1)}
+        gain = sum(self.gains.get(prefix, 0.0) for prefix in begun)
+        return gain + sum(clause.gain for clause in self.negated if begun.isdisjoint(clause.prefixes))
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(collection: str, fact: str) -> str:
+    """Two facts may share a hash. That costs a wasted candidate, never a wrong hit."""
+    return f"{zlib.crc32(f'{collection}/{fact}'.encode(errors='replace')):08x}"
+
+
+def probability_levels(collection: str, fact: str, digits: int) -> Iterator[tuple[str, float]]:
+    """Each prefix of that many digits, with the probability that it stands for."""
+    width = 4 ** (3 - digits)
+    for level in range(0, len(_DIGITS), width):
+        cost = _LEAST_COST * math.exp(_STEP * (level + width / 2))
+        yield stem(collection, fact) + _DIGITS[level][:digits], math.exp(-cost)
+
+
+def linear_levels(collection: str, fact: str) -> Iterator[tuple[str, float]]:
+    for level in range(_LINEAR_LEVELS):
+        yield f"{stem(collection, fact)}{level:x}", (level + 0.5) / _LINEAR_LEVELS
+
+
+def numbered(fact: str, seen: Counter[str]) -> str:
+    """The second shoe of a query is matched with the second most probable shoe of a photo."""
+    seen[fact] += 1
+    return f"{fact}#{seen[fact]}"
+
+
+def clutter_of(item: Item) -> float:
+    """What an item costs a query that lists everything worn, but not this."""
+    return -math.log(1 - 0.8 * min(1.0, sum(item.classes.values())))
+
+
+def search_terms(collection: str, evidence: Evidence) -> str:
+    words = [stem(collection, fact) for fact in dict.fromkeys(_plain_facts(evidence))]
+    for fact, probability in _probable_facts(evidence):
+        if probability > _FAINTEST:
+            cost = max(-math.log(probability), _LEAST_COST)
+            words.append(stem(collection, fact) + _DIGITS[int(math.log(cost / _LEAST_COST) / _STEP)])
+    linear = {
+        f"{name} {cell}": value
+        for name, matrix in look_of(evidence).items()
+        for cell, value in matrix.items()
+    }
+    linear[CLUTTER] = sum(map(clutter_of, evidence.items)) / MOST_CLUTTER
+    for fact, value in linear.items():
+        words.append(f"{stem(collection, fact)}{min(int(value * _LINEAR_LEVELS), _LINEAR_LEVELS - 1):x}")
+    return " ".join(words)
+
+
+def _plain_facts(evidence: Evidence) -> Iterator[str]:
+    yield EVERY
+    yield PRODUCT if evidence.listing else PHOTO
+    if evidence.only_embedded:
+        yield ONLY_EMBEDDED
+    if evidence.listing:
+        yield from (f"word {word}" for word in title_words(evidence.listing.title))
+    for item in evidence.items:
+        if item.on_sale or not evidence.listing:
+            yield f"is {item.category}"
+            for name in (name for name, share in item.shares.items() if share >= COLOR_SHARE):
+                yield from (f"is {item.category} {name}", f"is {ANY} {name}")
+            # Wider than the attributes that are written, as the filter itself is checked afterwards.
+            yield from (f"has {name}" for name, probability in item.attributes.items() if probability >= 0.3)
+    if evidence.listing:
+        yield f"is {evidence.listing.category}"
+
+
+def title_words(title: str | None) -> set[str]:
+    return {word.removesuffix("s") or word for word in words_of((title or "")[:400])}
+
+
+def filter_stems(collection: str, filters: Filters) -> list[list[str]]:
+    """Whatever passes the filters has a word from each of these lists."""
+    kinds = [f"is {category}" for category in filters.categories]
+    colored = [f"is {category} {name}" for category in filters.categories or [ANY] for name in filters.colors]
+    groups = [
+        colored or kinds,
+        *([f"has {name}"] for name in filters.attributes),
+        [PRODUCT] * filters.on_offer,
+    ]
+    return [[stem(collection, fact) for fact in group] for group in groups if group]
+
+
+def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
+    """A fact about a garment is given relative to the best garment of its class, so that logs add up."""
+    found: defaultdict[str, list[float]] = defaultdict(list)
+    best: defaultdict[str, float] = defaultdict(float)
+    classes = [_likely_classes(item) for item in evidence.items]
+    for name, probability in (pair for pairs in classes for pair in pairs.items()):
+        found[name].append(probability)
+        best[name] = max(best[name], probability)
+    described: defaultdict[str, float] = defaultdict(float)
+    for item, likely in zip(evidence.items, classes, strict=True):
+        qualities = [*item.attributes.items(), *((f"color {name}", p) for name, p in item.colors.items())]
+        for name, probability in likely.items():
+            relative = probability / best[name]
+            for quality, chance in qualities:
+                if probability * chance > 0.1:
+                    fact = f"{name}|{quality}"
+                    described[fact] = max(described[fact], relative * chance)
+    for edge in evidence.edges:
+        for subject, subject_chance in classes[edge[0]].items():
+            for target, target_chance in classes[edge[2]].items():
+                if ANY not in (subject, target):
+                    related = evidence.relation_probability(edge, subject, target, shipped_mixtures())
+                    relative = subject_chance / best[subject] * target_chance
+                    # A part's own probability is counted here, since it matters only on that garment.
+                    relative /= 1.0 if edge[1] == "has_part" else best[target]
+                    found[f"{subject}|{edge[1]}|{target}"].append(relative * related)
+    yield from described.items()
+    for fact, probabilities in found.items():
+        for rank, probability in enumerate(sorted(probabilities, reverse=True)[:4], 1):
+            yield f"{fact}#{rank}", probability
+
+
+def _likely_classes(item: Item) -> dict[str, float]:
+    likely = {name: min(p, 1.0) for name, p in item.classes.items() if p > _FAINTEST}
+    return likely if item.is_part or not likely else likely | {ANY: min(sum(likely.values()), 1.0)}

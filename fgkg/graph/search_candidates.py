@@ -1,0 +1,126 @@
+"""Cypher that picks the photos and products worth scoring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fgkg.domain.filters import Filters
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES
+from fgkg.domain.scene import Vector
+from fgkg.domain.search_terms import EVERY, ONLY_EMBEDDED, Clause, ClauseSum, stem
+from fgkg.graph.database import Database
+from fgkg.graph.filtering import BY_TERMS, COSINE, Kind, parameters, passes, required_terms, scan
+from fgkg.graph.identity import term_uid, uid, uid_prefix
+
+_CONTENTS = """
+RETURN
+  EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $images } AS photos,
+  EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $products } AS products,
+  EXISTS { CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms, {limit: 1}) YIELD node RETURN node }
+    AS only_embedded,
+  COLLECT { MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model }[0] AS embedding_model,
+  COLLECT {
+    MATCH (c:Fgkg) WHERE c.uid STARTS WITH $categories AND NOT c.name IN $known
+      AND EXISTS { MATCH (n:Fgkg) WHERE n.collection = $collection AND n.category = c.name }
+    RETURN c.name
+  } AS own_categories,
+  COLLECT {
+    MATCH (a:Fgkg) WHERE a.uid STARTS WITH $attributes AND NOT a.name IN $known_attributes RETURN a.name
+  } AS own_attributes
+"""
+
+
+@dataclass(frozen=True)
+class Contents:
+    photos: bool
+    products: bool
+    only_embedded: bool
+    """Some photo was never searched for garments."""
+    embedding_model: str | None
+    own_categories: list[str]
+    own_attributes: list[str]
+
+    @property
+    def kinds(self) -> list[Kind]:
+        present: dict[Kind, bool] = {"Image": self.photos, "Product": self.products}
+        return [kind for kind, exists in present.items() if exists]
+
+
+def contents_of(database: Database, collection: str) -> Contents:
+    (row,) = database.read(
+        _CONTENTS,
+        collection=collection,
+        uid=uid("Collection", collection, ""),
+        images=uid_prefix("Image", collection),
+        products=uid_prefix("Product", collection),
+        categories=term_uid("Category", ""),
+        known=list(CATEGORIES),
+        attributes=term_uid("Attribute", ""),
+        known_attributes=list(ATTRIBUTES),
+        terms=stem(collection, ONLY_EMBEDDED),
+    )
+    return Contents(**row)
+
+
+def by_terms(
+    database: Database,
+    kinds: Sequence[Kind],
+    collection: str,
+    clauses: Sequence[Clause],
+    filters: Filters,
+    vector: Vector | None,
+    limit: int,
+) -> dict[str, tuple[float, float | None]]:
+    """The best by the sum of their clauses, with that sum and their cosine to the vector.
+
+    The index streams its answers best first, so filters shorten nothing: it is read until enough have passed.
+    """
+    if not clauses:
+        return {}
+    terms = " ".join(
+        [required_terms(collection, filters), *(_as_lucene(clause, collection) for clause in clauses)]
+    )
+    found = database.read(
+        f"""{BY_TERMS} WHERE {" OR ".join(f"({passes(kind, filters)})" for kind in kinds)}
+        WITH n, score LIMIT $limit
+        RETURN n.uid AS uid, score, {"null" if vector is None else COSINE} AS cosine""",
+        **parameters(kinds[0], collection, filters),
+        terms=terms,
+        limit=limit,
+        vector=None if vector is None else vector.tolist(),
+    )
+    return {row["uid"]: (row["score"], row["cosine"]) for row in found}
+
+
+def _as_lucene(clause: Clause, collection: str) -> str:
+    """A prefix query scores exactly its boost, where a plain word would be weighed by its rarity."""
+    if clause.negated:
+        excluded = " ".join(f"-{prefix}*" for prefix in clause.prefixes)
+        return f"(+{stem(collection, EVERY)}* {excluded})^{clause.gain:.5f}"
+    return f"{clause.prefixes[0]}*^{clause.gain:.5f}"
+
+
+def gains_of(database: Database, uids: Sequence[str], clauses: Sequence[Clause]) -> dict[str, float]:
+    """The sums that the index would give these."""
+    if not uids or not clauses:
+        return {}
+    found = database.read(
+        "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, coalesce(n.search_terms, '') AS terms",
+        uids=uids,
+    )
+    total = ClauseSum(clauses)
+    return {row["uid"]: total(row["terms"]) for row in found}
+
+
+def cosines_of(database: Database, uids: Sequence[str], vector: Vector | None) -> dict[str, float | None]:
+    if vector is None or not uids:
+        return dict.fromkeys(uids)
+    cypher = f"UNWIND $uids AS uid MATCH (n:Fgkg {{uid: uid}}) RETURN uid, {COSINE} AS cosine"
+    return {row["uid"]: row["cosine"] for row in database.read(cypher, uids=uids, vector=vector.tolist())}
+
+
+def passing(database: Database, kind: Kind, collection: str, filters: Filters, limit: int) -> list[str]:
+    """Any that pass the filters."""
+    if filters.on_offer and kind != "Product":
+        return []
+    cypher = f"{scan(kind, filters)} RETURN n.uid AS uid LIMIT $limit"
+    return [row["uid"] for row in database.read(cypher, **parameters(kind, collection, filters), limit=limit)]
