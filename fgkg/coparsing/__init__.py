@@ -1,1 +1,1 @@
-"""Pixel labels from image-level tags (Yang, Luo and Lin 2014)."""
+"""Clothing co-parsing (Yang, Luo and Lin 2014): a label for every pixel, from tags on whole photos."""

@@ -1,0 +1,118 @@
+"""A picture's dense features, and what each cell of it looks like."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import cv2
+import numpy as np
+from PIL import Image
+from skimage.feature import hog
+
+from fgkg.coparsing.model import CoparsingModel, Floats
+from fgkg.coparsing.settings import Features
+from fgkg.vision.options import VisionOptions
+from fgkg.vision.runtime import resolve_device
+
+Describe = Callable[[Image.Image], Floats]
+"""Gives features [rows, columns, width] over the whole picture."""
+
+Appearance = Callable[[Image.Image], tuple[Floats, Floats]]
+"""Gives the logits of a model's labels [height, width, labels], and features."""
+
+CELLS = 560
+CELL = 14
+COMPACT_WIDTH = 128
+
+
+def _on_grid(picture: Image.Image) -> Image.Image:
+    """Scaled to about `CELLS` whole cells."""
+    scale = (CELLS / (picture.width * picture.height)) ** 0.5
+    columns, rows = (int(np.clip(round(side * scale), 4, 64)) for side in picture.size)
+    return picture.resize((columns * CELL, rows * CELL), Image.Resampling.BICUBIC)
+
+
+def lab_colors(picture: Image.Image) -> Floats:
+    colors: Floats = cv2.cvtColor(np.asarray(picture, np.float32) / 255, cv2.COLOR_RGB2Lab)
+    return colors
+
+
+def hog_features(picture: Image.Image) -> Floats:
+    """The HOG block around each cell, the cell's colour, and how that differs from its surroundings."""
+    lab = lab_colors(_on_grid(picture))
+    blocks = hog(np.pad(lab[..., 0], CELL, "reflect"), 9, (CELL, CELL), (3, 3), feature_vector=False)
+    gradients = blocks.reshape(*blocks.shape[:2], -1)
+    colors = (cv2.resize(lab, gradients.shape[1::-1], interpolation=cv2.INTER_AREA) - [50, 0, 0]) / [
+        60,
+        25,
+        25,
+    ]
+    surroundings = [cv2.blur(colors, (3, 3)), (colors[:, :1] + colors[:, -1:]) / 2]
+    parts = [gradients - gradients.mean(-1, keepdims=True), colors, *(colors - one for one in surroundings)]
+    return np.concatenate(parts, -1, dtype=np.float32)
+
+
+def describer(features: Features, device: str) -> Describe:
+    """HOG, or the published DINOv2-small. Neither has seen a label."""
+    if features == "hog":
+        return hog_features
+    import torch
+
+    from fgkg.vision.dino import Dino, normalise, pretrained_state
+
+    device = resolve_device(device)
+    network = Dino().eval().to(device)
+    network.load_state_dict(pretrained_state())
+
+    @torch.inference_mode()
+    def describe(picture: Image.Image) -> Floats:
+        pixels = torch.tensor(np.asarray(_on_grid(picture)), device=device)[None]
+        last_map: Floats = network(normalise(pixels))[-1][0].permute(1, 2, 0).cpu().numpy()
+        return last_map
+
+    return describe
+
+
+def with_positions(features: Floats) -> Floats:
+    """Each cell's features, then its place in the picture: the input of the cell classifier."""
+    x, y = np.meshgrid(*((np.arange(side) + 0.5) / side * 2 - 1 for side in features.shape[1::-1]))
+    places = np.stack([2 * np.abs(x), 2 * y, np.sin(4 * y), np.cos(4 * y)], -1)
+    return np.concatenate([features, places], -1, dtype=np.float32)
+
+
+def classify_cells(model: CoparsingModel, describe: Describe, picture: Image.Image) -> tuple[Floats, Floats]:
+    features = describe(picture)
+    hidden = (with_positions(features) @ model.hidden_layer[:-1] + model.hidden_layer[-1]).clip(min=0)
+    return hidden @ model.output_layer[:-1] + model.output_layer[-1], features
+
+
+def own_appearance(model: CoparsingModel, device: str) -> Appearance:
+    return partial(classify_cells, model, describer(model.features, device))
+
+
+def parser_appearance(options: VisionOptions) -> Appearance:
+    """The detector's backbone and parsing head, which know all of CCP's labels."""
+    from fgkg.vision.parser import Parser
+
+    parser = Parser(options.device, options.runtime)
+
+    def read(picture: Image.Image) -> tuple[Floats, Floats]:
+        logits, features = parser.read(picture)
+        return np.moveaxis(logits, 0, -1), np.moveaxis(features, 0, -1)
+
+    return read
+
+
+@cache
+def _projection(width: int) -> Floats:
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(width, min(width, COMPACT_WIDTH)))).Q
+    return basis.astype(np.float32)
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-6)
+    return scaled
+
+
+def compact(features: Floats) -> Floats:
+    """Short unit vectors with nearly the same angles, so that a whole collection's fit in memory."""
+    return unit(features @ _projection(features.shape[-1])).astype(np.float16)

@@ -1,0 +1,54 @@
+"""Normalised landmark error, given the true box."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fgkg.domain.landmarks import LANDMARKS, LabelledGarment, Points, normalised_distances, normalised_error
+from fgkg.sources.photos import load_photo
+from fgkg.vision.landmarks import LandmarkReader
+
+BATCH = 32
+
+
+@dataclass(frozen=True)
+class LandmarkError:
+    points: str
+    """`all`, `visible`, `occluded`, or one landmark's name."""
+    count: int
+    error: float
+    median_position: float
+    """The error of always answering with the landmark's median position in the training boxes."""
+
+
+def measure_landmarks(
+    reader: LandmarkReader,
+    garments: Sequence[LabelledGarment],
+    training: Sequence[LabelledGarment],
+    report: Callable[[str, int, int], None],
+) -> list[LandmarkError]:
+    predicted: list[Points] = []
+    for start in range(0, len(garments), BATCH):
+        boxes = [(load_photo(one.path), one.box) for one in garments[start : start + BATCH]]
+        predicted += [points for points, _ in reader.locate(boxes)]
+        report("measuring", len(predicted), len(garments))
+    distances = normalised_distances(np.array(predicted), garments)
+    usual = np.ma.median(np.ma.masked_invalid([one.points_in_box for one in training]), axis=0).filled(0.5)
+    baseline = np.linalg.norm([one.points_in_box - usual for one in garments], axis=-1)
+
+    labelled, occluded = ~np.isnan(distances), np.array([one.occluded for one in garments])
+    groups = {"all": labelled}
+    if occluded.any():
+        groups |= {"visible": labelled & ~occluded, "occluded": labelled & occluded}
+    groups |= {name: labelled & (np.array(LANDMARKS) == name) for name in LANDMARKS}
+    return [
+        LandmarkError(
+            name,
+            int(chosen.sum()),
+            normalised_error(np.where(chosen, distances, np.nan)),
+            normalised_error(np.where(chosen, baseline, np.nan)),
+        )
+        for name, chosen in groups.items()
+        if chosen.any()
+    ]
