@@ -5,6 +5,9 @@ CREATE CONSTRAINT fgkg_uid IF NOT EXISTS FOR (n:Fgkg) REQUIRE n.uid IS UNIQUE;
 // Garments, parts and products of one category.
 CREATE INDEX fgkg_category IF NOT EXISTS FOR (n:Fgkg) ON (n.collection, n.category);
 
+// The same in order of score, so that a lookup can stop at its limit.
+CREATE INDEX fgkg_category_score IF NOT EXISTS FOR (n:Fgkg) ON (n.collection, n.category, n.score);
+
 // Categories, attributes, colours and feeds by name.
 CREATE INDEX fgkg_name IF NOT EXISTS FOR (n:Fgkg) ON (n.name);
 

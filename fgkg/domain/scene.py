@@ -37,6 +37,7 @@ class Landmark(BaseModel):
     x: float
     y: float
     score: float = 1.0
+    source: Source = "predicted"
 
 
 class Edits(BaseModel):

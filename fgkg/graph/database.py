@@ -38,11 +38,11 @@ class Database:
         return self.read_with(lambda tx: rows(tx, cypher, **parameters))
 
     def read_with(self, work: Callable[[Transaction], T]) -> T:
-        return self._in_session(lambda session: session.execute_read(work))
+        return self.in_session(lambda session: session.execute_read(work))
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """All of `work` or none of it. It may be run again after a transient error."""
-        return self._in_session(lambda session: session.execute_write(work))
+        return self.in_session(lambda session: session.execute_write(work))
 
     def change(self, collection: str, work: Callable[[Transaction], T]) -> T:
         """`write`, for one writer of the collection at a time: what `work` reads stays true till it ends."""
@@ -63,7 +63,7 @@ class Database:
     def close(self) -> None:
         self.driver.close()
 
-    def _in_session(self, use: Callable[[neo4j.Session], T]) -> T:
+    def in_session(self, use: Callable[[neo4j.Session], T]) -> T:
         with self.plain_errors():
             try:
                 with self.driver.session(database=self.name) as session:

@@ -1,0 +1,9 @@
+// The predicted garments of one category that are least sure: the first ones to check.
+// param category = "dress"
+// param limit = 25
+MATCH (g:Fgkg {collection: $collection, category: $category})
+USING INDEX g:Fgkg(collection, category, score)
+WHERE g.score >= 0 AND g:Garment AND g.source = 'predicted'
+WITH g ORDER BY g.score LIMIT $limit
+MATCH (i)-[:SHOWS]->(g)
+RETURN i.path AS path, g.id AS garment, g.score AS score, g.category_probabilities AS probabilities

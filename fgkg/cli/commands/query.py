@@ -1,0 +1,79 @@
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from fgkg.cli.options import format_option, with_client
+from fgkg.cli.output import note, print_rows
+
+if TYPE_CHECKING:
+    from fgkg.api.client import Client
+
+
+def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if bad := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"expected NAME=VALUE, got {bad[0]!r}")
+    return dict(value.split("=", 1) for value in values)
+
+
+@click.command()
+@click.argument("cypher", required=False, metavar="[CYPHER|NAME]")
+@click.option(
+    "--param",
+    "-p",
+    "parameters",
+    multiple=True,
+    callback=_pairs,
+    metavar="NAME=VALUE",
+    help="A value for $NAME: JSON if it parses, else text.",
+)
+@click.option("--write", is_flag=True, help="Let the query change the graph.")
+@click.option("--timeout", type=float, default=30, show_default=True, help="Seconds that it may take.")
+@click.option("--list", "list_names", is_flag=True, help="List the named queries, or print the one named.")
+@format_option
+@with_client()
+def command(
+    client: "Client",
+    cypher: str | None,
+    parameters: dict[str, str],
+    write: bool,
+    timeout: float,
+    list_names: bool,
+    output_format: str,
+) -> None:
+    """Run read-only Cypher, or a named query.
+
+    Example: fgkg query with-part -p category=coat -p color=black -p part=pocket
+    """
+    from fgkg.graph.named_queries import find_named_query, parse_value
+
+    if cypher is None:
+        if not list_names:
+            raise click.UsageError("give Cypher or a query's name; --list shows the names")
+        return _list_names(client, output_format)
+    cypher = click.get_text_stream("stdin").read() if cypher == "-" else cypher
+    named = find_named_query(cypher.strip())
+    if list_names:
+        return click.echo(named.cypher if named else cypher, nl=False)
+    values = parameters if named else {name: parse_value(text) for name, text in parameters.items()}
+    result = client.query(cypher, values, write=write, timeout=timeout)
+    if result.columns or output_format == "json":
+        print_rows(result, output_format, result.columns)
+    for change, count in result.changes.items():
+        note(f"{change.replace('_', ' ')}: {count:,}")
+    return None
+
+
+def _list_names(client: "Client", output_format: str) -> None:
+    rows = (
+        {
+            "name": query.name,
+            "description": query.description,
+            "parameters": [
+                *query.required,
+                *(f"{key}={json.dumps(value)}" for key, value in query.defaults.items()),
+            ],
+        }
+        for query in client.named_queries()
+    )
+    print_rows(rows, output_format)

@@ -1,0 +1,122 @@
+"""Runs a user's Cypher: read-only unless asked, with a timeout, giving plain values."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import neo4j
+from neo4j.exceptions import Neo4jError
+from neo4j.graph import Node, Path, Relationship
+
+from fgkg.domain.errors import DatabaseError, InputError
+from fgkg.graph.database import Database, Row, rows
+from fgkg.graph.guard import check_reach
+
+_BULKY_PROPERTIES = ("embedding", "search_terms")
+_PLAN_PREFIX = re.compile(r"\s*(EXPLAIN|PROFILE)\b", re.IGNORECASE)
+_TOUCH_COLLECTIONS = """
+MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' SET c.revision = randomUUID(), c.tallied = false
+"""
+
+
+class QueryResult(list[Row]):
+    """The rows, each a dict. A node is its properties, without its embedding."""
+
+    def __init__(
+        self, found: Iterable[Row], columns: Iterable[str], changes: Mapping[str, int] | None = None
+    ) -> None:
+        super().__init__(found)
+        self.columns = list(columns)
+        self.changes = dict(changes or {})
+
+    def to_dataframe(self) -> Any:
+        """Needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(list(self), columns=self.columns)
+
+
+def run_query(
+    database: Database,
+    cypher: str,
+    parameters: Mapping[str, Any],
+    write: bool = False,
+    timeout: float = 30,
+    max_rows: int | None = None,
+) -> QueryResult:
+    """`EXPLAIN` and `PROFILE` give the steps of the plan as their rows."""
+    if not 0 < timeout < 1e9:
+        raise InputError(f"the timeout should be a positive number of seconds; got {timeout}")
+    check_reach(cypher)
+    prefix = _PLAN_PREFIX.match(cypher)
+    explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)
+    try:
+        planned = database.in_session(lambda session: session.run(explain, dict(parameters)).consume())
+    except (OverflowError, UnicodeError, ValueError, TypeError) as error:
+        raise InputError(f"Neo4j cannot take this query or its parameters: {error}") from error
+    steps = list(_steps(planned.plan or {}))
+    if prefix and prefix[1].upper() == "EXPLAIN":
+        return QueryResult(steps, ["operator", "details", "rows"])
+    if not write and (planned.query_type != "r" or any("Terminate" in step["operator"] for step in steps)):
+        raise InputError("this query would change the database; add --write to allow that")
+
+    # Not a managed transaction: the user's statement may be unsafe to run twice.
+    mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
+    with (
+        database.plain_errors(),
+        database.driver.session(database=database.name, default_access_mode=mode) as session,
+    ):
+        try:
+            result = session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters))
+            columns = result.keys()
+            found = [
+                dict(zip(columns, map(_plain, record), strict=True)) for record in islice(result, max_rows)
+            ]
+            summary = result.consume()
+        except Neo4jError as error:
+            if "TimedOut" in (error.code or ""):
+                raise DatabaseError(f"the query took more than {timeout:g} s; raise --timeout") from error
+            raise
+    changes = {name: count for name, count in vars(summary.counters).items() if type(count) is int}
+    if changes:
+        database.write(lambda tx: rows(tx, _TOUCH_COLLECTIONS))
+    if summary.profile:
+        return QueryResult(_steps(summary.profile), ["operator", "details", "rows"], changes)
+    return QueryResult(found, columns, changes)
+
+
+def _steps(plan: Mapping[str, Any]) -> Iterator[Row]:
+    arguments = plan.get("args", {})
+    yield {
+        "operator": plan.get("operatorType", "").partition("@")[0],
+        "details": arguments.get("Details"),
+        "rows": arguments.get("Rows", round(arguments.get("EstimatedRows", 0))),
+    }
+    for child in plan.get("children", []):
+        yield from _steps(child)
+
+
+def _plain(value: Any) -> Any:
+    """Only what JSON can hold."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Node):
+        return {name: _plain(item) for name, item in sorted(value.items()) if name not in _BULKY_PROPERTIES}
+    if isinstance(value, Relationship):
+        return {"type": value.type} | _plain(dict(value))
+    if isinstance(value, Path):
+        steps = zip(value.relationships, value.nodes[1:], strict=True)
+        return _plain([value.start_node, *(item for step in steps for item in step)])
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if hasattr(value, "iso_format"):
+        return value.iso_format()
+    return (
+        [_plain(item) for item in value]
+        if isinstance(value, list | tuple | bytes | bytearray)
+        else str(value)
+    )

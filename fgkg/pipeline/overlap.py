@@ -1,0 +1,86 @@
+"""Lets decoding, inference and writing run at once, in bounded memory."""
+
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from fgkg.pipeline.jobs import Done, Job, Models, decode
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+WRITE_BATCH = 128
+_SECONDS_BETWEEN_WRITES = 2.0
+THREADS = min(os.cpu_count() or 1, 8)
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def ahead(pool: Executor, function: Callable[[T], R], items: Iterable[T], depth: int) -> Iterator[R]:
+    """Like `pool.map`, but never more than `depth` items ahead of its reader."""
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def run_here(jobs: Iterable[Job], models: Models, batch_size: int) -> Iterator[Done]:
+    with ThreadPoolExecutor(THREADS, "decode") as pool:
+        decoded = ahead(pool, lambda job: (job, decode(job)), jobs, depth=batch_size + THREADS)
+        for batch in batches(decoded, batch_size):
+            yield from models.run([job for job, _ in batch], [photo for _, photo in batch])
+
+
+def write_behind(results: Iterable[T], write: Callable[[list[T]], None]) -> None:
+    """Writes on another thread, every few seconds or whenever a batch is full.
+
+    If `results` fails or is interrupted, what it has already given is still written.
+    """
+    waiting: queue.Queue[T] = queue.Queue(2 * WRITE_BATCH)
+    wake, finished = threading.Event(), threading.Event()
+
+    def drain() -> None:
+        while not (finished.is_set() and waiting.empty()):
+            if waiting.qsize() < WRITE_BATCH and not finished.is_set():
+                wake.wait(_SECONDS_BETWEEN_WRITES)
+                wake.clear()
+            if batch := [waiting.get() for _ in range(min(waiting.qsize(), WRITE_BATCH))]:
+                write(batch)
+
+    with ThreadPoolExecutor(1, "write") as pool:
+        writer = pool.submit(drain)
+        try:
+            for result in results:
+                _put(waiting, result, writer)
+                if waiting.qsize() >= WRITE_BATCH:
+                    wake.set()
+        finally:
+            finished.set()
+            wake.set()
+        writer.result()
+
+
+def _put(waiting: queue.Queue[T], item: T, writer: Future[None]) -> None:
+    """Raises the writer's error rather than wait for room that will never come."""
+    while not writer.done():
+        try:
+            return waiting.put(item, timeout=0.1)
+        except queue.Full:
+            continue
+    return writer.result()
