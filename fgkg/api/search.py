@@ -104,10 +104,11 @@ class SearchVerbs(Base):
         """
         from fgkg.evaluation.search import Bench, evaluate_search
         from fgkg.evaluation.search_queries import read_protocol
+        from fgkg.pipeline.run import no_report
 
         protocol = read_protocol(Path(data), split, None if labels is None else Path(labels))
         searcher = self.in_collection(collection or protocol.collection)._searcher(mixtures)
-        bench = Bench.prepare(searcher, self.vision, protocol.photos, report)
+        bench = Bench.prepare(searcher, self.vision, protocol.photos, report or no_report)
         return evaluate_search(bench, protocol)
 
     def _searcher(self, mixtures: AnyPath | None = None) -> "Searcher":

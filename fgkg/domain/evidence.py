@@ -48,7 +48,7 @@ class Listing:
     """By the shop or by an edit, rather than predicted."""
     colors: Mapping[str, float] = field(default_factory=dict)
     attributes: Mapping[str, float] = field(default_factory=dict)
-    """Likewise only the stated ones."""
+    """Likewise only the stated ones; 0 for one that an edit took away."""
     garment: str | None = None
 
 
@@ -135,8 +135,9 @@ def product_evidence(listing: Listing, scene: SceneGraph | None) -> Evidence:
         evidence.items.append(Item(None, listing.category, classes, on_sale=True))
     place, item = next((place, item) for place, item in enumerate(evidence.items) if item.on_sale)
     _add_title(evidence, place, listing.title or "")
-    if listing.category and listing.category_stated:
-        item.category, item.classes = listing.category, {listing.category: 1.0}
+    if listing.category:
+        item.category = listing.category
+        item.classes = {listing.category: 1.0} if listing.category_stated else item.classes
     if listing.colors:
         item.colors, item.shares = dict(listing.colors), dict(listing.colors)
     _state_attributes(item, listing.attributes)
@@ -169,7 +170,7 @@ def _add_title(evidence: Evidence, place: int, title: str) -> None:
 
 
 def _state_attributes(item: Item, stated: Mapping[str, float]) -> None:
-    facets = [FACETS[ATTRIBUTES[name].facet] for name in stated if name in ATTRIBUTES]
+    facets = [FACETS[ATTRIBUTES[name].facet] for name in stated if name in ATTRIBUTES and stated[name]]
     contradicted = {name for facet in facets if facet.exclusive for name in facet.values}
     item.attributes = {name: p for name, p in item.attributes.items() if name not in contradicted} | dict(
         stated

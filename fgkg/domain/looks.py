@@ -79,7 +79,7 @@ def look_of(evidence: Evidence, garments: Container[str | None] | None = None) -
 
 def _unit(matrix: Matrix) -> Matrix:
     length = math.hypot(*matrix.values())
-    return {cell: value / length for cell, value in matrix.items() if value}
+    return {cell: value / length for cell, value in matrix.items() if value > 0}
 
 
 def cosines(first: Look, second: Look) -> dict[str, float]:

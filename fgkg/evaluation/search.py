@@ -1,7 +1,7 @@
 """Measures search on graphs predicted from pixels, beside search by the whole photo's embedding."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from fgkg.domain.sentences import understand
 from fgkg.evaluation.search_queries import GraphQuery, Protocol, SwappedColors
 from fgkg.graph.scene_reader import iter_scenes
 from fgkg.pipeline.photos import PhotoIngest
+from fgkg.pipeline.run import Report
 from fgkg.search.hits import Hit, SearchResult
 from fgkg.search.searcher import Searcher
 from fgkg.vision.reader import SceneReader
@@ -27,7 +28,6 @@ from fgkg.vision.reader import SceneReader
 BASELINE = "whole-photo SigLIP 2"
 Scores = NDArray[np.float64]
 """One for each photo."""
-Report = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Bench:
 
     @classmethod
     def prepare(
-        cls, searcher: Searcher, reader: SceneReader, photos: Sequence[Path], report: Report | None
+        cls, searcher: Searcher, reader: SceneReader, photos: Sequence[Path], report: Report
     ) -> "Bench":
         database, collection = searcher.ranker.database, searcher.ranker.collection
         ids = PhotoIngest(database, collection, reader, report=report).ensure(photos)
@@ -71,9 +71,7 @@ class Bench:
                 f"the collection {collection!r} holds labels or other photos; measure in an empty one"
             )
         searcher.ranker.remembered = {}
-        return cls(
-            searcher, scenes, {path: places[ids[path]] for path in photos}, report or (lambda *_: None)
-        )
+        return cls(searcher, scenes, {path: places[ids[path]] for path in photos}, report)
 
     def scores_of(self, result: SearchResult) -> Scores:
         scores = {hit.id: hit.score for hit in result}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from fgkg.domain.evidence import Evidence, Listing, photo_evidence, product_evidence
+from fgkg.domain.scene import Edits
 from fgkg.domain.search_terms import search_terms
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix
@@ -14,6 +15,7 @@ _LISTINGS = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
 RETURN uid, p.id AS id, p.title AS title, p.price AS price, p.in_stock AS in_stock, p.category AS category,
+  p.edits AS edits,
   any(source IN [(p)-[e:IS_A]->() | e.source] WHERE source <> 'predicted') AS category_stated,
   [(p)-[e:HAS_COLOR]->(c) WHERE e.source <> 'predicted' | [c.name, coalesce(e.share, 1.0)]] AS colors,
   [(p)-[e:HAS_ATTRIBUTE]->(a) WHERE e.source <> 'predicted' | [a.name, coalesce(e.score, 1.0)]] AS attributes,
@@ -49,7 +51,9 @@ def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict
     found = {one: photo_evidence(scenes[id]) for one, id in photos.items() if id in scenes}
     for row in listings:
         one, (image, garment) = row.pop("uid"), row.pop("photo") or (None, None)
-        facts = {"colors": dict(row["colors"]), "attributes": dict(row["attributes"]), "garment": garment}
+        edited = Edits.model_validate_json(row.pop("edits") or "{}").attributes
+        attributes = dict(row["attributes"]) | {name: float(present) for name, present in edited.items()}
+        facts = {"colors": dict(row["colors"]), "attributes": attributes, "garment": garment}
         found[one] = product_evidence(Listing(**row | facts), scenes.get(image))
     return found
 

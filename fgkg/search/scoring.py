@@ -143,7 +143,7 @@ class LookScorer:
         look = look_of(evidence, garments)
         shared = self.look["objects"].keys() & look["objects"].keys()
         matches = [
-            _match(str(item.category), str(item.category), item, item.classes[str(item.category)])
+            _match(str(item.category), str(item.category), item, item.classes.get(str(item.category), 0.0))
             for item in evidence.items
             if (item.id in garments if garments else item.category in shared)
             and (item.on_sale or not evidence.listing)

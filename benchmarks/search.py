@@ -1,0 +1,228 @@
+"""How fast each kind of search is on a large graph, and how much of the exhaustive top 10 it keeps.
+
+python benchmarks/search.py --collection large
+
+It reads the collection that benchmarks/large_graph.py keeps, or any other. Encoders run beforehand.
+"""
+
+import heapq
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import click
+import numpy as np
+
+import fgkg
+from fgkg.api.client import Client
+from fgkg.cli.output import print_rows
+from fgkg.domain.evidence import Evidence, photo_evidence
+from fgkg.domain.filters import Filters
+from fgkg.domain.looks import look_of
+from fgkg.domain.query_graph import QueryGraph, QueryObject
+from fgkg.domain.scene import Garment, SceneGraph, Vector
+from fgkg.graph.filtering import Kind
+from fgkg.graph.identity import uid
+from fgkg.graph.scene_reader import id_pages, read_scenes
+from fgkg.graph.search_candidates import contents_of, passing
+from fgkg.graph.search_index import read_evidence
+from fgkg.search.scoring import LookScorer, Scorer
+from fgkg.vision.encoder import TextEncoder
+
+K = 10
+STYLES = ("boho", "elegant", "casual", "vintage", "sporty", "minimalist", "oversized summer", "office")
+EVERYTHING = 1 << 40
+
+
+class RememberingEncoder(TextEncoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.known: dict[str, Vector] = {}
+
+    def embed(self, sentences: Sequence[str]) -> Vector:
+        if new := [sentence for sentence in sentences if sentence not in self.known]:
+            self.known |= zip(new, super().embed(new), strict=True)
+        return np.stack([self.known[sentence] for sentence in sentences])
+
+
+@dataclass
+class Trial:
+    kind: str
+    arguments: dict[str, Any]
+    seconds: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    best: list[float] = field(default_factory=list)
+    """The exhaustive top scores, as a heap."""
+
+
+def described(garment: Garment) -> QueryObject:
+    patterns = [
+        one.name for one in garment.attributes if one.group == "textile pattern" and one.name != "plain"
+    ]
+    colors = [color.name for color in garment.colors[:1]]
+    return QueryObject(id=garment.id, category=[garment.category], color=colors, attributes=patterns)
+
+
+def graph_of(scene: SceneGraph, garments: Sequence[Garment]) -> QueryGraph:
+    ids, parts = {garment.id for garment in garments}, garments[0].parts[:2]
+    links = [
+        (one.subject, one.predicate, one.object)
+        for one in scene.relations
+        if {one.subject, one.object} <= ids
+    ]
+    return QueryGraph(
+        objects=[
+            *map(described, garments),
+            *(QueryObject(id=part.id, category=[part.category]) for part in parts),
+        ],
+        relations=[*links, *((garments[0].id, "has_part", part.id) for part in parts)],
+    )
+
+
+def trials_for(scene: SceneGraph, other: SceneGraph, draw: random.Random, priced: bool) -> Iterator[Trial]:
+    """The filters come from another photo, so they often disagree with the query."""
+    garments = draw.sample(scene.garments, min(len(scene.garments), 3))
+    graph, first = graph_of(scene, garments), described(garments[0])
+    sentence = " and ".join(described(garment).describe() for garment in garments[: draw.randint(1, 2)])
+    sentence += draw.choice(["", "", " without a belt", " with pockets"])
+    queries: dict[str, dict[str, Any]] = {
+        "graph": {"graph": graph},
+        "sentence": {"text": sentence},
+        "sentence with other words": {"text": f"{draw.choice(STYLES)} {first.describe()}"},
+        "photo": {"image": scene},
+        "photo and category": {"image": scene, "category": first.category},
+    }
+    limit = described(draw.choice(other.garments))
+    for kind, query in queries.items():
+        choices: list[dict[str, Any]] = [{"color": limit.color}]
+        if "image" not in query:
+            choices += [{"category": limit.category}, {"category": limit.category, "color": limit.color}]
+        choices += [{"max_price": draw.choice([20, 50, 100]), "in_stock": True}] * priced
+        yield Trial(kind, query)
+        yield Trial(f"{kind}, filtered", query | draw.choice(choices))
+
+
+class Exhaustive:
+    """Stands in for the ranker to learn what each search asks, then scores everything in one pass."""
+
+    def __init__(self, client: Client) -> None:
+        self.database, self.collection = client.database, client.collection
+        self.asked: list[tuple[Scorer, Filters, list[Kind]]] = []
+
+    def best(self, scorer: Scorer, k: int, filters: Filters, kinds: Iterable[Kind]) -> list[Any]:
+        self.asked.append((scorer, filters, list(kinds)))
+        return []
+
+    def best_garments(self, scorer: Scorer, k: int, filters: Filters) -> list[Any]:
+        return self.best(scorer, k, filters, ["Garment"])
+
+    def score_everything(self, trials: Sequence[Trial]) -> None:
+        for kind in ("Image", "Product", "Garment"):
+            asked = [
+                (trial, *one[:2]) for trial, one in zip(trials, self.asked, strict=True) if kind in one[2]
+            ]
+            allowed = {
+                filters: set(passing(self.database, kind, self.collection, filters, EVERYTHING))
+                for filters in {filters for _, _, filters in asked}
+            }
+            for name, evidence, vector, garments in self._stored(kind) if asked else ():
+                look = look_of(evidence, garments)
+                unit = None if vector is None else vector / np.linalg.norm(vector)
+                for trial, scorer, filters in asked:
+                    if name in allowed[filters]:
+                        query, full = scorer.vector, len(trial.best) == K
+                        cosine = (
+                            None
+                            if query is None or unit is None
+                            else float(unit @ query / np.linalg.norm(query))
+                        )
+                        if isinstance(scorer, LookScorer):
+                            score = scorer.score_look(look, cosine)
+                        else:
+                            score = scorer.score(evidence, cosine, trial.best[0] if full else 0.0)
+                        (heapq.heappushpop if full else heapq.heappush)(trial.best, score)
+
+    def _stored(self, kind: Kind) -> Iterator[tuple[str, Evidence, Vector | None, list[str | None] | None]]:
+        database, collection = self.database, self.collection
+        for ids in id_pages(database, "Product" if kind == "Product" else "Image", collection):
+            if kind == "Garment":
+                for scene in read_scenes(database, collection, ids, masks=False):
+                    evidence = photo_evidence(scene)
+                    for garment in scene.garments:
+                        yield uid(kind, collection, garment.id), evidence, garment.embedding, [garment.id]
+                continue
+            uids = [uid(kind, collection, id) for id in ids]
+            found = database.read_with(partial(read_evidence, collection=collection, uids=uids))
+            vectors = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, n.embedding AS vector"
+            for row in database.read(vectors, uids=uids):
+                yield (
+                    row["uid"],
+                    found[row["uid"]],
+                    row["vector"] and np.array(row["vector"], np.float32),
+                    None,
+                )
+
+
+def kept_share(trial: Trial) -> float:
+    """A hit counts if it scores as well as the exhaustive tenth, since photos may tie."""
+    return (
+        sum(score >= trial.best[0] - 1e-5 for score in trial.scores) / len(trial.best) if trial.best else 1.0
+    )
+
+
+@click.command(help=__doc__)
+@click.option("--collection", default="large", show_default=True)
+@click.option("--queries", default=20, show_default=True, help="Of each kind, with and without filters.")
+@click.option("--repeats", default=2, show_default=True, help="Timed passes, after one to warm up.")
+@click.option("--exhaustive/--no-exhaustive", default=True, help="Score every photo, to compare.")
+def main(collection: str, queries: int, repeats: int, exhaustive: bool) -> None:
+    draw = random.Random(0)
+    with fgkg.connect(collection=collection) as client:
+        client.shared("text encoder", RememberingEncoder)
+        ids = [id for page in id_pages(client.database, "Image", collection, 20_000) for id in page]
+        drawn = read_scenes(
+            client.database, collection, draw.sample(ids, min(len(ids), 3 * queries)), masks=False
+        )
+        scenes = [scene for scene in drawn if scene.garments]
+        priced = contents_of(client.database, collection).products
+        trials = [
+            trial
+            for scene in scenes[:queries]
+            for trial in trials_for(scene, draw.choice(scenes), draw, priced)
+        ]
+        for trial in trials * (1 + repeats):
+            started = time.perf_counter()
+            trial.scores = [hit.score for hit in client.search(k=K, **trial.arguments)]
+            trial.seconds.append(time.perf_counter() - started)
+        if exhaustive:
+            everything, searcher = Exhaustive(client), client._searcher()
+            with (
+                patch.object(searcher, "ranker", everything),
+                patch.object(client, "_searcher", lambda _: searcher),
+            ):
+                for trial in trials:
+                    client.search(k=K, **trial.arguments)
+            everything.score_everything(trials)
+
+    by_kind = defaultdict(list)
+    for trial in trials:
+        by_kind[trial.kind].append(trial)
+    print_rows(
+        {
+            "search": kind,
+            "photos": len(ids),
+            "median ms": round(1000 * np.median([trial.seconds[1:] for trial in group])),
+            "p95 ms": round(1000 * np.percentile([trial.seconds[1:] for trial in group], 95)),
+            "top 10 kept": float(np.mean([kept_share(trial) for trial in group])) if exhaustive else None,
+        }
+        for kind, group in by_kind.items()
+    )
+
+
+if __name__ == "__main__":
+    main()
