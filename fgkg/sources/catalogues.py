@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,14 @@ from fgkg.sources.profiles import Profile, Role, built_in_profiles, load_profile
 from fgkg.sources.tables import MissingHeaderError, Row, Table, column_key, read_table, table_of_records
 
 MAX_ID_CHARACTERS = 500
+_FIELDS: dict[Role, tuple[str, ...]] = {
+    "title": ("title",),
+    "color": ("color", "color_name"),
+    "price": ("price",),
+    "in_stock": ("in_stock",),
+    "size": ("sizes",),
+    "image": ("images",),
+}
 
 
 @dataclass
@@ -32,6 +41,30 @@ class Catalogue:
     """The ids and groups of those rows."""
     nameless_problems: int = 0
     """How many of those rows could be any product's."""
+
+    @property
+    def only_updates(self) -> bool:
+        """As a price list does: it does not say what its products are."""
+        return not self.columns.keys() & {"title", "image"}
+
+    def over(self, stored: Product, product: Product) -> Product:
+        """The product, with what was stored for each column that this file lacks."""
+        kept = [name for role, names in _FIELDS.items() if role not in self.columns for name in names]
+        if "category" not in self.columns and (stored.shop_category or "title" not in self.columns):
+            kept += ["category", "shop_category", "category_from_title", "category_options"]
+        if not self.columns.keys() & {"pattern", "attributes"} and (
+            "category" not in self.columns or product.category == stored.category
+        ):
+            kept.append("attributes")
+        update = {
+            name: getattr(stored, name)
+            for name in kept
+            if getattr(product, name) in (None, []) or name.startswith("category")
+        }
+        for name in ("currency", "group", "skus"):
+            update[name] = getattr(product, name) or getattr(stored, name)
+        others = {key: value for key, value in stored.extras.items() if key not in self.extra_columns}
+        return product.model_copy(update=update | {"extras": others | product.extras})
 
 
 def read_catalogue(
@@ -118,6 +151,28 @@ def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
             product.id = f"{name}:{pattern.replace('_', '-')}"
         catalogue.products.append(product)
     return catalogue
+
+
+def describe(catalogue: Catalogue, path: Path) -> str:
+    """How the file was understood, for a dry run."""
+    products = catalogue.products
+
+    def tally(pairs: Iterable[tuple[str | None, str | None]]) -> str:
+        # Labels that map to nothing come first, as they are what the user can mend.
+        counts = sorted(Counter(pairs).most_common(), key=lambda entry: entry[0][1] is not None)
+        shown = [f"{label or '(blank)'} -> {name or '?'} ({count:,})" for (label, name), count in counts[:40]]
+        return ", ".join(shown) + f", and {len(counts) - 40} more" * (len(counts) > 40)
+
+    lines = [f"{path}: {len(products):,} products, read with the profile {catalogue.profile.name}"]
+    lines += [f"  {role:<12} from {', '.join(names)}" for role, names in catalogue.columns.items()]
+    details = {
+        "extras": ", ".join(f"x_{key}" for key in catalogue.extra_columns),
+        "categories": tally(
+            (one.shop_category, " or ".join(one.category_options) or one.category) for one in products
+        ),
+        "colours": tally((one.color, one.color_name) for one in products if one.color),
+    }
+    return "\n".join(lines + [f"  {name:<12} {text}" for name, text in details.items() if text])
 
 
 def _check_name(name: str | None, row: Row, table: Table) -> None:

@@ -7,15 +7,15 @@ import socket
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError, MaxRetryError
+from urllib3.exceptions import HTTPError
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.folders import cache_folder, home_folder
@@ -23,6 +23,9 @@ from fgkg.sources.photos import open_image
 
 MAX_BYTES = 50_000_000
 CONNECTIONS = 16
+MAX_REDIRECTS = 5
+PAUSES = (0.0, 0.5, 2.0)
+"""Seconds before each attempt, unless the server asks for longer."""
 GIVE_UP_AFTER = 48
 """Failures in a row to reach one host. Without this, a dead host would cost a timeout per product."""
 _SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"} | {
@@ -47,8 +50,14 @@ def is_public(address: str) -> bool:
     return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
 
 
+class _BusyError(Exception):
+    def __init__(self, message: str, wait: float) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
 class _Guarded(HTTPConnection):
-    """Connects to the very addresses that it has checked, so neither a redirect nor DNS gets round the check."""
+    """Connects to the very addresses that it has checked, so no redirect or DNS answer gets round that."""
 
     allowed_hosts: Collection[str] = ()
 
@@ -69,13 +78,9 @@ class Downloader:
     def __init__(self, folder: Path, allowed_hosts: Collection[str] = (), timeout: float = 20.0) -> None:
         """`timeout` is the longest silence, in seconds. A whole photo may take six times that."""
         self.folder, self.timeout = folder, timeout
-        self._failures = Counter[str | None]()
-        retries = urllib3.Retry(
-            total=8, connect=2, read=2, status=2, other=0, redirect=5, backoff_factor=0.5, retry_after_max=30,
-            status_forcelist=(408, 429, 500, 502, 503, 504), raise_on_status=False,
-        )  # fmt: skip
+        self._failures = Counter[str]()
         headers = {"User-Agent": "fgkg", "Accept": "image/*"}
-        self._pools = urllib3.PoolManager(64, headers, maxsize=CONNECTIONS, retries=retries, timeout=timeout)
+        self._pools = urllib3.PoolManager(64, headers, maxsize=CONNECTIONS, retries=False, timeout=timeout)
         allowed = {"allowed_hosts": {host.lower().strip("[]") for host in allowed_hosts}}
 
         def guarded(pool: type[Any], *bases: type[Any]) -> Any:
@@ -91,7 +96,7 @@ class Downloader:
         paths = (stem.with_suffix(suffix) for suffix in _SUFFIXES.values())
         return next((path for path in paths if path.exists()), None)
 
-    def fetch_all(self, urls: Iterable[str]) -> dict[str, Path | InputError]:
+    def fetch_all(self, urls: Iterable[str]) -> Iterator[tuple[str, Path | InputError]]:
         def attempt(url: str) -> Path | InputError:
             try:
                 return self.fetch(url)
@@ -101,7 +106,7 @@ class Downloader:
         distinct = list(dict.fromkeys(urls))
         threads = ThreadPoolExecutor(CONNECTIONS)
         try:
-            return dict(zip(distinct, threads.map(attempt, distinct), strict=True))
+            yield from zip(distinct, threads.map(attempt, distinct), strict=True)
         finally:
             threads.shutdown(cancel_futures=True)
 
@@ -123,28 +128,45 @@ class Downloader:
         return self.folder / digest[:2] / digest[2:34]
 
     def _content(self, url: str) -> bytes:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https"):
-            raise InputError("only http and https addresses are read")
-        if self._failures[parts.netloc] >= GIVE_UP_AFTER:
-            raise InputError(f"not tried, because {parts.netloc} keeps failing")
-        try:
-            response = self._pools.request("GET", url, preload_content=False)
-            self._failures[parts.netloc] = 0
+        """urllib3's own retries and redirects read the bodies that they pass over, with no limit."""
+        host, asked, cause = urlsplit(url).netloc, 0.0, ""
+        if self._failures[host] >= GIVE_UP_AFTER:
+            raise InputError(f"not tried, because {host} keeps failing")
+        for pause in PAUSES:
+            time.sleep(max(pause, asked))
             try:
-                return self._body(response)
+                content = self._follow(url)
+            except _BusyError as error:
+                asked, cause = error.wait, str(error)
+            except (HTTPError, OSError) as error:
+                cause = f"download failed: {error.args[-1] if error.args else error}"
+            else:
+                self._failures[host] = 0
+                return content
+        self._failures[host] += 1
+        raise InputError(cause)
+
+    def _follow(self, url: str) -> bytes:
+        for _ in range(MAX_REDIRECTS + 1):
+            if urlsplit(url).scheme not in ("http", "https"):
+                raise InputError("only http and https addresses are read")
+            response = self._pools.request("GET", url, redirect=False, preload_content=False)
+            try:
+                if not (location := response.get_redirect_location()):
+                    return self._body(response)
+                url = urljoin(url, location)
             finally:
-                if not response.isclosed():  # unread bytes would spoil the connection for the next photo
-                    response.close()
+                response.close()  # a body that was read to its end has given its connection back already
                 response.release_conn()
-        except (HTTPError, OSError) as error:
-            self._failures[parts.netloc] += 1
-            cause = error.reason if isinstance(error, MaxRetryError) and error.reason else error
-            raise InputError(f"download failed: {cause.args[-1] if cause.args else cause}") from error
+        raise InputError(f"more than {MAX_REDIRECTS} redirects")
 
     def _body(self, response: Any) -> bytes:
+        answer = f"the server answered {response.status} {response.reason}"
+        if response.status in (408, 429, 500, 502, 503, 504):
+            wait = response.headers.get("Retry-After", "")
+            raise _BusyError(answer, min(float(wait), 30) if wait.isdecimal() else 0)
         if response.status != 200:
-            raise InputError(f"the server answered {response.status} {response.reason}")
+            raise InputError(answer)
         too_large = InputError(f"larger than the limit of {MAX_BYTES / 1e6:.0f} MB")
         if (response.length_remaining or 0) > MAX_BYTES:
             raise too_large

@@ -98,6 +98,11 @@ class ProductRows:
             own = " ".join(labels[0].rpartition(">")[2].lower().split())
             return {"category": own or None, "shop_category": labels[0]}
         guess = self._title_category(title[:_LONGEST_LABEL]) if title else None
+        if title and options and guess not in options:
+            # With the label's help, any word will do: "Denim short w/ belt" under "Bottoms".
+            words = reversed(synonyms.words_of(title[:_LONGEST_LABEL]))
+            named = (synonyms.CATEGORY_WORDS.get(word + end) for word in words for end in ("", "s"))
+            guess = next((name for name in named if name in options), None)
         if guess in options:
             return {"category": guess, "shop_category": label}
         if options:
