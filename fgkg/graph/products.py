@@ -1,13 +1,10 @@
 """Products as the shop states them. What follows from that is in product_facts."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fgkg.domain.catalogue import Product
-from fgkg.domain.errors import InputError
-from fgkg.domain.product_facts import ProductFacts
-from fgkg.domain.scene import Edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid
@@ -44,8 +41,6 @@ UNWIND product.photos AS photo
 MATCH (i:Fgkg {uid: photo.image})
 CREATE (p)-[:PICTURED_IN {position: photo.position, reference: photo.reference, source: 'catalogue'}]->(i)
 """
-_EDITS = "MATCH (p:Fgkg {uid: $uid}) RETURN p.edits AS edits, p.category AS category"
-_SET_EDITS = "MATCH (p:Fgkg {uid: $uid}) SET p.edits = $edits"
 
 
 @dataclass
@@ -98,24 +93,6 @@ def write_products(
     unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
     list_in_feed(tx, collection, feed, "Product", unlisted)
     refresh_products(tx, collection, stale)
-
-
-def edit_product(
-    tx: Transaction, collection: str, product_id: str, change: Callable[[Edits, str | None], Edits]
-) -> ProductFacts:
-    """`change` is given the edits so far and the present category."""
-    key = uid("Product", collection, product_id)
-    found = rows(tx, _EDITS, uid=key)
-    if not found:
-        raise InputError(f"{product_id}: no such product, garment or part in the collection {collection!r}")
-    edits = change(Edits.model_validate_json(found[0]["edits"] or "{}"), found[0]["category"])
-    rows(
-        tx,
-        _SET_EDITS,
-        uid=key,
-        edits=None if edits == Edits() else edits.model_dump_json(exclude_defaults=True),
-    )
-    return refresh_products(tx, collection, [product_id])[0]
 
 
 def _node(product: Product) -> Row:

@@ -1,0 +1,177 @@
+"""Any part of the graph as arrays, and those as a PyG or DGL graph."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fgkg.domain.errors import FgkgError, InputError
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FASHIONPEDIA_GARMENTS, GARMENTS, PARTS
+from fgkg.export.provenance import SOURCES
+from fgkg.graph.database import Database, Row
+from fgkg.graph.exporting import ITEM_LABELS, TERM_LABELS, nodes_with_edges, uid_pages
+from fgkg.graph.identity import term_uid
+
+EdgeType = tuple[str, str, str]
+Arrays = dict[str, NDArray[Any]]
+
+_CLASSES = tuple(dict.fromkeys((*FASHIONPEDIA_GARMENTS, *PARTS, *GARMENTS)))
+_VOCABULARY = {"Category": _CLASSES, "Attribute": tuple(ATTRIBUTES), "Color": COLORS}
+_NUMBERS = {
+    "Image": ("width", "height"),
+    "Garment": ("score", "box"),
+    "Part": ("score", "box"),
+    "Landmark": ("score", "pos"),
+    "Product": ("price",),
+}
+_SPLITS = {"train_mask": "train", "val_mask": "valid", "test_mask": "test"}
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    ids: dict[str, list[str]]
+    """For each label, its nodes' ids or names. A node's place here is its index."""
+    nodes: dict[str, Arrays]
+    edges: dict[EdgeType, Arrays]
+    """Each has `edge_index` [2, edges], `edge_weight` and `source`, an index into SOURCES or -1."""
+    classes: list[str]
+    """The category of each value of `y`; -1 is none. The first 46 are in Fashionpedia's order."""
+
+    def to_pyg(self) -> Any:
+        """A `torch_geometric.data.HeteroData`. Each node type also has `ids`."""
+        import torch
+
+        from fgkg.outfits.geometric import HeteroData
+
+        data = HeteroData()
+        for label, names in self.ids.items():
+            data[label].num_nodes, data[label].ids = len(names), names
+        for kind, arrays in (*self.nodes.items(), *self.edges.items()):
+            for name, values in arrays.items():
+                data[kind][name] = torch.from_numpy(values)
+        data.classes = self.classes
+        return data
+
+    def to_dgl(self) -> Any:
+        """A `dgl.DGLGraph`, with the same types and tensors. DGL holds no strings: the ids are in `ids`."""
+        import torch
+
+        try:
+            import dgl
+        except ImportError as error:
+            raise FgkgError(f"DGL cannot be imported ({error}); install fgkg[dgl]") from error
+        if not self.edges:
+            raise InputError("DGL cannot hold a graph without edges")
+        ends = {kind: tuple(torch.from_numpy(arrays["edge_index"])) for kind, arrays in self.edges.items()}
+        graph = dgl.heterograph(ends, {label: len(names) for label, names in self.ids.items()})
+        for view, tables in ((graph.nodes, self.nodes), (graph.edges, self.edges)):
+            for kind, arrays in tables.items():
+                for name in arrays.keys() - {"edge_index"}:
+                    view[kind].data[name] = torch.from_numpy(arrays[name])
+        return graph
+
+
+def read_subgraph(
+    database: Database, collection: str, uids: Iterable[str] | None, sources: Collection[str] = SOURCES
+) -> Subgraph:
+    """The nodes with these uids, or the whole collection, and every edge between them.
+
+    Nodes and edges that name a source outside `sources` are left out.
+    """
+    whole = uids is None
+    if uids is None:
+        uids = [
+            key for label in ITEM_LABELS for page in uid_pages(database, label, collection) for key in page
+        ]
+        uids += [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
+
+    def read(keys: Iterable[str]) -> Iterator[Row]:
+        wanted = [key for key in dict.fromkeys(keys) if _label(key) in (*ITEM_LABELS, *TERM_LABELS)]
+        for node in nodes_with_edges(database, collection, wanted):
+            if node["source"] in (None, *sources):
+                node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
+                node["pos"] = [node["x"], node["y"]]
+                node["edges"] = [edge for edge in node["edges"] if edge[3] in (None, *sources)]
+                yield node
+
+    found = {node["uid"]: node for node in read(uids)}
+    if whole:  # with the user's own terms, and no other collection's
+        ends = {
+            edge[1] for node in found.values() for edge in node["edges"] if _label(edge[1]) in TERM_LABELS
+        }
+        found |= {node["uid"]: node for node in read(sorted(ends - found.keys()))}
+    if not any(_label(key) in ITEM_LABELS or not whole for key in found):
+        cause = (
+            f"the collection {collection!r} has none" if whole else "the query should return nodes or paths"
+        )
+        raise InputError(f"no nodes to export: {cause}")
+    return _as_arrays(list(found.values()))
+
+
+def uids_in(value: object) -> Iterator[str]:
+    """Of the nodes anywhere in a query's rows."""
+    if isinstance(value, dict) and isinstance(value.get("uid"), str):
+        yield value["uid"]
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from uids_in(item)
+
+
+def _label(uid: str) -> str:
+    return uid.partition("/")[0]
+
+
+def _as_arrays(found: list[Row]) -> Subgraph:
+    by_label: dict[str, list[Row]] = defaultdict(list)
+    for node in found:
+        by_label[_label(node["uid"])].append(node)
+    index = {node["uid"]: at for nodes in by_label.values() for at, node in enumerate(nodes)}
+    classes = [*_CLASSES, *sorted({node["category"] for node in found} - {None, *CATEGORIES})]
+
+    links: dict[EdgeType, list[tuple[int, int, float, int]]] = defaultdict(list)
+    for node in found:
+        for kind, end, weight, source in node["edges"]:
+            if end in index:
+                link = index[node["uid"]], index[end], weight, _source_index(source)
+                links[_label(node["uid"]), kind, _label(end)].append(link)
+    edges = {}
+    for edge_type, of_type in sorted(links.items()):
+        starts, ends, weights, sources = zip(*sorted(of_type), strict=True)
+        edges[edge_type] = {
+            "edge_index": np.array([starts, ends], np.int64),
+            "edge_weight": np.array(weights, np.float32),
+            "source": np.array(sources, np.int64),
+        }
+    return Subgraph(
+        ids={label: [node["uid"].split("/", 2)[2] for node in nodes] for label, nodes in by_label.items()},
+        nodes={label: _node_arrays(label, nodes, classes) for label, nodes in by_label.items()},
+        edges=edges,
+        classes=classes,
+    )
+
+
+def _node_arrays(label: str, nodes: list[Row], classes: list[str]) -> Arrays:
+    arrays: Arrays = {
+        name: np.array([node[name] for node in nodes], np.float32) for name in _NUMBERS.get(label, ())
+    }
+    vectors = [node["embedding"] for node in nodes]
+    if (example := next((vector for vector in vectors if vector is not None), None)) is not None:
+        blank = np.zeros_like(example)
+        arrays["x"] = np.stack([blank if vector is None else vector for vector in vectors])
+        arrays["has_x"] = np.array([vector is not None for vector in vectors])
+    if label in ("Garment", "Part", "Product"):
+        numbers = {name: number for number, name in enumerate(classes)}
+        arrays["y"] = np.array([numbers.get(node["category"], -1) for node in nodes], np.int64)
+    if label == "Outfit":
+        splits = np.array([node["split"] or "train" for node in nodes])
+        arrays |= {name: splits == split for name, split in _SPLITS.items()}
+    if label in ITEM_LABELS and label != "Image":
+        arrays["source"] = np.array([_source_index(node["source"]) for node in nodes], np.int64)
+    return arrays
+
+
+def _source_index(source: str | None) -> int:
+    return SOURCES.index(source) if source in SOURCES else -1

@@ -1,0 +1,127 @@
+"""Stores corrections, where every later prediction and ingest finds them."""
+
+import json
+
+from fgkg.domain.corrections import Correction, Edited, Kind
+from fgkg.domain.errors import InputError
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, PARTS
+from fgkg.domain.scene import Edits, Garment, Region, SceneGraph
+from fgkg.graph.database import Database, Transaction, rows
+from fgkg.graph.identity import term_uid, uid, uid_prefix
+from fgkg.graph.product_facts import refresh_products
+from fgkg.graph.scene_reader import image_of
+from fgkg.graph.scene_writer import rewrite_scene
+
+_EDITS = "MATCH (p:Fgkg {uid: $uid}) RETURN p.edits AS edits, p.category AS category"
+_SET_EDITS = "MATCH (p:Fgkg {uid: $uid}) SET p.edits = $edits"
+_REJECTED_IN = """
+MATCH (i:Fgkg) WHERE i.uid STARTS WITH $prefix AND i.rejected CONTAINS $entry RETURN i.id AS id LIMIT 1
+"""
+_OWN_TERMS = """
+UNWIND $prefixes AS prefix
+MATCH (term:Fgkg) WHERE term.uid STARTS WITH prefix AND NOT term.name IN $built_in
+  AND EXISTS { (term)<-[:IS_A|HAS_ATTRIBUTE]-(:Fgkg {collection: $collection}) }
+RETURN term.name AS name
+"""
+
+
+def own_terms(database: Database, collection: str) -> set[str]:
+    """The categories and attributes outside the ontology that the collection uses."""
+    prefixes = [term_uid(label, "") for label in ("Category", "Attribute")]
+    found = database.read(
+        _OWN_TERMS, prefixes=prefixes, built_in=[*CATEGORIES, *ATTRIBUTES], collection=collection
+    )
+    return {row["name"] for row in found}
+
+
+def edit_product(
+    database: Database, collection: str, product_id: str, correction: Correction | None
+) -> Edited:
+    """With no correction, its edits are forgotten."""
+    key = uid("Product", collection, product_id)
+
+    def work(tx: Transaction) -> Edited:
+        for row in rows(tx, _EDITS, uid=key):
+            earlier = Edits.model_validate_json(row["edits"] or "{}")
+            edits = correction and correction.after(earlier, "product", row["category"])
+            rows(tx, _SET_EDITS, uid=key, edits=edits and edits.model_dump_json(exclude_defaults=True))
+            (facts,) = refresh_products(tx, collection, [product_id])
+            colors, attributes = (
+                [color.name for color in facts.colors],
+                [term.name for term in facts.attributes],
+            )
+            return Edited(product_id, "product", facts.category, colors, attributes)
+        raise _unknown(collection, product_id)
+
+    return database.change(collection, work)
+
+
+def edit_region(database: Database, collection: str, region_id: str, correction: Correction) -> Edited:
+    def change(scene: SceneGraph) -> None:
+        region = _region(scene, collection, region_id)
+        region.edits = correction.after(region.edits or Edits(), _kind(region), region.category)
+
+    return described(
+        rewrite_scene(database, collection, _image(database, collection, region_id), change), region_id
+    )
+
+
+def reject_region(database: Database, collection: str, region_id: str) -> Edited:
+    def change(scene: SceneGraph) -> None:
+        if all(region.id != region_id for region in scene.rejected):
+            region = _region(scene, collection, region_id)
+            scene.rejected.append(Region(id=region.id, category=region.category, box=region.box))
+
+    return described(
+        rewrite_scene(database, collection, _image(database, collection, region_id), change), region_id
+    )
+
+
+def forget_region_edits(database: Database, collection: str, region_id: str) -> SceneGraph:
+    """What the edits replaced is not kept, so the photo is marked to be read again."""
+
+    def change(scene: SceneGraph) -> None:
+        scene.rejected = [region for region in scene.rejected if region.id != region_id]
+        for region in scene.regions():
+            region.edits = None if region.id == region_id else region.edits
+        scene.model, scene.annotation = "outdated", scene.annotation and "outdated"
+
+    return rewrite_scene(database, collection, _image(database, collection, region_id), change)
+
+
+def described(scene: SceneGraph, region_id: str) -> Edited:
+    for region in [*scene.regions(), *scene.rejected]:
+        if region.id == region_id:
+            colors = [color.name for color in region.colors] if isinstance(region, Garment) else []
+            attributes = [attribute.name for attribute in region.attributes]
+            return Edited(
+                region_id, _kind(region), region.category, colors, attributes, type(region) is Region
+            )
+    return Edited(region_id, "garment", None, [], [])
+
+
+def _image(database: Database, collection: str, region_id: str) -> str:
+    if image_id := image_of(database, collection, region_id):
+        return image_id
+    entry = f'"id":{json.dumps(region_id)}'
+    for row in database.read(_REJECTED_IN, prefix=uid_prefix("Image", collection), entry=entry):
+        return str(row["id"])
+    raise _unknown(collection, region_id)
+
+
+def _region(scene: SceneGraph, collection: str, region_id: str) -> Region:
+    for region in scene.regions():
+        if region.id == region_id:
+            return region
+    if any(region.id == region_id for region in scene.rejected):
+        raise InputError(f"{region_id} was rejected; --undo brings it back")
+    raise _unknown(collection, region_id)
+
+
+def _kind(region: Region) -> Kind:
+    is_part = region.category in PARTS if type(region) is Region else not isinstance(region, Garment)
+    return "part" if is_part else "garment"
+
+
+def _unknown(collection: str, item_id: str) -> InputError:
+    return InputError(f"no product, garment or part {item_id!r} in the collection {collection!r}")
