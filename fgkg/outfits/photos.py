@@ -1,0 +1,84 @@
+"""Photos and plain text as items of an outfit."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fgkg.domain.advice import Piece
+from fgkg.domain.catalogue import Outfit, OutfitItem
+from fgkg.domain.errors import InputError
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Garment, SceneGraph, Vector
+from fgkg.domain.synonyms import category_in, category_named
+from fgkg.outfits.rules import one_of_each_pair
+from fgkg.sources.photos import load_photo
+
+notes = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class LooseItem:
+    """An item that is not in the graph."""
+
+    piece: Piece
+    embedding: Vector | None = None
+
+
+def read_outfit_photos(
+    outfits: Iterable[Outfit], read: Callable[[Photo], SceneGraph]
+) -> dict[str, SceneGraph]:
+    """The scene of each photo that the outfits name, by path. Nothing is stored."""
+    scenes = {}
+    for outfit in outfits:
+        for number, item in enumerate(outfit.items, 1):
+            if item.image and item.image not in scenes:
+                try:
+                    photo = load_photo(Path(item.image))
+                except InputError as error:
+                    raise InputError(f"{outfit.place}: item {number}: {error}") from error
+                scenes[item.image] = read(photo)
+                if not scenes[item.image].garments and not (item.category or item.text):
+                    notes.info("%s: found no garment, so the whole photo stands for the item", item.image)
+    return scenes
+
+
+def stated_category(item: OutfitItem) -> str | None:
+    if item.category:
+        return category_named(item.category) or item.category.strip().lower()
+    return category_in(item.text) if item.text else None
+
+
+def text_item(item: OutfitItem) -> LooseItem:
+    return LooseItem(Piece("text", item.text or "", stated_category(item), item.text))
+
+
+def photo_item(item: OutfitItem, scene: SceneGraph) -> LooseItem:
+    """The most prominent garment of the stated category, or of any if none is stated."""
+    category = stated_category(item)
+    garments = [garment for garment in scene.garments if category in (None, garment.category)]
+    if garments:
+        return _garment_item(max(garments, key=_prominence), scene, item.text)
+    piece = Piece("photo", scene.path, category, item.text, path=scene.path)
+    return LooseItem(piece, scene.embedding)
+
+
+def worn_items(scene: SceneGraph) -> list[LooseItem]:
+    """What the most prominent person wears, or nothing if the photo shows no outfit."""
+    garments = {garment.id: garment for garment in scene.garments}
+    people = [[garments[id] for id in outfit] for outfit in scene.outfits]
+    if len(people) > 1:
+        notes.info("%s: %d people; using the most prominent", scene.path, len(people))
+    worn = max(people, key=lambda person: sum(map(_prominence, person)), default=[])
+    items = [_garment_item(garment, scene) for garment in worn]
+    return one_of_each_pair((item, item.piece) for item in items)
+
+
+def _garment_item(garment: Garment, scene: SceneGraph, title: str | None = None) -> LooseItem:
+    piece = Piece("photo", scene.path, garment.category, title, None, None, scene.id, scene.path, garment.box)
+    return LooseItem(piece, garment.embedding)
+
+
+def _prominence(garment: Garment) -> float:
+    left, top, right, bottom = garment.box
+    return garment.score * (right - left) * (bottom - top)
