@@ -2,17 +2,23 @@
 
 from fgkg.api.base import Base
 from fgkg.api.coparsing import CoparsingVerbs
+from fgkg.api.edit import EditVerbs
+from fgkg.api.export import ExportVerbs
 from fgkg.api.graph import GraphVerbs
 from fgkg.api.ingest import IngestVerbs
 from fgkg.api.landmarks import LandmarkVerbs
+from fgkg.api.outfits import OutfitVerbs
 from fgkg.api.search import SearchVerbs
 
 
 class Client(
+    OutfitVerbs,
     SearchVerbs,
     CoparsingVerbs,
     LandmarkVerbs,
     IngestVerbs,
+    EditVerbs,
+    ExportVerbs,
     GraphVerbs,
     Base,
 ):
