@@ -1,6 +1,6 @@
 """Hard conditions on what a search or a completion may return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fgkg.domain.errors import InputError
@@ -39,7 +39,7 @@ class Filters:
         return (self.min_price, self.max_price, self.in_stock) != (None, None, None)
 
     def in_ontology(
-        self, own_categories: Sequence[str] = (), own_attributes: Sequence[str] = ()
+        self, own_categories: Iterable[str] = (), own_attributes: Sequence[str] = ()
     ) -> "Filters":
         """The same filters with synonyms replaced. An unknown word is an error that offers the nearest."""
         categories = tuple(resolve_categories(self.categories, own_categories))

@@ -166,8 +166,9 @@ def resolve_category(label: str, own: Iterable[str] = ()) -> str:
     raise _unknown("category", label, CATEGORY_WORDS | own_words)
 
 
-def resolve_categories(labels: Iterable[str], own: Sequence[str] = ()) -> list[str]:
+def resolve_categories(labels: Iterable[str], own: Iterable[str] = ()) -> list[str]:
     """Also takes the name of a family, such as outerwear."""
+    own = list(own)
     families = (FAMILY_WORDS.get(phrase_key(label)) or [resolve_category(label, own)] for label in labels)
     return list(dict.fromkeys(name for family in families for name in family))
 

@@ -189,15 +189,15 @@ def ranking_figure(
         precisions.append(((10 - higher) / equal).clip(0, 1).sum() / 10)
         averages.append(average_precision_score(truth, values))
     ahead, level = np.concatenate(above), np.concatenate(tied)
-    recalls = [float(((k - ahead) / (level + 1)).clip(0, 1).mean()) for k in (1, 5, 10)]
-    several = any(truth.sum() > 1 for truth in relevant)
-    median = float(np.median(1 + ahead + level / 2))
+    recalls = {k: float(((k - ahead) / (level + 1)).clip(0, 1).mean()) for k in (1, 5, 10)}
     return SearchFigure(
         task,
         method,
         len(scores),
-        median,
-        *recalls,
-        float(np.mean(averages)),
-        float(np.mean(precisions)) if several else None,
+        median_rank=float(np.median(1 + ahead + level / 2)),
+        recall_at_1=recalls[1],
+        recall_at_5=recalls[5],
+        recall_at_10=recalls[10],
+        mean_average_precision=float(np.mean(averages)),
+        precision_at_10=float(np.mean(precisions)) if any(truth.sum() > 1 for truth in relevant) else None,
     )

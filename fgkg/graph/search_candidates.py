@@ -11,6 +11,7 @@ from fgkg.graph.database import Database
 from fgkg.graph.filtering import BY_TERMS, COSINE, Kind, parameters, passes, required_terms, scan
 from fgkg.graph.identity import term_uid, uid, uid_prefix
 
+# SKIP 0 keeps the planner on the uids, away from a scan of every name.
 _CONTENTS = """
 RETURN
   EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $images } AS photos,
@@ -19,12 +20,14 @@ RETURN
     AS only_embedded,
   COLLECT { MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model }[0] AS embedding_model,
   COLLECT {
-    MATCH (c:Fgkg) WHERE c.uid STARTS WITH $categories AND NOT c.name IN $known
+    MATCH (c:Fgkg) WHERE c.uid STARTS WITH $categories
+    WITH c SKIP 0 WHERE NOT c.name IN $known
       AND EXISTS { MATCH (n:Fgkg) WHERE n.collection = $collection AND n.category = c.name }
     RETURN c.name
   } AS own_categories,
   COLLECT {
-    MATCH (a:Fgkg) WHERE a.uid STARTS WITH $attributes AND NOT a.name IN $known_attributes RETURN a.name
+    MATCH (a:Fgkg) WHERE a.uid STARTS WITH $attributes
+    WITH a SKIP 0 WHERE NOT a.name IN $known_attributes RETURN a.name
   } AS own_attributes
 """
 

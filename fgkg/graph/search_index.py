@@ -7,7 +7,7 @@ from functools import partial
 from fgkg.domain.evidence import Evidence, Listing, photo_evidence, product_evidence
 from fgkg.domain.scene import Edits
 from fgkg.domain.search_terms import search_terms
-from fgkg.graph.database import Database, Transaction, rows
+from fgkg.graph.database import Database, Row, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix
 from fgkg.graph.scene_reader import id_pages, scenes_in
 
@@ -50,10 +50,10 @@ def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict
     }
     found = {one: photo_evidence(scenes[id]) for one, id in photos.items() if id in scenes}
     for row in listings:
-        one, (image, garment) = row.pop("uid"), row.pop("photo") or (None, None)
+        one, (image, garment) = row.pop("uid"), row.pop("photo") or ("", None)
         edited = Edits.model_validate_json(row.pop("edits") or "{}").attributes
         attributes = dict(row["attributes"]) | {name: float(present) for name, present in edited.items()}
-        facts = {"colors": dict(row["colors"]), "attributes": attributes, "garment": garment}
+        facts: Row = {"colors": dict(row["colors"]), "attributes": attributes, "garment": garment}
         found[one] = product_evidence(Listing(**row | facts), scenes.get(image))
     return found
 
