@@ -1,11 +1,9 @@
 """Pictures and sentences as unit vectors in one space, SigLIP 2's."""
 
-import hashlib
 import os
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from PIL import Image
 from fgkg.vision.backbones import SIGLIP, pretrained
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime import Network, Pixels, Runner, fingerprint, load_runner, resolve_device
+from fgkg.vision.vector_cache import remembered
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -37,9 +36,10 @@ def square_pixels(picture: Image.Image, side: int = 224) -> Pixels:
 
 
 class ImageEncoder:
-    """Embeds RGB pictures. If `FGKG_FEATURE_CACHE` names a file, each vector is computed only once."""
+    """Embeds RGB pictures. With a `cache` file, or `FGKG_FEATURE_CACHE`, none is embedded twice."""
 
-    def __init__(self, device: str = "auto", runtime: Runtime = "int8") -> None:
+    def __init__(self, device: str = "auto", runtime: Runtime = "int8", cache: Path | None = None) -> None:
+        self.cache = os.environ.get("FGKG_FEATURE_CACHE") or cache
         self.device = device
         self.runtime = runtime
         self.network = Network("encoder", build_image_network, shipped("encoder"), stride=16)
@@ -52,26 +52,14 @@ class ImageEncoder:
         if not pictures:
             return np.empty((0, EMBEDDING_SIZE), np.float32)
         pixels = np.stack([square_pixels(picture, side) for picture in pictures])
-        if cache := os.environ.get("FGKG_FEATURE_CACHE"):
-            return self._remembered(pixels, cache)
-        return self.runner(pixels)[0]
+        if not self.cache:
+            return self.runner(pixels)[0]
+        keys = (self._identity + one.tobytes() for one in pixels)
+        return remembered(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
 
     @cached_property
     def _identity(self) -> bytes:
         return f"{fingerprint(self.network.weights)} {self.runtime}".encode()
-
-    def _remembered(self, pixels: Pixels, cache: str) -> Vectors:
-        keys = [hashlib.sha256(self._identity + one.tobytes()).digest() for one in pixels]
-        with closing(sqlite3.connect(cache, timeout=60)) as table, table:
-            table.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-            rows = [
-                table.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys
-            ]
-            if missing := [index for index, row in enumerate(rows) if row is None]:
-                for index, vector in zip(missing, self.runner(pixels[missing])[0], strict=True):
-                    rows[index] = (vector.tobytes(),)
-                    table.execute("REPLACE INTO vectors VALUES (?, ?)", [keys[index], *rows[index]])
-        return np.stack([np.frombuffer(row[0], np.float32) for row in rows])
 
 
 class TextEncoder:
@@ -86,6 +74,14 @@ class TextEncoder:
         return pretrained("AutoTokenizer", SIGLIP), model
 
     def embed(self, sentences: Sequence[str]) -> Vectors:
+        if sentences and (cache := os.environ.get("FGKG_FEATURE_CACHE")):
+            keys = (f"{SIGLIP} {sentence}".encode() for sentence in sentences)
+            return remembered(
+                cache, keys, lambda missing: self._embed([sentences[index] for index in missing])
+            )
+        return self._embed(sentences)
+
+    def _embed(self, sentences: Sequence[str]) -> Vectors:
         import torch
 
         tokenizer, model = self._parts
