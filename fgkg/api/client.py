@@ -1,5 +1,6 @@
 """The object that `fgkg.connect()` returns."""
 
+from fgkg.api.admin import AdminVerbs
 from fgkg.api.base import Base
 from fgkg.api.coparsing import CoparsingVerbs
 from fgkg.api.edit import EditVerbs
@@ -20,6 +21,7 @@ class Client(
     EditVerbs,
     ExportVerbs,
     GraphVerbs,
+    AdminVerbs,
     Base,
 ):
     """Every verb of the command line, as a method that returns typed records."""

@@ -24,7 +24,9 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
         merged = _succeed(stored, new.model_copy(deep=True), in_use)
         _fill_gaps(merged, stored)
         merged.model = None if stored.annotation else stored.model
-    elif new.model is None and not new.garments:
+    elif (new.model is None and not new.garments) or (
+        is_coparsed(stored.model) and not is_coparsed(new.model)
+    ):
         merged = stored
     elif stored.annotation:
         merged = stored
@@ -41,19 +43,25 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
     return merged
 
 
+def is_coparsed(model: str | None) -> bool:
+    """Such garments rest on the user's own tags, so the detector does not outdate them."""
+    return (model or "").startswith("coparse-")
+
+
 def match_regions(
     old: Sequence[Region], new: Sequence[Region], rejected: Sequence[Region] = ()
 ) -> dict[str, Region]:
     """For the id of each new region, the old one in its place: one to one, best overlap first.
 
-    A rejection says "this is no hat", so it matches only a region of its own category.
+    A rejection says "this is no hat", so it matches only a region of its own category, unless that
+    category was an edit.
     """
     known = [*old, *rejected]
     ious = box_ious([region.box for region in known], [region.box for region in new])
     pairs = []
     for row, column in zip(*(ious >= SAME_REGION_IOU).nonzero(), strict=True):
         same = known[row].category == new[column].category
-        if same or row < len(old):
+        if same or row < len(old) or known[row].edits:
             pairs.append((-ious[row, column] - _SAME_CATEGORY_BONUS * same, row, column))
     matches: dict[str, Region] = {}
     taken = set()

@@ -17,7 +17,7 @@ def checked_sources(sources: Collection[str]) -> set[str]:
 
 
 def only_from(scenes: Iterable[SceneGraph], sources: Collection[str]) -> Iterator[SceneGraph]:
-    """Drops the other facts. A photo that loses every garment goes too, lest it pass for one of no clothes."""
+    """A photo that loses every garment is left out, or it would pass for one with no clothes."""
     wanted = checked_sources(sources)
     for scene in scenes:
         scene.garments = [garment for garment in scene.garments if garment.source in wanted]

@@ -1,5 +1,6 @@
 """Any part of the graph as arrays, and those as a PyG or DGL graph."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -59,6 +60,7 @@ class Subgraph:
         """A `dgl.DGLGraph`, with the same types and tensors. DGL holds no strings: the ids are in `ids`."""
         import torch
 
+        os.environ.setdefault("DGLBACKEND", "pytorch")  # or DGL writes a settings file in the home folder
         try:
             import dgl
         except ImportError as error:
@@ -88,13 +90,17 @@ def read_subgraph(
         ]
         uids += [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
 
+    def kept(kind: str, source: str | None) -> bool:
+        # The fashion graph is counted over outfits of every source.
+        return set(sources) == set(SOURCES) if kind == "WORN_WITH" else source in (None, *sources)
+
     def read(keys: Iterable[str]) -> Iterator[Row]:
         wanted = [key for key in dict.fromkeys(keys) if _label(key) in (*ITEM_LABELS, *TERM_LABELS)]
         for node in nodes_with_edges(database, collection, wanted):
             if node["source"] in (None, *sources):
                 node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
                 node["pos"] = [node["x"], node["y"]]
-                node["edges"] = [edge for edge in node["edges"] if edge[3] in (None, *sources)]
+                node["edges"] = [edge for edge in node["edges"] if kept(edge[0], edge[3])]
                 yield node
 
     found = {node["uid"]: node for node in read(uids)}

@@ -70,7 +70,10 @@ def reject_region(database: Database, collection: str, region_id: str) -> Edited
     def change(scene: SceneGraph) -> None:
         if all(region.id != region_id for region in scene.rejected):
             region = _region(scene, collection, region_id)
-            scene.rejected.append(Region(id=region.id, category=region.category, box=region.box))
+            renamed = region.edits if region.edits and region.edits.category else None
+            scene.rejected.append(
+                Region(id=region.id, category=region.category, box=region.box, edits=renamed)
+            )
 
     return described(
         rewrite_scene(database, collection, _image(database, collection, region_id), change), region_id

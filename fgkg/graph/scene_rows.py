@@ -11,6 +11,8 @@ from fgkg.domain.search_terms import search_terms
 from fgkg.graph.database import Row
 from fgkg.graph.identity import term_uid, uid
 
+_REJECTED = {"id", "category", "box", "edits"}
+
 
 def scene_row(scene: SceneGraph, collection: str) -> Row:
     return _Rows(scene, collection).image()
@@ -23,7 +25,7 @@ class _Rows:
 
     def image(self) -> Row:
         scene = self.scene
-        rejected = [region.model_dump(include={"id", "category", "box"}) for region in scene.rejected]
+        rejected = [region.model_dump(include=_REJECTED, exclude_none=True) for region in scene.rejected]
         names = ("width", "height", "model", "embedding_model", "landmark_model", "annotation")
         position = {garment.id: index for index, garment in enumerate(scene.garments)}
         return {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from fgkg.domain.errors import InputError
 from fgkg.sources.profiles import Profile
 from fgkg.sources.tables import Row, Table, column_key
 
@@ -14,6 +15,7 @@ _TRACKER = ("variant_inventory_tracker", "inventory_tracker")
 _POLICY = ("variant_inventory_policy", "continue_selling_when_out_of_stock")
 _PHOTO_COLUMNS = {*_GALLERY, *_VARIANT_PHOTO, "image_position", "image_alt_text"}
 _NEVER_SHARED = re.compile(r"option\d_value|.*sku|.*barcodes?|.*inventory_q.*|.*tracker|.*compare_at.*")
+_OPTION = re.compile(r"option\d_")
 _COLOR_OPTION = re.compile(r"colou?r|couleur|farbe|kleur|färg|farve|kolor|^cor$|shade|wash")
 _SIZE_OPTION = re.compile(r"size|taille|grösse|talla|taglia|maat|storlek|tamanho")
 _PATTERN_OPTION = re.compile("pattern|print")
@@ -25,8 +27,14 @@ def variant_rows(table: Table, profile: Profile) -> Table:
     for row in table.rows:
         by_handle.setdefault(_first(row.cells, profile.columns["group"]), []).append(row)
     rows = by_handle.pop("", [])  # the reader reports these
-    for handle_rows in by_handle.values():
-        rows += _variants(handle_rows, profile.columns["group"], table.columns)
+    problems = list(table.problems)
+    for handle, handle_rows in by_handle.items():
+        keys = {key for row in handle_rows for key in row.cells}
+        if "option1_value" in keys and "option1_name" not in keys:
+            cause = f"the first row of {handle!r}, which names its options, is missing"
+            problems.append(InputError(f"{handle_rows[0].place}: {cause}"))
+        else:
+            rows += _variants(handle_rows, profile.columns["group"], table.columns)
     added = {
         "variant_color": ("option1_value", "option2_value", "option3_value"),
         "variant_size": ("option1_value",),
@@ -34,11 +42,12 @@ def variant_rows(table: Table, profile: Profile) -> Table:
         "variant_in_stock": (*_QUANTITY, *_TRACKER, "status"),
         "photos": (*_GALLERY, *_VARIANT_PHOTO),
     }
-    columns = {key: name for key, name in table.columns.items() if key not in _PHOTO_COLUMNS}
+    used = {*_PHOTO_COLUMNS, *_QUANTITY, *_TRACKER, *_POLICY}
+    columns = {key: name for key, name in table.columns.items() if key not in used and not _OPTION.match(key)}
     for key, sources in added.items():
         if names := [table.columns[source] for source in sources if source in table.columns]:
             columns[key] = ", ".join(names)
-    return Table({key: name for key, name in columns.items() if "option" not in key}, rows, table.problems)
+    return Table(columns, rows, problems)
 
 
 def _first(cells: dict[str, str], keys: Collection[str]) -> str:
@@ -60,10 +69,12 @@ def _variants(rows: list[Row], handle_keys: list[str], columns: Collection[str])
             variants.append(Row(row.place, cells | _options(cells) | _stock(cells, columns)))
     if any("variant_color" in row.cells for row in variants):
         # Some tools repeat the title on the rows that only add a photo.
-        variants = [row for row in variants if any(re.match(r"option\d_value", key) for key in row.cells)]
+        variants = [
+            row for row in variants if any(key.endswith("_value") and _OPTION.match(key) for key in row.cells)
+        ]
     photos = _photos_by_color(rows, variants)
     for row in variants:
-        if own := photos.pop(_color(row), None):
+        if own := photos[_color(row)]:
             row.cells["photos"] = "\n".join(own)
     return variants
 
