@@ -30,7 +30,7 @@ class CoparsingVerbs(Base):
         ingest: bool = False,
         report: Report = no_report,
     ) -> "Coparsing":
-        """Writes an indexed PNG for each tagged photo, and `labels.json`. `ingest` also stores the garments."""
+        """Writes an indexed PNG per tagged photo, and `labels.json`. `ingest` also stores the garments."""
         from fgkg.coparsing.folder import coparse_folder
 
         coparser = self._coparser(features, weights)

@@ -25,17 +25,20 @@ class LandmarkVerbs(Base):
         *,
         blocks: "Blocks" = "mdd",
         mining: "Mining" = "b-ohkm",
-        epochs: int = 30,
+        adapt: bool = False,
+        epochs: int = 10,
         seed: int = 0,
         report: Report = no_report,
     ) -> list["LandmarkError"]:
-        """Trains on a data set's training split but every tenth garment, and gives the error on those."""
-        from dataclasses import replace
+        """Trains on a data set's training split but every tenth garment, and gives the error on those.
 
+        `adapt` trains the backbone too, which needs a GPU's speed.
+        """
         from fgkg.evaluation.landmarks import measure_landmarks
         from fgkg.sources.deepfashion import read_landmarks
         from fgkg.sources.photos import load_photo
-        from fgkg.training.landmarks import LandmarkTraining, train_mddnet
+        from fgkg.training.landmark_head import train_head
+        from fgkg.training.landmarks import LandmarkTraining, train_adapted
         from fgkg.vision.landmarks import LandmarkReader
         from fgkg.vision.runtime import resolve_device
 
@@ -46,9 +49,11 @@ class LandmarkVerbs(Base):
         if not training:
             raise InputError(f"{folder} has one labelled photo; training needs at least two")
         run = LandmarkTraining(blocks, mining, epochs, seed=seed)
-        device = resolve_device(self.options.device)
-        train_mddnet(training, load_photo, Path(out), run, device, report)
-        reader = LandmarkReader(replace(self.options, runtime="eager"), Path(out))
+        if adapt:
+            train_adapted(training, load_photo, Path(out), run, resolve_device(self.options.device), report)
+        else:
+            train_head(training, Path(out), run, self.options, report)
+        reader = LandmarkReader(self.options, Path(out))
         return measure_landmarks(reader, [one for one in garments if one.path in held_out], training, report)
 
     def eval_landmarks(

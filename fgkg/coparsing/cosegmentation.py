@@ -1,4 +1,4 @@
-"""Phase one: group superpixels, train exemplars on the surest regions, and let their hits guide a regrouping."""
+"""Phase one: group superpixels, train exemplars on the surest regions, and regroup by their hits."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

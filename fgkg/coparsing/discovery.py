@@ -49,7 +49,8 @@ def _distinctness(mosaics: Sequence[Mosaic], tagged: list[int], untagged: list[i
             # One garment comes in many cuts, so only the closer half of the photos has a say.
             matches.append(best[most // 2 :].mean(0))
         by_cell = np.zeros(len(features), np.float32)
-        by_cell[near] = matches[0] - matches[1]
+        lead = matches[0] - matches[1]
+        by_cell[near] = lead - np.median(lead)
         results.append(by_cell[mosaic.cells])
     return results
 
@@ -57,7 +58,7 @@ def _distinctness(mosaics: Sequence[Mosaic], tagged: list[int], untagged: list[i
 def _inputs(mosaic: Mosaic) -> Floats:
     """Each superpixel's features and its height on the person."""
     heights = np.exp(-(((mosaic.places[:, 1:] - np.linspace(0, 1, 9)) / 0.12) ** 2))
-    return np.c_[mosaic.cell_features()[mosaic.cells], heights / 3].astype(np.float32)
+    return np.hstack([mosaic.cell_features()[mosaic.cells], heights / 3], dtype=np.float32)
 
 
 def _fit(mosaics: Sequence[Mosaic], guesses: Sequence[Floats]) -> LogisticRegression:
@@ -87,7 +88,9 @@ def discover(
     for tag in tags:
         for at, distinct in zip(having[tag], _distinctness(mosaics, having[tag], lacking[tag]), strict=True):
             column = mosaics[at].tags.index(tag)
-            clues[tag, at] = logit(mosaics[at].spare.clip(0.003, 0.97)) + settings.distinctness * distinct
+            clues[tag, at] = (
+                logit(mosaics[at].spare.clip(0.003, 0.97)) + settings.distinctness * distinct + settings.vouch
+            )
             scores[at][:, column], usual[at][column] = others[at] + clues[tag, at], SMALLEST_AREA
 
     for _ in range(ROUNDS):
@@ -103,12 +106,14 @@ def discover(
                 (mosaics[at].areas @ guess) / (mosaics[at].areas @ mosaics[at].foreground + 1e-6)
                 for at, guess in guesses.items()
             ]
-            guesses |= {at: np.zeros_like(mosaics[at].areas) for at in _spread(lacking[tag], TRAINING_PHOTOS)}
             classifier = _fit([mosaics[at] for at in guesses], list(guesses.values()))
             for at in having[tag]:
                 column = mosaics[at].tags.index(tag)
                 learnt = classifier.decision_function(_inputs(mosaics[at]))
-                mixed = settings.self_training * learnt + (1 - settings.self_training) * clues[tag, at]
+                mixed = (
+                    settings.self_training * (learnt + settings.vouch)
+                    + (1 - settings.self_training) * clues[tag, at]
+                )
                 scores[at][:, column] = others[at] + mixed
                 usual[at][column] = np.clip(np.median(shares), SMALLEST_AREA, 0.5)
     for at in others:

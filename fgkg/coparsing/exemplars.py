@@ -11,13 +11,15 @@ from sklearn.svm import LinearSVC
 from fgkg.coparsing.model import Floats, Indices
 from fgkg.coparsing.mosaic import Mosaic
 from fgkg.domain.geometry import box_ious
+from fgkg.vision.heatmaps import cell_centres
 
 TEMPLATE = 4
 """A window is described by the features at this many points across and down."""
 
 SHAPE = 10
 NEGATIVES = 40
-SCALES = (0.8, 1.0, 1.25)
+SCALES = (1.0, 0.8, 1.25)
+_TEMPLATE_POINTS = (cell_centres(TEMPLATE) + 1) / 2
 
 
 @dataclass(frozen=True)
@@ -34,25 +36,26 @@ class Exemplar:
 
 def _offsets(size: Floats) -> Indices:
     """The cell of each template point from a window's corner, as x and y: [TEMPLATE ** 2, 2]."""
-    steps = (np.arange(TEMPLATE) + 0.5) / TEMPLATE
-    offsets: Indices = (np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * size).astype(np.intp)
+    offsets: Indices = (_TEMPLATE_POINTS * size).astype(np.intp)
     return offsets
 
 
 def _window_scores(features: Floats, weights: Floats, sizes: list[Floats]) -> list[Floats]:
     """For each size, the score of the window at every corner where it fits: [rows, columns]."""
-    responses = np.moveaxis(features @ weights.T, -1, 0)
+    responses = (weights @ features.reshape(-1, features.shape[-1]).T).reshape(-1, *features.shape[:2])
     maps = []
     for size in sizes:
         offsets = _offsets(size)
-        columns, rows = (features.shape[1::-1] - offsets[-1]).clip(min=0)
-        parts = (one[y : y + rows, x : x + columns] for one, (x, y) in zip(responses, offsets, strict=True))
-        maps.append(sum(parts, np.zeros((rows, columns), np.float32)))
+        columns, rows = (features.shape[1::-1] - offsets[-1]).clip(min=0).tolist()
+        total = np.zeros((rows, columns), np.float32)
+        for response, (x, y) in zip(responses, offsets.tolist(), strict=True):
+            total += response[y : y + rows, x : x + columns]
+        maps.append(total)
     return maps
 
 
 def _in_cells(mosaic: Mosaic) -> Floats:
-    cells: Floats = mosaic.centres * np.float32(mosaic.features.shape[1::-1])
+    cells: Floats = mosaic.centres * np.array(mosaic.features.shape[1::-1], np.float32)
     return cells
 
 
@@ -66,7 +69,7 @@ def window_of(mosaic: Mosaic, members: NDArray[np.bool_]) -> tuple[int, int, int
 def _in_window(mosaic: Mosaic, corner: Floats, size: Floats) -> tuple[NDArray[np.bool_], Indices]:
     """The superpixels inside a window, and the part of an exemplar's shape that each one falls on."""
     relative = (_in_cells(mosaic) - corner) / size
-    inside = ((relative >= 0) & (relative < 1)).all(1)
+    inside = (relative.min(1) >= 0) & (relative.max(1) < 1)
     x, y = (relative[inside] * SHAPE).astype(np.intp).T
     return inside, y * SHAPE + x
 
@@ -86,10 +89,10 @@ def train_exemplar(mosaic: Mosaic, members: NDArray[np.bool_], tag: str) -> Exem
 
     def describe(at: Indices) -> Floats:
         points = corners[at, None] + offsets
-        return features[points[..., 1], points[..., 0]].reshape(len(at), -1)
+        return np.reshape(features[points[..., 1], points[..., 0]], (len(at), -1))
 
     # The hard negatives are those that look most like the region; the rest are spread over the photo.
-    positive = overlaps.argmax(keepdims=True)
+    positive = np.array([overlaps.argmax()])
     likeness = _window_scores(features, describe(positive).reshape(len(offsets), -1), [size])[0].ravel()
     ranked = outside[np.argsort(-likeness[outside])]
     negatives = np.union1d(ranked[: NEGATIVES // 2], ranked[:: len(ranked) * 2 // NEGATIVES + 1])

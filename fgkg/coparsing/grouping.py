@@ -1,4 +1,4 @@
-"""Groups superpixels into regions: a multicut, with one merge variable per edge and no set number of regions."""
+"""Groups superpixels into regions: a multicut, with a merge variable per edge and no set count."""
 
 import heapq
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import softmax
 
 from fgkg.coparsing.model import Floats, Indices
 from fgkg.coparsing.mosaic import Mosaic
@@ -21,7 +22,8 @@ def color_gaps(mosaic: Mosaic) -> Floats:
 def merge_rewards(mosaic: Mosaic, scores: Floats, hit_cover: Floats, settings: Settings) -> Floats:
     """What joining each edge's two ends is worth. `hit_cover` is [superpixels, tags], from the exemplars."""
     first, second = mosaic.edges.T
-    roots = np.exp(scores / 2)
+    # Sharpened, or a garment would leak into the next along a gentle slope of probability.
+    roots = np.sqrt(softmax(scores * settings.sharpness, 1))
     hellinger = np.linalg.norm(roots[first] - roots[second], axis=1) / 2**0.5
     # Positive inside a hit, negative across its outline.
     agreement = np.minimum(hit_cover[first], hit_cover[second]) - np.abs(hit_cover[first] - hit_cover[second])

@@ -38,7 +38,8 @@ def plan_outputs(photos: Sequence[Path], folder: Path, out: Path, names: Sequenc
     """Where each photo's map goes. Photos that differ only in their suffix keep it: `a.jpg.png`."""
     if len(names) > MOST_LABELS:
         raise InputError(
-            f"{len(names) - 1} different tags, but an indexed PNG holds {MOST_LABELS - 1}: merge some, or split the photos"
+            f"{len(names) - 1} different tags, but an indexed PNG holds {MOST_LABELS - 1}: "
+            "merge some, or split the photos"
         )
     stems = Counter(str(photo.with_suffix("")).casefold() for photo in photos)
     targets = {}

@@ -79,7 +79,7 @@ def sum_by(groups: NDArray[np.integer], values: NDArray[np.floating], count: int
     return np.stack([np.bincount(groups, column, count) for column in values.T], 1, dtype=np.float32)
 
 
-def person_box(foreground: NDArray[np.floating], margin: float = 0.003) -> Floats:
+def person_box(foreground: NDArray[np.bool_], margin: float = 0.003) -> Floats:
     """[[x1, y1], [x2, y2]] from 0 to 1, around all but a `margin` of the foreground on each side."""
     sides = []
     for profile in (foreground.sum(0), foreground.sum(1)):
@@ -94,7 +94,7 @@ def tag_probabilities(logits: Floats, tags: Sequence[str], model: CoparsingModel
     members = np.zeros((len(model.labels), len(tags) + 1), np.float32)
     for column, tag in enumerate(tags):
         members[model.labels_for(tag), column] = 1
-    unclaimed = ~members.any(1)
+    unclaimed = members.sum(1) == 0
     for column, tag in enumerate(tags):
         members[[row for row in model.labels_like(tag) if unclaimed[row]], column] = 1
     for row, label in enumerate(model.labels):
@@ -142,7 +142,7 @@ def _superpixels(lab: Floats, box: Floats) -> Indices:
     height, width = lab.shape[:2]
     rows, columns = np.ogrid[:height, :width]
     tiles = rows // OUTER_TILE * (width // OUTER_TILE + 1) + columns // OUTER_TILE
-    (x1, y1), (x2, y2) = ((box + [[-0.04], [0.04]]).clip(0, 1) * (width, height)).astype(int)
+    (x1, y1), (x2, y2) = (np.add(box, [[-0.04], [0.04]]).clip(0, 1) * (width, height)).astype(int)
     inside = lab[y1:y2, x1:x2]
     count = min(SUPERPIXELS, inside[..., 0].size // 36 + 1)
     # SLIC rescales its input to run from 0 to 1, and the compactness must follow.

@@ -28,6 +28,7 @@ class Settings:
     merge_bias: float = 1.0
     color_contrast: float = 0.02
     label_contrast: float = 4.0
+    sharpness: float = 5.0
     hit_agreement: float = 0.5
 
     # The edges.
@@ -36,4 +37,6 @@ class Settings:
 
     # Tags that the appearance model does not know.
     distinctness: float = 20.0
+    vouch: float = 0.3
+    """Added to their logits, for the same reason as the boost above."""
     self_training: float = 0.7

@@ -32,8 +32,10 @@ def known_scores(mosaic: Mosaic, model: CoparsingModel, settings: Settings) -> t
             # Appearance models learn to doubt small things, which a tag has just vouched for.
             boost = max(0, np.log(LARGE_GARMENT / usual[column]))
             scores[:, column] += settings.location * location + settings.small_item_boost * boost
-    tagged = mosaic.looks[:, usual > 0].sum(1) + FLOOR
-    scores[:, usual > 0] += settings.stand_in * np.log1p(mosaic.spare / tagged)[:, None]
+    # Clothing that no known tag explains is more likely an unknown tag's than a mistake.
+    if all(map(model.labels_for, mosaic.tags)):
+        tagged = mosaic.looks[:, usual > 0].sum(1) + FLOOR
+        scores[:, usual > 0] += settings.stand_in * np.log1p(mosaic.spare / tagged)[:, None]
     return log_softmax(scores, 1), usual
 
 

@@ -49,11 +49,24 @@ class LabelledGarment:
     """[8, 2] in pixels; NaN where there is no label."""
     occluded: NDArray[np.bool_]
     """[8]: labelled, but behind something."""
+    tight: bool = False
+    """Whether the box touches the garment, as DeepFashion2's do and DeepFashion's do not."""
+
+    @property
+    def view(self) -> tuple[float, float, float, float]:
+        return loosened(self.box) if self.tight else self.box
 
     @property
     def points_in_box(self) -> Points:
         """With the box running from 0 to 1 on both axes."""
         return in_box(self.points, self.box)
+
+
+def loosened(box_xyxy: Sequence[float]) -> tuple[float, float, float, float]:
+    """A tight box, with the margin that DeepFashion's boxes leave around a garment."""
+    x1, y1, x2, y2 = box_xyxy
+    across, down = 0.11 * (x2 - x1), 0.07 * (y2 - y1)
+    return x1 - across, y1 - down, x2 + across, y2 + down
 
 
 def in_box(points: Points, box_xyxy: Sequence[float]) -> Points:

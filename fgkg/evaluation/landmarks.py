@@ -30,11 +30,12 @@ def measure_landmarks(
 ) -> list[LandmarkError]:
     predicted: list[Points] = []
     for start in range(0, len(garments), BATCH):
-        boxes = [(load_photo(one.path), one.box) for one in garments[start : start + BATCH]]
+        boxes = [(load_photo(one.path), one.view) for one in garments[start : start + BATCH]]
         predicted += [points for points, _ in reader.locate(boxes)]
         report("measuring", len(predicted), len(garments))
     distances = normalised_distances(np.array(predicted), garments)
-    usual = np.ma.median(np.ma.masked_invalid([one.points_in_box for one in training]), axis=0).filled(0.5)
+    # The centre joins the training points, so that a landmark with no label there has a median too.
+    usual = np.nanmedian([np.full((8, 2), 0.5), *(one.points_in_box for one in training)], axis=0)
     baseline = np.linalg.norm([one.points_in_box - usual for one in garments], axis=-1)
 
     labelled, occluded = ~np.isnan(distances), np.array([one.occluded for one in garments])

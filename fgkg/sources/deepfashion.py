@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -66,7 +67,7 @@ def _garment(
     """Spreads points that are packed by clothes type over the eight landmarks."""
     x1, y1, x2, y2 = map(float, box)
     garment = LabelledGarment(path, (x1, y1, x2, y2), np.full((8, 2), np.nan), np.zeros(8, bool))
-    garment.points[LANDMARKS_OF[kind]] = points
+    garment.points[LANDMARKS_OF[kind]] = np.reshape(points, (len(LANDMARKS_OF[kind]), 2))
     garment.occluded[LANDMARKS_OF[kind]] = occluded
     return garment
 
@@ -115,7 +116,7 @@ def _read_packed(folder: Path, part: str) -> Iterator[LabelledGarment]:
             points = np.array(row, float).reshape(8, 2)
             used = points.any(axis=1)
             points[~used] = np.nan
-            kind = _packed_type(len(np.trim_zeros(used, "b")), attributes)
+            kind = _packed_type(int(np.flatnonzero(used).max(initial=-1)) + 1, attributes)
             yield _garment(folder / name, box, kind, points[: len(LANDMARKS_OF[kind])])
         except (LookupError, ValueError) as error:
             raise InputError(f"{folder / 'split'}: {name} needs a box, 8 points and 6 attributes") from error
@@ -147,4 +148,4 @@ def _dense_garment(path: Path, item: dict[str, Any]) -> LabelledGarment:
     groups = [dense[np.atleast_1d(number) - 1] for number in numbers]
     points = np.array([group[:, :2].mean(0) for group in groups])
     occluded = np.array([(group[:, 2] == _OCCLUDED).all() for group in groups])
-    return _garment(path, item["bounding_box"], kind, points, occluded)
+    return replace(_garment(path, item["bounding_box"], kind, points, occluded), tight=True)

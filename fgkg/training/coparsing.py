@@ -72,7 +72,7 @@ def _layout(label_maps: list[LabelMap], count: int) -> tuple[Floats, Floats, Flo
     areas = np.array(
         [np.bincount(one.ravel(), minlength=count) / np.count_nonzero(one) for one in label_maps]
     )
-    usual = np.ma.median(np.ma.masked_equal(areas, 0), 0).filled(0.03)
+    usual = np.array([np.median(column[column > 0]) if column.any() else 0.03 for column in areas.T])
     density = np.zeros((*LOCATION_GRID, count))
     touching = np.zeros((count, count))
     for label_map in label_maps:

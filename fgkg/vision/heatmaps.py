@@ -11,8 +11,8 @@ from fgkg.domain.landmarks import Points
 from fgkg.domain.photo import Photo
 
 SIDE = 224
-CONTEXT = 1.25
-"""The crop is this many times the box: a sleeve may end just outside a predicted box."""
+CONTEXT = 1.05
+"""The crop is this many times the box."""
 
 NEAR = 0.08
 """A landmark's score is the share of its heatmap that lies within this distance, in box units."""
@@ -23,7 +23,8 @@ Affine = NDArray[np.float64]
 
 def frame_of(box_xyxy: Sequence[float]) -> Affine:
     x1, y1, x2, y2 = box_xyxy
-    return np.array([[(x2 - x1) * CONTEXT, 0, x1 + x2], [0, (y2 - y1) * CONTEXT, y1 + y2]]) / 2
+    frame: Affine = np.array([[(x2 - x1) * CONTEXT, 0, x1 + x2], [0, (y2 - y1) * CONTEXT, y1 + y2]]) / 2
+    return frame
 
 
 def crop(photo: Photo, frame: Affine) -> NDArray[np.uint8]:
@@ -51,8 +52,8 @@ def cell_centres(side: int) -> Points:
 def decode(logits: NDArray[np.float32], frame: Affine) -> tuple[Points, Points]:
     """Heatmaps [8, side, side] to points in the photo [8, 2] and their scores [8].
 
-    Each point is its heatmap's geometric median, found by Weiszfeld's iteration. That falls between
-    cells, has the least expected distance to the truth and, unlike the mean, stays on the heavier of two peaks.
+    Each point is its heatmap's geometric median, found by Weiszfeld's iteration. That falls between cells,
+    has the least expected distance to the truth and, unlike the mean, stays on the heavier of two peaks.
     """
     side = logits.shape[-1]
     cells = cell_centres(side)

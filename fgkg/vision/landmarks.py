@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fgkg.domain.errors import ModelError
-from fgkg.domain.landmarks import LANDMARKS, Points, landmarks_of
+from fgkg.domain.landmarks import LANDMARKS, Points, landmarks_of, loosened
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, Landmark, SceneGraph
 from fgkg.vision.heatmaps import crop, decode, frame_of
@@ -43,7 +43,7 @@ class LandmarkReader:
         return load_runner(self.network, self.options.device, self.options.runtime)
 
     def locate(self, boxes: Sequence[tuple[Photo, Box]]) -> list[tuple[Points, Points]]:
-        """For each box, all eight points [8, 2] in pixels of the full-size photo, and their scores [8]."""
+        """For each loose box, all points [8, 2] in pixels of the full-size photo, and their scores."""
         if not boxes:
             return []
         frames = [frame_of(box) for _, box in boxes]
@@ -58,7 +58,7 @@ class LandmarkReader:
                 garment.landmarks = []
                 if landmarks_of(garment.category):
                     wanted.append((photo, garment))
-        located = self.locate([(photo, garment.box) for photo, garment in wanted])
+        located = self.locate([(photo, loosened(garment.box)) for photo, garment in wanted])
         for (photo, garment), (points, scores) in zip(wanted, located, strict=True):
             inside = points.clip(0, (photo.width, photo.height)).round(1)
             garment.landmarks = [

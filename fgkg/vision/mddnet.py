@@ -8,24 +8,29 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.domain.landmarks import LANDMARKS
-from fgkg.vision.dino import PATCH, WIDTH, Dino, normalise, pretrained_state
+from fgkg.vision.dino import WIDTH, Dino, normalise, pretrained_state
 from fgkg.vision.weight_files import read_weights, unpack_into
 
 Blocks = Literal["mdd", "plain"]
 
-CHANNELS = 128
-BRANCH_CHANNELS = 48
+DEPTH = 9
+"""Of the backbone's twelve blocks: the last three cost time and say little about position."""
+
+FEATURES = 2 * WIDTH
+HEATMAP_SIDE = 48
+CHANNELS = 64
+BRANCH_CHANNELS = 24
 BRANCH_RATES: dict[Blocks, list[tuple[int, ...]]] = {
     "mdd": [(2,), (2, 3), (2, 3, 5)],
     # The control: about as many weights, in one branch with no dilation.
     "plain": [(1,) * 7],
 }
 ADAPTER = "adapter."
-"""The prefix, in a weight file, of the two low-rank factors of each backbone layer's change."""
+"""The prefix, in a weight file, of the two low-rank factors of an adapted backbone layer's change."""
 
 
-def convolution(inputs: int, outputs: int, size: int = 3, rate: int = 1, stride: int = 1) -> nn.Module:
-    layer = nn.Conv2d(inputs, outputs, size, stride, rate * (size // 2) * (stride == 1), rate, bias=False)
+def convolution(inputs: int, outputs: int, size: int = 3, rate: int = 1) -> nn.Module:
+    layer = nn.Conv2d(inputs, outputs, size, padding=rate * (size // 2), dilation=rate, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -47,35 +52,43 @@ class MultiDepthDilated(nn.Module):
         return functional.relu(x + self.fuse(torch.cat([branch(x) for branch in self.branches], 1)))
 
 
+class Backbone(nn.Module):
+    """Pixels [batch, 224, 224, 3] to DINOv2's maps after blocks 6 and 9, [batch, FEATURES, 16, 16]."""
+
+    def __init__(self, drop_rate: float = 0.0) -> None:
+        super().__init__()
+        self.dino = Dino(drop_rate)
+        self.dino.load_state_dict(pretrained_state())
+        del self.dino.blocks[DEPTH:]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (torch.cat(self.dino(normalise(pixels))[-2:], 1),)
+
+
 class MddNet(nn.Module):
-    """Pixels [batch, 224, 224, 3] to the logits of one heatmap per landmark, [batch, 8, 64, 64]."""
+    """Pixels to the logits of one heatmap per landmark, [batch, 8, HEATMAP_SIDE, HEATMAP_SIDE]."""
 
     def __init__(self, blocks: Blocks = "mdd", drop_rate: float = 0.0) -> None:
         super().__init__()
-        self.backbone = Dino(drop_rate)
-        self.spread = nn.Sequential(convolution(4 * WIDTH, 4 * CHANNELS, size=1), nn.PixelShuffle(2))
-        # The backbone's patches are too coarse to show where a hem ends.
-        self.detail = nn.Sequential(
-            convolution(3, 48, PATCH // 2, stride=PATCH // 2), convolution(48, CHANNELS)
-        )
-        self.blocks = nn.Sequential(*(MultiDepthDilated(BRANCH_RATES[blocks]) for _ in range(3)))
-        self.heatmaps = nn.Sequential(
-            nn.Conv2d(CHANNELS, 4 * len(LANDMARKS), 3, padding=1), nn.PixelShuffle(2)
+        self.backbone = Backbone(drop_rate)
+        self.head = nn.Sequential(
+            convolution(FEATURES, CHANNELS, size=1),
+            nn.Dropout2d(0.05),
+            *(MultiDepthDilated(BRANCH_RATES[blocks]) for _ in range(3)),
+            nn.Conv2d(CHANNELS, 3 * 3 * len(LANDMARKS), 3, padding=1),
+            nn.PixelShuffle(3),
         )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        images = normalise(pixels)
-        features = self.detail(images) + self.spread(torch.cat(self.backbone(images), 1))
-        return (self.heatmaps(self.blocks(features)),)
+        return (self.head(*self.backbone(pixels)),)
 
 
 def load_mddnet(path: Path) -> MddNet:
     tensors, settings = read_weights(path, "landmarks")
     network = MddNet(settings["blocks"])
-    unpack_into(network, tensors, pretrained_state("backbone."), path)
+    unpack_into(network, tensors, network.backbone.state_dict(prefix="backbone."), path)
     for name, layer in network.backbone.named_modules():
-        if isinstance(layer, nn.Linear):
-            layer.weight.data += (
-                tensors[f"{ADAPTER}{name}.up"].float() @ tensors[f"{ADAPTER}{name}.down"].float()
-            )
+        if isinstance(layer, nn.Linear) and f"{ADAPTER}{name}.up" in tensors:
+            up, down = (tensors[f"{ADAPTER}{name}.{factor}"].float() for factor in ("up", "down"))
+            layer.weight.data += up @ down
     return network.eval()

@@ -25,10 +25,11 @@ if TYPE_CHECKING:
     default="b-ohkm",
     help="Train on all points, the hardest of each photo, or the hardest of each batch.",
 )
-@click.option("--epochs", type=click.IntRange(min=1), default=30, help="Passes over the training garments.")
+@click.option("--adapt", is_flag=True, help="Train the backbone too. This needs a GPU's speed.")
+@click.option("--epochs", type=click.IntRange(min=1), default=10, help="Passes over the training garments.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="For the order and the augmentation.")
 @format_option
-@with_client("device", collection=False)
+@with_client("device", "runtime", collection=False)
 def command(client: "Client", folder: Path, out: Path, output_format: str, **settings: Any) -> None:
     """Train the landmark model on DeepFashion, FLD or DeepFashion2, and print its validation error.
 
