@@ -21,18 +21,10 @@ SET c:Collection, c.collection = $collection, c.id = $collection, c.revision = r
 
 
 class Database:
-    def __init__(
-        self,
-        driver: neo4j.Driver,
-        address: str,
-        name: str | None = None,
-        revive: Callable[[], neo4j.Driver] | None = None,
-    ) -> None:
-        """`revive` starts the server again if it dies, and gives a driver for it."""
+    def __init__(self, driver: neo4j.Driver, address: str, name: str | None = None) -> None:
         self.driver = driver
         self.address = address
         self.name = name
-        self._revive = revive
 
     def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
         return self.read_with(lambda tx: rows(tx, cypher, **parameters))
@@ -64,17 +56,8 @@ class Database:
         self.driver.close()
 
     def in_session(self, use: Callable[[neo4j.Session], T]) -> T:
-        with self.plain_errors():
-            try:
-                with self.driver.session(database=self.name) as session:
-                    return use(session)
-            except (ServiceUnavailable, SessionExpired):
-                if self._revive is None:
-                    raise
-                dead, self.driver = self.driver, self._revive()
-                dead.close()
-            with self.driver.session(database=self.name) as session:
-                return use(session)
+        with self.plain_errors(), self.driver.session(database=self.name) as session:
+            return use(session)
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:

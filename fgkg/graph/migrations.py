@@ -6,6 +6,7 @@ from importlib.resources import files
 from fgkg.domain.errors import DatabaseError
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid
+from fgkg.graph.vocabulary import write_ontology
 
 SCHEMA_UID = term_uid("Schema", "version")
 _OUR_INDEXES = "SHOW INDEXES YIELD name WHERE name STARTS WITH 'fgkg_' RETURN name"
@@ -18,20 +19,20 @@ def migrations() -> dict[int, str]:
     return dict(sorted((int(script.name.split("_")[0]), script.read_text("utf-8")) for script in scripts))
 
 
-def schema_version(database: Database) -> int:
+def checked_version(database: Database) -> int:
+    """The graph's schema version, 0 before the first migration. One from a newer fgkg is refused."""
     found = database.read("MATCH (s:Fgkg {uid: $uid}) RETURN s.version AS version", uid=SCHEMA_UID)
-    return int(found[0]["version"]) if found else 0
+    version, known = int(found[0]["version"]) if found else 0, max(migrations())
+    if version > known:
+        raise DatabaseError(
+            f"this graph has schema version {version}, but this fgkg knows only {known}; upgrade fgkg"
+        )
+    return version
 
 
 def migrate(database: Database) -> None:
-    scripts, current = migrations(), schema_version(database)
-    if current > max(scripts):
-        raise DatabaseError(
-            f"this graph has schema version {current}, but this fgkg knows only {max(scripts)}; upgrade fgkg"
-        )
+    scripts, current = migrations(), checked_version(database)
     for version in [version for version in scripts if version > current]:
-        from fgkg.graph.vocabulary import write_ontology
-
         for statement in filter(str.strip, scripts[version].split(";\n")):
             _run_once(database, statement)
         database.read(_AWAIT_INDEXES, names=[row["name"] for row in database.read(_OUR_INDEXES)])

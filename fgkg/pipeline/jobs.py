@@ -1,7 +1,7 @@
 """The work on one photo that needs its pixels. The same code runs in a thread, a process or on Ray."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ class Done:
 @dataclass
 class Models:
     reader: SceneReader
-    landmark_weights: str | None = field(default=None)
+    landmark_weights: str | None = None
 
     @cached_property
     def landmarks(self) -> "LandmarkReader":

@@ -5,15 +5,16 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
 from fgkg.pipeline.jobs import Done, Job, Models, decode
 
 T = TypeVar("T")
-R = TypeVar("R")
 
+CPU_BATCH = 4
+GPU_BATCH = 32
 WRITE_BATCH = 128
 _SECONDS_BETWEEN_WRITES = 2.0
 THREADS = min(os.cpu_count() or 1, 8)
@@ -25,25 +26,21 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def ahead(pool: Executor, function: Callable[[T], R], items: Iterable[T], depth: int) -> Iterator[R]:
-    """Like `pool.map`, but never more than `depth` items ahead of its reader."""
-    pending: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > depth:
-                yield pending.popleft().result()
-        while pending:
+def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
+    """The results in order. Unlike `Executor.map`, it submits no more than `depth` ahead of its reader."""
+    pending: deque[Future[T]] = deque()
+    for future in submitted:
+        pending.append(future)
+        if len(pending) > depth:
             yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    while pending:
+        yield pending.popleft().result()
 
 
 def run_here(jobs: Iterable[Job], models: Models, batch_size: int) -> Iterator[Done]:
     with ThreadPoolExecutor(THREADS, "decode") as pool:
-        decoded = ahead(pool, lambda job: (job, decode(job)), jobs, depth=batch_size + THREADS)
-        for batch in batches(decoded, batch_size):
+        submitted = (pool.submit(lambda job: (job, decode(job)), job) for job in jobs)
+        for batch in batches(ahead(submitted, depth=batch_size + THREADS), batch_size):
             yield from models.run([job for job, _ in batch], [photo for _, photo in batch])
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.merging import is_coparsed
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database, Transaction
@@ -74,19 +75,19 @@ class _Pass:
     def run(self) -> dict[Path, str]:
         options = self.ingest.options
         jobs = (job for paths in batches(self.paths, _SURVEY_SIZE) for job in self._plan(paths))
-        self._work(jobs, len(self.paths), self._write_scenes)
+        self._work(jobs, self._write_scenes)
         if (options.landmarks or options.landmark_weights) and not options.dry_run:
             self._add_landmarks()
         return self.ids
 
-    def _work(self, jobs: Iterator[Job], at_most: int, write: Callable[[list[Done]], None]) -> None:
+    def _work(self, jobs: Iterator[Job], write: Callable[[list[Done]], None]) -> None:
         if (first := next(jobs, None)) is None:
             return
         jobs, models = chain([first], jobs), self.ingest.models
         if first.labels:
             write_behind(run_here(jobs, models, batch_size=1), write)
         else:
-            write_behind(run_models(jobs, models, self.ingest.options, at_most), write)
+            write_behind(run_models(jobs, models, self.ingest.options), write)
 
     def _plan(self, paths: list[Path]) -> list[Job]:
         """Records the files whose image needs no work, and gives jobs for the others."""
@@ -119,14 +120,12 @@ class _Pass:
             job.labels = self.labels[Path(files[0].path)]
             job.labels_digest = _digest(job.labels)
             return None if state and state.annotation == job.labels_digest else job
+        return None if state and self._is_current(state) else job
+
+    def _is_current(self, state: ImageState) -> bool:
         reader = self.ingest.reader
-        if (
-            state
-            and state.embedding_model == reader.embedding_model
-            and reader.model in (EMBED_ONLY, state.model)
-        ):
-            return None
-        return job
+        predicted = reader.model in (EMBED_ONLY, state.model) or is_coparsed(state.model)
+        return predicted and state.embedding_model == reader.embedding_model
 
     def _record(self, files: list[PhotoFile], found: Survey) -> None:
         """A photo that turns up under a new path has moved if its old path is gone."""
@@ -207,7 +206,7 @@ class _Pass:
             self.summary.count("photos given landmarks", len(scenes))
             self.ingest.report("landmarks", finished, len(missing))
 
-        self._work(jobs, len(missing), write)
+        self._work(jobs, write)
 
 
 def _copy_landmarks(placed: SceneGraph, stored: SceneGraph, model: str) -> None:

@@ -1,0 +1,105 @@
+"""Backups of the local server: a zip of its store, without its users or password."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from fgkg.domain.errors import DatabaseError, InputError
+from fgkg.graph.connection import connect, open_database
+from fgkg.graph.server import LocalServer
+
+_STORE = ("databases/neo4j", "transactions/neo4j")
+_MARK = b"fgkg backup"
+_ANY_DATA = """
+MATCH (n) WHERE NOT (n:Fgkg AND (n:Category OR n:Attribute OR n:Color OR n:Schema OR n:Collection))
+RETURN 1 LIMIT 1
+"""
+
+
+def back_up(server: LocalServer, target: Path) -> None:
+    """Community Edition cannot copy a running store, so the server pauses. Other commands wait for it."""
+    with server.locked():
+        if not (server.data / _STORE[0]).is_dir():
+            raise DatabaseError(f"there is no graph to back up in {server.folder.parent}")
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".fgkg-") as scratch:
+            draft = Path(scratch, "backup.zip")
+            draft.touch(0o600)
+            was_running = server.stop()
+            try:
+                _write_archive(server.data, draft)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+                if was_running:
+                    server.start()
+
+
+def restore(server: LocalServer, source: Path, replace: bool) -> None:
+    """The present graph is removed only once the restored one has opened."""
+    incoming, outgoing = server.folder / "data.incoming", server.folder / "data.outgoing"
+    with server.locked():
+        if outgoing.exists():
+            raise DatabaseError(
+                f"an earlier restore was cut short; keep or remove the old graph in {outgoing}"
+            )
+        shutil.rmtree(incoming, ignore_errors=True)
+        try:
+            _extract(source, incoming)
+            if not replace and server.data.exists() and _holds_data():
+                raise InputError("the database holds data; add --replace to put the backup in its place")
+            server.stop()
+            if server.data.exists():
+                server.data.rename(outgoing)
+            incoming.rename(server.data)
+        finally:
+            shutil.rmtree(incoming, ignore_errors=True)
+        try:
+            open_database().close()
+        except BaseException:
+            server.stop()
+            shutil.rmtree(server.data)
+            if outgoing.exists():
+                outgoing.rename(server.data)
+            raise
+        shutil.rmtree(outgoing, ignore_errors=True)
+
+
+def _holds_data() -> bool:
+    database = connect()
+    try:
+        return bool(database.read(_ANY_DATA))
+    finally:
+        database.close()
+
+
+def _write_archive(data: Path, path: Path) -> None:
+    with path.open("wb") as file:
+        with zipfile.ZipFile(
+            file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive:
+            archive.comment = _MARK
+            for member in (member for folder in _STORE for member in sorted((data / folder).rglob("*"))):
+                archive.write(member, member.relative_to(data))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _extract(source: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            names = [PurePosixPath(name).parts for name in archive.namelist()]
+            if archive.comment != _MARK or {"/".join(name[:2]) for name in names} != set(_STORE):
+                raise zipfile.BadZipFile("it holds other files")
+            if any(".." in name for name in names):
+                raise zipfile.BadZipFile("it names files outside the store")
+            needed = sum(member.file_size for member in archive.infolist())
+            if needed > shutil.disk_usage(folder.parent).free:
+                raise InputError(
+                    f"{source} needs {needed / 1e9:.1f} GB, which {folder.parent} does not have free"
+                )
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{source}: not a whole fgkg backup ({error})") from error
