@@ -61,7 +61,7 @@ def test_every_way_of_saving_it_gives_the_same_products(tmp_path):
     header, first, second = PLAIN
     resaved = [
         ["Spring range"], [], [name.upper() for name in header], [*first[:4], "1.234,50", "WAHR", first[6]],
-        [""] * 7, [*second[:4], "19,9", "FALSCH"], [""] * 7,
+        [""] * 7, [*second[:4], "19,9", "FALSCH"], [""] * 7, ["Total", "", "", "", "1.254,40"],
     ]  # fmt: skip
     book = openpyxl.Workbook()
     sheet = book.create_sheet("products")
@@ -84,6 +84,8 @@ def test_every_way_of_saving_it_gives_the_same_products(tmp_path):
     [
         (",Hat,5\n", "the row has no id"),
         ("x,Hat,cheap\n", "'cheap' is not a price"),
+        ("x,Hat,#DIV/0!\n", "'#DIV/0!' is not a price"),
+        ("x,Hat,1.2k\n", "'1.2k' is not a price"),
         ("x,Hat,-5\n", "'-5' is not a price"),
         ("x,Hat,1.234\n", "can mean 1234 or 1.234"),
         ("x,Hat, wool,5\n", "4 cells under 3 columns"),

@@ -143,7 +143,7 @@ def _as_arrays(found: list[Row]) -> Subgraph:
             if end in index:
                 link = index[node["uid"]], index[end], weight, _source_index(source)
                 links[_label(node["uid"]), kind, _label(end)].append(link)
-    edges = {}
+    edges: dict[EdgeType, Arrays] = {}
     for edge_type, of_type in sorted(links.items()):
         starts, ends, weights, sources = zip(*sorted(of_type), strict=True)
         edges[edge_type] = {

@@ -112,6 +112,8 @@ def read_polyvore_products(path: Path, profile: str | Path | None = None) -> Cat
 
 
 def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
+    if table.rows and _is_total(table.rows[-1]):
+        table.rows.pop()
     if profile.layout == "shopify":
         table = shopify.variant_rows(table, profile)
     reader = ProductRows(table, profile, folder)
@@ -173,6 +175,13 @@ def describe(catalogue: Catalogue, path: Path) -> str:
         "colours": tally((one.color, one.color_name) for one in products if one.color),
     }
     return "\n".join(lines + [f"  {name:<12} {text}" for name, text in details.items() if text])
+
+
+def _is_total(row: Row) -> bool:
+    """The sums that people add under a sheet."""
+    label, *others = row.cells.values()
+    named = re.fullmatch(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt):?", label)
+    return bool(named) and not any(re.search(r"[^\W\d]{4}", cell) for cell in others)
 
 
 def _check_name(name: str | None, row: Row, table: Table) -> None:

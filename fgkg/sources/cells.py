@@ -2,13 +2,15 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from fgkg.sources.tables import Number, column_key
 
 NOT_GIVEN = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "-", "\u2013", "\u2014", "\\n"})
 """What people and programs write in place of a blank."""
-_PRICE = re.compile(r"(?P<before>[^\d.,(\-\u2212]{0,6})(?P<amount>[.,]?\d[\d.,]*)(?P<after>\D{0,8})")
+_UNIT = r"(?:(?![km]$)[^\W\d_]{1,4}\.?|[A-Z]{0,3}[$¢-¥\u0e3f\u20a0-\u20bf])?"  # EUR, kr., €, US$; not 1.2k
+_PRICE = re.compile(rf"(?P<before>{_UNIT}) ?(?P<amount>[.,]?\d[\d.,]*)(?:(?<=[.,])-)? ?(?P<after>{_UNIT})")
 _GROUP_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 _CURRENCY_SIGNS = {"€": "EUR", "£": "GBP"}
 # With the words for TRUE and FALSE that spreadsheets write in other languages.
@@ -18,7 +20,8 @@ _STOCK = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 
 def _amount(text: str) -> re.Match[str] | None:
-    return _PRICE.fullmatch(_GROUP_SPACE.sub("", text.lstrip("'"))) if len(text) < 40 else None
+    plain = unicodedata.normalize("NFKC", text.lstrip("'"))
+    return _PRICE.fullmatch(_GROUP_SPACE.sub("", plain)) if len(text) < 40 else None
 
 
 def _decimal_mark(amount: str) -> str | None:
@@ -48,14 +51,15 @@ def parse_price(text: str, decimal_mark: str | None) -> tuple[float, str | None]
     found = _amount(text)
     if not found:
         raise ValueError(f"{text[:40]!r} is not a price")
-    amount = found["amount"]
+    amount, unit = found["amount"], found["before"] or found["after"]
+    if unit in ("$", "€", "£", "¥", "₩"):  # none has thousandths, so the mark in ¥1,200 groups digits
+        decimal_mark = decimal_mark or ("," if "." in amount else ".")
     mark = _decimal_mark(amount) or (decimal_mark if re.search("[.,]", amount) else ".")
     if mark is None:
         whole, cents = re.sub("[.,]", "", amount), amount.replace(",", ".")
         raise ValueError(f"the price {text!r} can mean {whole} or {cents}; write it with two decimals")
     if not re.fullmatch(rf"(\d*|\d{{1,3}}([^\d{mark}]\d\d\d?)*[^\d{mark}]\d{{3}})([{mark}]\d*)?", amount):
         raise ValueError(f"{text!r} is not a price")
-    unit = (found["before"] + found["after"]).strip()
     currency = unit.upper() if re.fullmatch("[A-Za-z]{3}", unit) else _CURRENCY_SIGNS.get(unit)
     return float(re.sub(rf"[^\d{mark}]", "", amount).replace(",", ".")), currency
 

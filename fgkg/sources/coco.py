@@ -277,8 +277,8 @@ def _as_rle(segmentation: Any, width: int, height: int) -> Any:
         polygons = [np.asarray(points, np.float64).ravel() for points in segmentation]
         if any(len(points) % 2 or not (abs(points) < 10 * max(width, height)).all() for points in polygons):
             raise ValueError("a polygon should be [x1, y1, x2, y2, ...] in pixels of its image")
-        polygons = [points.tolist() for points in polygons if len(points) >= 6]
-        return coco_mask.merge(coco_mask.frPyObjects(polygons, height, width)) if polygons else None
+        areas = [points.tolist() for points in polygons if len(points) >= 6]
+        return coco_mask.merge(coco_mask.frPyObjects(areas, height, width)) if areas else None
     if not isinstance(segmentation, dict) or segmentation.get("size") != [height, width]:
         raise ValueError(f"segmentation should be polygons, or an RLE of size [{height}, {width}]")
     counts = segmentation.get("counts")

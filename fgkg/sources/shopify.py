@@ -33,6 +33,8 @@ def variant_rows(table: Table, profile: Profile) -> Table:
         if "option1_value" in keys and "option1_name" not in keys:
             cause = f"the first row of {handle!r}, which names its options, is missing"
             problems.append(InputError(f"{handle_rows[0].place}: {cause}"))
+        elif len(keys) == 1:
+            rows += handle_rows[:1]  # a stray note, which the reader reports
         else:
             rows += _variants(handle_rows, profile.columns["group"], table.columns)
     added = {
