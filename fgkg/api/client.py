@@ -10,11 +10,13 @@ from fgkg.api.ingest import IngestVerbs
 from fgkg.api.landmarks import LandmarkVerbs
 from fgkg.api.outfits import OutfitVerbs
 from fgkg.api.search import SearchVerbs
+from fgkg.api.vision_models import VisionModelVerbs
 
 
 class Client(
     OutfitVerbs,
     SearchVerbs,
+    VisionModelVerbs,
     CoparsingVerbs,
     LandmarkVerbs,
     IngestVerbs,

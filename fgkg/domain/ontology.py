@@ -36,6 +36,8 @@ _SLOTS: dict[Slot, tuple[str, ...]] = {
     "bag": ("bag",),
 }
 _SLOT_OF = {category: slot for slot, categories in _SLOTS.items() for category in categories}
+UPPER_BODY = frozenset({*_SLOTS["top"], *_SLOTS["outerwear"], *_SLOTS["full body"]})
+UPPER_BODY_PARTS = frozenset({"hood", "collar", "lapel", "epaulette", "sleeve", "neckline"})
 
 
 def slot_of(category: str) -> Slot:

@@ -10,6 +10,20 @@ from scipy.io import loadmat
 
 from fgkg.domain.errors import InputError
 
+SHOES = ("shoes", "boots", "sandals", "heels", "pumps", "loafers", "sneakers", "flats", "wedges", "clogs")
+CCP_NAMES: dict[str, tuple[str, ...]] = {
+    "bag": ("bag",), "purse": ("bag",), "wallet": ("bag",), "belt": ("belt",), "blazer": ("jacket",),
+    "blouse": ("shirt", "top"), "shirt": ("shirt", "top"), "cape": ("cape", "coat"),
+    "cardigan": ("cardigan", "jacket"), "coat": ("coat", "jacket"), "dress": ("dress",),
+    "glasses": ("glasses",), "sunglasses": ("glasses",), "gloves": ("glove",), "hat": ("hat", "headband"),
+    "hoodie": ("top", "jacket"), "jacket": ("jacket", "coat"), "jeans": ("pants",), "pants": ("pants",),
+    "jumper": ("sweater", "top"), "sweater": ("sweater", "top"), "sweatshirt": ("top", "sweater"),
+    "t-shirt": ("top",), "top": ("top",), "leggings": ("pants", "tights"), "romper": ("jumpsuit",),
+    "scarf": ("scarf",), "shorts": ("shorts",), "skirt": ("skirt",), "tie": ("tie",),
+    "vest": ("vest", "top"), **dict.fromkeys(SHOES, ("shoe",)),
+}  # fmt: skip
+"""The category of each garment label, then others that CCP's labellers often meant by it."""
+
 
 @dataclass(frozen=True)
 class Ccp:

@@ -75,7 +75,7 @@ def compile_network(network: nn.Module, stride: int, calibration: Path | None, o
         linear = network.get_submodule(key)
         assert isinstance(linear, nn.Linear)
         network.set_submodule(key, SmoothedLinear(linear, shift, scale))
-    rows, columns = (torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
+    rows, columns = (torch.export.Dim(name, min=5, max=128) for name in ("rows", "columns"))
     with _quiet(), tempfile.TemporaryDirectory(dir=out.parent) as folder:
         path = Path(folder) / out.name
         torch.onnx.export(

@@ -1,4 +1,4 @@
-"""Weight files: safetensors, with a fine-tuned backbone stored as its int8 difference from the pretrained one."""
+"""Weight files: safetensors, with a fine-tuned backbone stored as its change, in int8."""
 
 import json
 from collections.abc import Mapping

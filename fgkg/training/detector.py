@@ -1,0 +1,144 @@
+"""Trains a detector, calibrates its scores and its int8 form, and writes it."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+
+from fgkg.domain.errors import InputError
+from fgkg.evaluation.matching import match_boxes
+from fgkg.training.detector_frozen import cached_views, fit_heads
+from fgkg.training.detector_loop import Schedule, fit_detector
+from fgkg.training.detector_sources import TrainingSet
+from fgkg.training.samples import Sample
+from fgkg.vision.compiling import calibrate
+from fgkg.vision.detector import UNCALIBRATED, WHOLE_PATCHES, Detector, Look, window_pixels
+from fgkg.vision.detector_network import DetectorNetwork
+from fgkg.vision.dino import pretrained_state
+from fgkg.vision.runtime import resolve_device
+from fgkg.vision.weight_files import pack, write_weights
+
+DROP_RATE = 0.15
+FEWEST_TO_CALIBRATE = 50
+"""Right candidates, and wrong ones."""
+CLASS_OFFSET_SCALE = 0.5
+"""Small, so that the penalty keeps a rare class's offset near zero."""
+
+
+def train_detector(
+    data: TrainingSet,
+    start: Path | None,
+    schedule: Schedule,
+    device: str,
+    out: Path,
+    report: Callable[[str], None],
+) -> None:
+    """From the detector in `start`, or else from the pretrained backbone. Only a GPU tunes the backbone."""
+    if not any(sample.targets for sample in data.samples):
+        raise InputError("there are no labelled photos to train on (one in eight is held out)")
+    device = resolve_device(device)
+    torch.manual_seed(schedule.seed)
+    if start:
+        trained = DetectorNetwork.load(start)
+        network = DetectorNetwork(data.garments, data.parts, trained.unit, DROP_RATE)
+        _take_over(network, trained)
+    else:
+        network = DetectorNetwork(data.garments, data.parts, 8 if device == "cpu" else 12, DROP_RATE)
+        network.backbone.load_state_dict(pretrained_state())
+    folder = out.with_suffix(".checkpoint")
+    folder.mkdir(parents=True, exist_ok=True)
+    if device == "cpu":
+        # Features depend on the photos and on the backbone, so other runs' are of no use.
+        key = hashlib.sha256(
+            f"{[sample.targets for sample in data.samples]} {schedule.seed} {start}".encode()
+        )
+        views = cached_views(network, data.samples, schedule.seed, folder / key.hexdigest()[:12], report)
+        network = fit_heads(network, views, schedule, folder / "state.pt", report)
+    else:
+        network = fit_detector(network, data.samples, schedule, device, folder / "state.pt", report)
+    report(f"calibrating on {len(data.held_out)} held-out photos")
+    write_detector(network.cpu(), data, device, out)
+    shutil.rmtree(folder)
+
+
+def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
+    whole = np.array([0, 0, 1, 1], np.float32)
+    varied = data.samples[:: max(1, len(data.samples) // 12)]
+    batches = (torch.tensor(window_pixels(_picture(sample), whole, WHOLE_PATCHES))[None] for sample in varied)
+    tensors = pack(network.state_dict(), pretrained_state("backbone.")) | calibrate(
+        network, batches, "backbone."
+    )
+    settings: dict[str, Any] = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
+    write_weights(out, "detector", tensors, settings)
+    detector = Detector(out, device, "eager")
+    looks = [detector.look([_picture(sample)])[0] for sample in data.held_out]
+    settings["calibration"] = {
+        "garment": score_calibration(looks, data.held_out, "garments", network.garments),
+        "part": score_calibration(looks, data.held_out, "parts", network.parts),
+    }
+    write_weights(out, "detector", tensors, settings)
+
+
+def score_calibration(
+    looks: Sequence[Look], samples: Sequence[Sample], kind: str, names: Sequence[str]
+) -> dict[str, Any]:
+    """A logistic fit of whether a candidate is right, and the threshold at which F1 is best."""
+    evidence, classes, right, wanted = [], [], [], 0
+    for look, sample in zip(looks, samples, strict=True):
+        found = getattr(look, kind)
+        boxes = look.in_picture(found.boxes) * np.tile(sample.load().pixels.shape[1::-1], 2)
+        truth = [target for target in sample.targets if target.names[0] in names]
+        named = found.scores.argmax(1)
+        matches = match_boxes(
+            boxes, [names[n] for n in named], [t.box for t in truth], [t.names[0] for t in truth]
+        )
+        judged = np.array([names[n] in sample.labelled for n in named], bool)
+        evidence += list(found.evidence[judged])
+        classes += list(named[judged])
+        right += list(matches[judged] >= 0)
+        wanted += len(truth)
+    if min(sum(right), len(right) - sum(right)) < FEWEST_TO_CALIBRATE:
+        return UNCALIBRATED
+    features = np.hstack([evidence, CLASS_OFFSET_SCALE * np.eye(len(names))[classes]])
+    model = LogisticRegression(max_iter=500).fit(features, right)
+    hits = np.cumsum(np.array(right)[np.argsort(-model.decision_function(features))])
+    best_f1 = np.max(2 * hits / (wanted + np.arange(1, len(hits) + 1)))
+    weights, offsets = np.split(model.coef_[0], [-len(names)])
+    return {
+        "weights": weights.round(4).tolist(),
+        "bias": round(float(model.intercept_[0]), 4),
+        "offsets": dict(zip(names, (CLASS_OFFSET_SCALE * offsets).round(3).tolist(), strict=True)),
+        # For calibrated scores, F1 peaks at a threshold of half its peak (Lipton et al. 2014).
+        "threshold": round(max(0.3, float(best_f1) / 2), 3),
+    }
+
+
+def _picture(sample: Sample) -> Image.Image:
+    return Image.fromarray(sample.load().pixels)
+
+
+@torch.no_grad()
+def _take_over(network: DetectorNetwork, trained: DetectorNetwork) -> None:
+    """Copies the trained weights. Where they are per class, each goes to its name's new place."""
+
+    def places(old: Sequence[str], new: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        pairs = torch.tensor([(old.index(name), new.index(name)) for name in old if name in new])
+        return pairs[:, 0], pairs[:, 1]
+
+    garments, parts = places(trained.garments, network.garments), places(trained.parts, network.parts)
+    every = places([*trained.garments, *trained.parts, ""], [*network.garments, *network.parts, ""])
+    per_class = {".naming.1.": every, ".garment_kind.": garments, ".part_kind.": parts}
+    state = network.state_dict()
+    for name, old in trained.state_dict().items():
+        if name == "ownership.prior":
+            state[name][parts[1][:, None], garments[1]] = old[parts[0][:, None], garments[0]]
+        elif rows := next((rows for key, rows in per_class.items() if key in name), None):
+            state[name][rows[1]] = old[rows[0]]
+        else:
+            state[name].copy_(old)

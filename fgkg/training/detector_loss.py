@@ -1,0 +1,175 @@
+"""The detector's losses. Locations are assigned to targets as in TOOD (Feng et al. 2021)."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fgkg.training.detector_batches import MOST_TARGETS, Batch
+from fgkg.training.samples import UNLABELLED
+from fgkg.vision.detector_network import FEATURES, Dense, DetectorNetwork
+from fgkg.vision.ownership import Regions, coverage
+
+LOCATIONS_PER_TARGET = 10
+KIND_WEIGHTS = (1.0, 0.8, 0.3)
+
+
+class Assignment(NamedTuple):
+    locations: Tensor
+    """[batch, targets, LOCATIONS_PER_TARGET], best first."""
+    quality: Tensor
+    """The score that each should learn: 0 where it is not assigned after all."""
+
+
+def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
+    """IoU of xyxy boxes that broadcast."""
+    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = first.unbind(-1), second.unbind(-1)
+    shared = (ax2.minimum(bx2) - ax1.maximum(bx1)).relu() * (ay2.minimum(by2) - ay1.maximum(by1)).relu()
+    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared + 1e-6
+    if not generalised:
+        return shared / union
+    hull = (ax2.maximum(bx2) - ax1.minimum(bx1)) * (ay2.maximum(by2) - ay1.minimum(by1)) + 1e-6
+    return shared / union - (hull - union) / hull
+
+
+def inside(points: Tensor, boxes: Tensor) -> Tensor:
+    """[batch, targets, locations]. Thin boxes are widened so that some location falls in each."""
+    centre, reach = (
+        (boxes[..., :2] + boxes[..., 2:]) / 2,
+        ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=4),
+    )
+    across, down = (
+        (points[:, axis] - centre[..., axis, None]).abs() < reach[..., axis, None] for axis in (0, 1)
+    )
+    return across & down
+
+
+@torch.no_grad()
+def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, allowed: Tensor) -> Assignment:
+    """`scores` and `allowed` are [batch, targets, locations]."""
+    ious = overlap(predicted[:, None], boxes[:, :, None])
+    fitness, locations = ((scores.sqrt() * ious.pow(5) + 1e-20) * allowed).topk(LOCATIONS_PER_TARGET)
+    chosen_ious = ious.gather(2, locations) * (fitness > 0)
+    # A location that several targets want goes to the one that it fits best.
+    best = torch.zeros_like(ious[:, 0]).scatter_reduce(
+        1, locations.flatten(1), chosen_ious.flatten(1), "amax"
+    )
+    fitness = fitness * (chosen_ious >= best.gather(1, locations.flatten(1)).view_as(locations))
+    share = fitness / fitness.amax(-1, keepdim=True).clamp(min=1e-30)
+    return Assignment(locations, share.sqrt() * chosen_ious.amax(-1, keepdim=True))
+
+
+def at(values: Tensor, locations: Tensor) -> Tensor:
+    """values [batch, locations, d] at locations [batch, ...]: [batch, ..., d]."""
+    rows = torch.arange(len(values), device=values.device).view(-1, *[1] * (locations.ndim - 1))
+    return values[rows, locations]
+
+
+def without_padding(batch: Batch) -> tuple[Batch, list[slice]]:
+    """Drops the targets' slots that no picture uses, and gives the range of those left for each kind."""
+    used = (batch.classes >= 0).any(0) | batch.tolerated.any(2).any(0)
+    used[[0, MOST_TARGETS[0], -MOST_TARGETS[-1]]] = True
+    ends = used.cumsum(0)[torch.tensor(MOST_TARGETS).cumsum(0) - 1].tolist()
+    kept = {name: getattr(batch, name)[:, used] for name in ("boxes", "classes", "tolerated", "instance")}
+    return batch._replace(**kept), [slice(*bounds) for bounds in pairwise([0, *ends])]
+
+
+def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dict[str, Tensor]:
+    batch, slots = without_padding(batch)
+    within = inside(dense.points, batch.boxes)
+    present, classes = batch.classes >= 0, batch.classes.clamp(min=0)
+    scores = dense.logits.detach().sigmoid().mT
+    wanted = torch.zeros_like(dense.logits)
+    assignments, box_loss, class_weights = [], dense.logits.new_zeros(()), []
+    for kind, slot in enumerate(slots):
+        boxes, predicted = batch.boxes[:, slot], dense.boxes[:, :, kind]
+        allowed = within[:, slot] & present[:, slot, None]
+        assigned = assign(at(scores, classes[:, slot]), predicted.detach(), boxes, allowed)
+        cells = assigned.locations * wanted.shape[-1] + classes[:, slot, None]
+        wanted.view(len(wanted), -1).scatter_reduce_(1, cells.flatten(1), assigned.quality.flatten(1), "amax")
+        weight = KIND_WEIGHTS[kind] / assigned.quality.sum().clamp(min=2 * len(wanted))
+        misfit = 1 - overlap(at(predicted, assigned.locations), boxes[:, :, None], generalised=True)
+        box_loss = box_loss + (misfit * assigned.quality).sum() * weight
+        class_weights.append(weight.expand(network.class_counts[kind]))
+        assignments.append(assigned)
+
+    excused = within.mT.float() @ batch.tolerated.float() > 0
+    counted = (batch.labelled[:, None] & ~excused) | (wanted > 0)
+    errors = functional.binary_cross_entropy_with_logits(dense.logits, wanted, reduction="none")
+    garments, parts = (
+        Regions(batch.boxes[:, slot], (classes[:, slot] - offset).clamp(min=0), features[..., :FEATURES])
+        for slot, offset, assigned in zip(slots, (0, network.class_counts[0]), assignments, strict=False)
+        for features in [at(dense.features, assigned.locations[..., 0])]
+    )
+    return {
+        "class": ((errors * counted).sum((0, 1)) * torch.cat(class_weights)).sum(),
+        "box": 3 * box_loss,
+        "mask": 1.5 * mask_loss(dense, batch, assignments[0], slots[0]),
+        "owner": 0.3 * ownership_loss(network, parts, garments, present[:, slots[1]], present[:, slots[0]]),
+        "parsing": parsing_loss(dense.parsing, batch.parsing),
+    }
+
+
+def parsing_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """On a random quarter of the pixels, which says as much as all."""
+    row, column = torch.randint(2, (2,)).tolist()
+    labels = labels[:, row::2, column::2]
+    known = labels != UNLABELLED
+    chosen = logits.permute(0, 2, 3, 1)[:, row::2, column::2][known].float()
+    errors = functional.cross_entropy(chosen, labels[known].long(), reduction="none")
+    # Background is most pixels, and the easiest.
+    return masked_mean(errors, torch.where(labels[known] == 0, 0.4, 1.0))
+
+
+def mask_loss(dense: Dense, batch: Batch, assigned: Assignment, slot: slice) -> Tensor:
+    """Per pixel where there is a mask; else the mask must just reach each side of its box (BoxInst)."""
+    pick = (assigned.quality * torch.rand_like(assigned.quality)).argmax(-1, keepdim=True)
+    weights = at(dense.features, assigned.locations.gather(2, pick)[..., 0])[..., FEATURES:]
+    logits = torch.einsum("bnp,bphw->bnhw", weights, dense.prototypes.float())
+    boxes = batch.boxes[:, slot] / 3.5
+    margin = 0.15 * (boxes[..., 2:] - boxes[..., :2]) + 2
+    spans, near = [], []
+    for axis, size in ((1, logits.shape[2]), (0, logits.shape[3])):
+        centres = torch.arange(size, device=logits.device) + 0.5
+        distance = torch.maximum(boxes[..., axis, None] - centres, centres - boxes[..., axis + 2, None])
+        spans.append((distance < 0).float())
+        near.append(distance < margin[..., axis, None])
+    region = near[0][..., None] & near[1][..., None, :]
+    instance = batch.instance[:, slot]
+    truth = (batch.instances[:, None] == instance[..., None, None]).float()
+    chances = logits.sigmoid() * region
+    errors = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * region
+    per_pixel = errors.sum((2, 3)) / region.sum((2, 3)).clamp(min=1) + dice(
+        chances.flatten(2), truth.flatten(2)
+    )
+    per_side = dice(chances.amax(3), spans[0]) + dice(chances.amax(2), spans[1])
+    present = batch.classes[:, slot] >= 0
+    return masked_mean(per_pixel, present & (instance > 0)) + 0.2 * masked_mean(
+        per_side, present & (instance == 0)
+    )
+
+
+def ownership_loss(
+    network: DetectorNetwork, parts: Regions, garments: Regions, part_present: Tensor, garment_present: Tensor
+) -> Tensor:
+    """Any garment that covers over 0.9 of a part is a right answer."""
+    owners = (coverage(parts.boxes[:, :, None], garments.boxes[:, None]) > 0.9) & garment_present[:, None]
+    # The model will see predicted boxes, which are never exact.
+    logits = network.ownership(shaken(parts), shaken(garments)).masked_fill(~garment_present[:, None], -1e4)
+    surprise = -logits.log_softmax(-1).masked_fill(~owners, -1e4).logsumexp(-1)
+    return masked_mean(surprise, part_present & owners.any(-1))
+
+
+def shaken(regions: Regions) -> Regions:
+    sides = (regions.boxes[..., 2:] - regions.boxes[..., :2]).tile(2)
+    return regions._replace(boxes=regions.boxes + 0.04 * sides * torch.randn_like(sides))
+
+
+def dice(chances: Tensor, truth: Tensor) -> Tensor:
+    return 1 - (2 * (chances * truth).sum(-1) + 1) / (chances.square().sum(-1) + truth.sum(-1) + 1)
+
+
+def masked_mean(values: Tensor, counted: Tensor) -> Tensor:
+    return (values * counted).sum() / counted.sum().clamp(min=1)

@@ -1,0 +1,145 @@
+"""Builds one photo's scene graph from what the networks saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy.special import softmax
+
+from fgkg.domain.geometry import box_coverage, encode_mask
+from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS, slot_of
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Box, Garment, Part, SceneGraph
+from fgkg.vision.colors import find_shades
+from fgkg.vision.crops import garment_crop, has_plain_backdrop
+from fgkg.vision.detections import Detections, Floats, Found
+from fgkg.vision.layering import group_by_wearer, relate
+from fgkg.vision.masks import Mask, paint_masks
+from fgkg.vision.naming import SURELY_NOT_FASHION, lone_item, renamed
+from fgkg.vision.tagger import Tagger
+
+LEAST_PART_COVERAGE = 0.4
+SMALL_CROP_SIDE = 160
+"""Shoes and accessories have few pixels to begin with, and this halves their cost."""
+
+
+@dataclass
+class Item:
+    found: Found
+    mask: Mask
+    index: int
+    """In `Detections.garments`, which the parts' owner logits follow; -1 if it is not among them."""
+    vector: Floats | None = None
+    twin: "Item | None" = None
+    """The other shoe or glove, whose embedding it shares."""
+
+
+class Draft:
+    """A scene graph that still lacks its garments' embeddings, so that photos' crops can share a batch."""
+
+    def __init__(
+        self,
+        photo: Photo,
+        vector: Floats,
+        detections: Detections,
+        tagger: Tagger,
+        thresholds: tuple[float, float],
+    ) -> None:
+        self.photo, self.detections, self.tagger = photo, detections, tagger
+        least_garment, self.least_part = thresholds
+        self.lone = lone_item(detections, vector, tagger, least_garment)
+        # The runners-up count too: doubt between coat and jacket is no doubt that there is a garment.
+        chosen = {
+            index: found
+            for index, found in enumerate(detections.garments)
+            if found.score + 0.5 * (sum(found.probabilities.values()) - found.score) >= least_garment
+        }
+        if self.lone:
+            chosen = {0 if detections.garments else -1: self.lone}
+        if not detections.wearers and tagger.shows_fashion(vector) < SURELY_NOT_FASHION:
+            chosen = {}
+        masks = paint_masks(list(chosen.values()), detections.window, photo.picture.size)
+        self.items = [
+            Item(found, mask, index) for (index, found), mask in zip(chosen.items(), masks, strict=True)
+        ]
+        if self.lone and self.items and has_plain_backdrop(photo.picture, masks[0]):
+            self.items[0].vector = vector
+        for category in PAIRED if len(detections.wearers) == 1 else ():
+            pair = [item for item in self.items if item.found.category == category]
+            if len(pair) == 2:
+                pair[1].twin = pair[0]
+
+    def wanted_crops(self) -> list[tuple[Item, Image.Image, int]]:
+        """Each item that needs an embedding, with its crop and the side to embed that at."""
+        picture = self.photo.picture
+        return [
+            (item, garment_crop(picture, item.found.box * np.tile(picture.size, 2), item.mask), side)
+            for item in self.items
+            if item.vector is None and item.twin is None
+            for small in [slot_of(item.found.category) in ("shoes", "accessory") and not self.lone]
+            for side in [SMALL_CROP_SIDE if small else 224]
+        ]
+
+    def finish(self, scene: SceneGraph) -> None:
+        pixels = np.asarray(self.photo.picture)
+        garments = [self._garment(item, f"{scene.id[:16]}-{n}", pixels) for n, item in enumerate(self.items)]
+        self._attach_parts(garments)
+        scene.garments = sorted(garments, key=lambda garment: -garment.score)
+        outfits = group_by_wearer(scene.garments, [self._box(wearer) for wearer in self.detections.wearers])
+        scene.outfits = [[garment.id for garment in outfit] for outfit in outfits]
+        scene.relations = [relation for outfit in outfits for relation in relate(outfit)]
+
+    def _garment(self, item: Item, garment_id: str, pixels: np.ndarray) -> Garment:
+        vector = (item.twin or item).vector
+        assert vector is not None
+        found = self.lone or renamed(item.found, vector, self.tagger)
+        attributes, likely_attributes = self.tagger.attributes(vector, found.category)
+        hint = self.tagger.heads["color"].logits(vector)
+        colors, likely_colors = self.tagger.colors.name(find_shades(pixels, item.mask), hint)
+        mask, size = item.mask, (self.photo.width, self.photo.height)
+        if mask.shape != size[::-1]:
+            mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)) > 0
+        return Garment(
+            id=garment_id,
+            category=found.category,
+            score=round(found.score, 3),
+            box=self._box(found.box),
+            mask=encode_mask(mask),
+            attributes=attributes,
+            colors=colors,
+            embedding=vector,
+            category_probabilities={name: round(p, 3) for name, p in found.probabilities.items()},
+            attribute_probabilities=likely_attributes,
+            color_probabilities=likely_colors,
+        )
+
+    def _attach_parts(self, garments: list[Garment]) -> None:
+        """A part with no garment to belong to is dropped."""
+        boxes = [item.found.box for item in self.items]
+        upper = [garment.category in UPPER_BODY for garment in garments]
+        indices = [item.index for item in self.items]
+        for number, part in enumerate(self.detections.parts):
+            if part.score < self.least_part or part.owners is None or -1 in indices:
+                continue
+            possible = box_coverage(part.box, boxes)[0] > LEAST_PART_COVERAGE
+            if part.category in UPPER_BODY_PARTS:
+                possible &= np.array(upper, bool)
+            if not possible.any():
+                continue
+            chances = softmax(np.where(possible, part.owners[indices], -np.inf))
+            owner = garments[chances.argmax()]
+            assert owner.embedding is not None
+            owner.parts.append(
+                Part(
+                    id=f"{self.photo.id[:16]}-p{number}",
+                    category=part.category,
+                    score=round(part.score, 3),
+                    box=self._box(part.box),
+                    owner_score=round(float(chances.max()), 3),
+                    attributes=self.tagger.attributes(owner.embedding, owner.category, part.category)[0],
+                )
+            )
+
+    def _box(self, shares: Floats) -> Box:
+        x1, y1, x2, y2 = (shares.astype(float) * np.tile([self.photo.width, self.photo.height], 2)).round(1)
+        return x1, y1, x2, y2

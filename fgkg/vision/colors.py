@@ -1,0 +1,99 @@
+"""A garment's colours: its pixels are grouped into shades in CIELAB, and each shade is named."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from fgkg.domain.ontology import COLORS
+from fgkg.domain.scene import Color
+from fgkg.vision.detections import Floats
+from fgkg.vision.masks import Mask
+
+SAMPLED_PIXELS = 400
+SHADE_RADIUS = 15.0
+AXIS_WEIGHTS = (0.55, 1, 1)
+"""Folds change a fabric's lightness much more than its hue."""
+LEAST_SHARE = 0.12
+HINT_WEIGHT = 1.0
+
+
+class Shade(NamedTuple):
+    lab: Floats
+    share: float
+
+
+def find_shades(pixels: NDArray[np.uint8], mask: Mask) -> list[Shade]:
+    """The densest clusters among the masked pixels, largest first."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    region = np.s_[y : y + height, x : x + width]
+    # The rim is where skin and background leak in.
+    rim = 2 * round(0.015 * min(width, height) + 0.5) + 1
+    core = cv2.erode(mask[region].astype(np.uint8), np.ones((rim, rim), np.uint8), borderValue=0) > 0
+    rows, columns = np.nonzero(core if core.sum() > 0.2 * mask[region].sum() else mask[region])
+    # Golden-ratio steps spread evenly without falling into step with stripes.
+    chosen = (np.arange(SAMPLED_PIXELS) * 0.6180339887 % 1 * len(rows)).astype(int)
+    rgb = pixels[region][rows[chosen], columns[chosen]]
+    lab = cv2.cvtColor(rgb[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
+    distances = cdist(lab * AXIS_WEIGHTS, lab * AXIS_WEIGHTS)
+    closeness = np.clip(1 - distances / SHADE_RADIUS, 0, None)
+    free = np.ones(len(lab), bool)
+    shades: list[Shade] = []
+    while free.mean() > 0.03 and len(shades) < 6:
+        members = free & (distances[((closeness @ free) * free).argmax()] < SHADE_RADIUS)
+        shades.append(Shade(np.median(lab[members], axis=0), float(members.mean())))
+        free &= ~members
+    return sorted(shades, key=lambda shade: -shade.share)
+
+
+def shade_features(lab: Floats) -> Floats:
+    """[n, 3] to [n, 6]. Faint tints decide between white, beige and pink, so they are magnified."""
+    tint = lab[:, 1:]
+    chroma = np.linalg.norm(tint, axis=1, keepdims=True)
+    return np.hstack(
+        [lab[:, :1] / 25 - 2, tint / 25, 2 * tint / (chroma + 6), np.log1p(chroma) - 2], dtype=np.float32
+    )
+
+
+class ColorNamer:
+    """A small network on the shade, helped by the embedding, which knows white in shadow from grey."""
+
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        self.weights = weights
+
+    def name(self, shades: list[Shade], hint_logits: Floats) -> tuple[list[Color], dict[str, float]]:
+        """The colours, largest first, and the probability of each name for the main one."""
+        weights = self.weights
+        hidden = (
+            shade_features(np.stack([shade.lab for shade in shades])) @ weights["0.weight"].T
+            + weights["0.bias"]
+        )
+        logits = np.tanh(hidden) @ weights["2.weight"].T + weights["2.bias"]
+        shares = np.array([shade.share for shade in shades])
+        # The embedding speaks of the main colour, so it has little say on the lesser shades.
+        say = HINT_WEIGHT * (shares / shares[0]).clip(min=0.3)[:, None]
+        probabilities = softmax((logits + say * hint_logits) / (1 + say / 2), axis=1)
+        names = probabilities.argmax(1)
+        totals = np.bincount(names, shares / shares.sum(), len(COLORS))
+        order = [index for index in np.argsort(-totals, kind="stable") if totals[index] >= LEAST_SHARE]
+        colors = [
+            Color(
+                name=COLORS[index],
+                hex=_hex(shades[list(names).index(index)].lab),
+                share=round(totals[index], 3),
+            )
+            for index in order
+        ]
+        main = shares**2 @ probabilities / (shares**2).sum()
+        return colors, {
+            COLORS[index]: round(float(main[index]), 3) for index in np.argsort(-main) if main[index] >= 0.01
+        }
+
+
+def _hex(lab: Floats) -> str:
+    rgb = cv2.cvtColor(lab[None, None], cv2.COLOR_Lab2RGB)[0, 0]
+    return "#" + (rgb * 255).round().clip(0, 255).astype(np.uint8).tobytes().hex()

@@ -1,0 +1,73 @@
+"""Who wears what, and how one person's garments lie: ABOVE and OVER."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fgkg.domain.geometry import as_boxes, box_coverage
+from fgkg.domain.ontology import slot_of
+from fgkg.domain.scene import Garment, Relation
+
+TORSO_LAYERS = {
+    "shirt": 0, "top": 0, "dress": 0, "jumpsuit": 0, "tie": 1, "sweater": 2, "vest": 3, "cardigan": 4,
+    "jacket": 5, "coat": 6, "cape": 7,
+}  # fmt: skip
+OVER_TIGHTS = ("dress", "skirt", "shorts")
+STANDS_ABOVE = {
+    "hat": ("top", "outerwear", "full body"),
+    "top": ("bottom",),
+    "outerwear": ("bottom",),
+    "full body": ("bottom", "shoes"),
+    "bottom": ("shoes",),
+}
+
+
+def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> list[list[Garment]]:
+    """One list per dressed person, from left to right. A garment far from everyone is in none."""
+    wearers = as_boxes(wearers_xyxy)
+    if not garments or not len(wearers):
+        return []
+    wearers = wearers[np.argsort(wearers[:, 0] + wearers[:, 2])]
+    boxes = as_boxes([garment.box for garment in garments])
+    sides = np.tile(wearers[:, 2:] - wearers[:, :2], 2)
+    near = box_coverage(boxes, wearers + sides * [-0.2, -0.25, 0.2, 0.1])
+    offset = np.abs((boxes[:, 0] + boxes[:, 2])[:, None] - (wearers[:, 0] + wearers[:, 2])) / (
+        2 * sides[:, 0] + 1
+    )
+    owners = np.where(near.max(1) > 0.3, (near + box_coverage(boxes, wearers) - offset).argmax(1), -1)
+    groups = [
+        [garments[index] for index in np.flatnonzero(owners == person)] for person in range(len(wearers))
+    ]
+    return [group for group in groups if group]
+
+
+def relate(outfit: Sequence[Garment]) -> list[Relation]:
+    return [
+        Relation(
+            subject=first.id,
+            predicate=predicate,
+            object=second.id,
+            score=round(first.score * second.score, 3),
+        )
+        for first, second in permutations(outfit, 2)
+        for predicate, holds in (("over", _is_over), ("above", _is_above))
+        if holds(first, second)
+    ]
+
+
+def _is_over(first: Garment, second: Garment) -> bool:
+    if second.category == "tights":
+        return first.category in OVER_TIGHTS
+    layers = [TORSO_LAYERS.get(garment.category) for garment in (first, second)]
+    if layers[0] is None or layers[1] is None or layers[0] <= layers[1]:
+        return False
+    return bool(
+        max(box_coverage(first.box, second.box).item(), box_coverage(second.box, first.box).item()) > 0.15
+    )
+
+
+def _is_above(first: Garment, second: Garment) -> bool:
+    lower_slots = STANDS_ABOVE.get("hat" if first.category == "hat" else slot_of(first.category), ())
+    return slot_of(second.category) in lower_slots and first.box[1] < second.box[1]
