@@ -179,6 +179,13 @@ def test_two_prints_in_one_colour_stay_apart(tmp_path):
     assert [product.id for product in read(tmp_path, text).products] == ["G:red:dots", "G:red:floral"]
 
 
+def test_colourways_are_found_under_other_names(tmp_path):
+    google = "id,item_group_id,Colour\n1,G,Red\n2,G,Blue\n"
+    shopify = "Handle,Title,Option1 Name,Option1 Value\nG,Ring,Style,Red\nG,,,Blue\n"
+    for text in (google, shopify):
+        assert [product.id for product in read(tmp_path, text).products] == ["G:red", "G:blue"]
+
+
 def test_hm_gets_its_zeros_back_and_finds_its_photo(tmp_path):
     photo = tmp_path / "images" / "010" / "0108775015.jpg"
     photo.parent.mkdir(parents=True)

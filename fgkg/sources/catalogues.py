@@ -49,20 +49,15 @@ class Catalogue:
 
     def over(self, stored: Product, product: Product) -> Product:
         """The product, with what was stored for each column that this file lacks."""
-        kept = [name for role, names in _FIELDS.items() if role not in self.columns for name in names]
+        missing = [name for role, names in _FIELDS.items() if role not in self.columns for name in names]
+        update = {name: getattr(stored, name) for name in missing if getattr(product, name) in (None, [])}
+        kept = [name for name in ("currency", "group", "skus") if not getattr(product, name)]
         if "category" not in self.columns and (stored.shop_category or "title" not in self.columns):
             kept += ["category", "shop_category", "category_from_title", "category_options"]
-        if not self.columns.keys() & {"pattern", "attributes"} and (
-            "category" not in self.columns or product.category == stored.category
-        ):
+        same_label = "category" not in self.columns or product.shop_category == stored.shop_category
+        if same_label and not self.columns.keys() & {"pattern", "attributes"}:
             kept.append("attributes")
-        update = {
-            name: getattr(stored, name)
-            for name in kept
-            if getattr(product, name) in (None, []) or name.startswith("category")
-        }
-        for name in ("currency", "group", "skus"):
-            update[name] = getattr(product, name) or getattr(stored, name)
+        update |= {name: getattr(stored, name) for name in kept}
         others = {key: value for key, value in stored.extras.items() if key not in self.extra_columns}
         return product.model_copy(update=update | {"extras": others | product.extras})
 

@@ -84,12 +84,13 @@ def parse_photos(text: str, folder: str) -> list[str]:
     """URLs and absolute paths. A comma parts two only where it cannot be inside one."""
     between = r"[\n|]|[,;\s](?=\s*https?://)|(?:(?<=\.jpg|\.png)|(?<=\.jpeg|\.webp))[,;]"
     pieces = filter(None, (piece.strip(" \t,;") for piece in re.split(between, text, flags=re.IGNORECASE)))
-    return [_reference(piece, folder) for piece in pieces]
+    return [photo_reference(piece, folder) for piece in pieces]
 
 
-def _reference(text: str, folder: str) -> str:
+def photo_reference(text: str, folder: str) -> str:
     if is_url(text):
         return text
-    if re.match(r"//[\w-]+\.[\w.-]+/", text):  # as Shopify's themes write addresses
-        return f"https:{text}"
+    # Shopify's themes write addresses so. As a path, Windows would open it on the network, unchecked.
+    if re.match(r"[/\\]{2}", text):
+        return "https:" + text.replace("\\", "/")
     return os.path.normpath(os.path.join(folder, text.replace("\\", "/")))  # noqa: PTH118 (pathlib is slow)

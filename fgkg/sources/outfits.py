@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
+from fgkg.sources.cells import photo_reference
 from fgkg.sources.text import JSON_LINES_SUFFIXES, first_complaint, numbered_lines, parse_json, read_text
 
 MAX_ITEMS = 100
@@ -63,7 +64,8 @@ def outfit_values(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def is_outfit(value: Any) -> bool:
-    return isinstance(value, list) or (isinstance(value, dict) and any(key in value for key in _ITEM_LISTS))
+    lists = [value.get(key) for key in _ITEM_LISTS] if isinstance(value, dict) else [value]
+    return any(isinstance(items, list) for items in lists)
 
 
 def parse_outfit(value: Any, place: str = "outfit", folder: Path = Path()) -> Outfit:
@@ -114,8 +116,8 @@ def _item(value: Any, place: str, folder: Path) -> OutfitItem:
     fields = {"product" if key == "id" else key: field for key, field in value.items()}
     if unknown := fields.keys() - OutfitItem.model_fields.keys():
         raise InputError(f"{place}: unknown key {min(unknown)!r}; use {', '.join(OutfitItem.model_fields)}")
-    if isinstance(image := fields.get("image"), str) and image and not re.match("(?i)https?://", image):
-        fields["image"] = os.path.normpath(folder.absolute() / image)
+    if isinstance(image := fields.get("image"), str) and image:
+        fields["image"] = photo_reference(image, str(folder.absolute()))
     try:
         return OutfitItem.model_validate(fields)
     except ValidationError as error:

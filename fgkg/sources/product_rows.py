@@ -64,7 +64,8 @@ class ProductRows:
         price, stock = self.first(row, "price"), self.first(row, "in_stock")
         amount, currency = parse_price(price, self.decimal_mark) if price else (None, None)
         # Only a colour that tells variants apart is in the id, not one that describes the whole design.
-        colourway = self._key(row.cells.get(self.profile.columns.get("color", [""])[0], "")).replace("_", "-")
+        option = row.cells.get("variant_color") if self.profile.layout == "shopify" else color
+        colourway = self._key(option or "").replace("_", "-")
         labels = [label[:_LONGEST_LABEL] for label in self.values(row, "category")]
         category = self._category(labels, title)
         shades = (*self.values(row, "color_family"), *self.values(row, "color"))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.synonyms import color_in
 from fgkg.sources.profiles import Profile
 from fgkg.sources.tables import Row, Table, column_key
 
@@ -16,7 +17,7 @@ _POLICY = ("variant_inventory_policy", "continue_selling_when_out_of_stock")
 _PHOTO_COLUMNS = {*_GALLERY, *_VARIANT_PHOTO, "image_position", "image_alt_text"}
 _NEVER_SHARED = re.compile(r"option\d_value|.*sku|.*barcodes?|.*inventory_q.*|.*tracker|.*compare_at.*")
 _OPTION = re.compile(r"option\d_")
-_COLOR_OPTION = re.compile(r"colou?r|couleur|farbe|kleur|färg|farve|kolor|^cor$|shade|wash")
+_COLOR_OPTION = re.compile(r"colou?r|couleur|farbe|kleur|färg|farve|kolor|^(cor|shade|wash)$")
 _SIZE_OPTION = re.compile(r"size|taille|grösse|talla|taglia|maat|storlek|tamanho")
 _PATTERN_OPTION = re.compile("pattern|print")
 
@@ -64,11 +65,13 @@ def _variants(rows: list[Row], handle_keys: list[str], columns: Collection[str])
         for key, value in head.cells.items()
         if key not in _PHOTO_COLUMNS and not _NEVER_SHARED.fullmatch(key)
     }
-    variants = []
+    kinds, variants = _option_kinds(head, rows), []
     for row in rows:
         if row is head or row.cells.keys() - _PHOTO_COLUMNS - set(handle_keys):
             cells = shared | row.cells
-            variants.append(Row(row.place, cells | _options(cells) | _stock(cells, columns)))
+            options = {kind: "/".join(filter(None, map(cells.get, keys))) for kind, keys in kinds.items()}
+            options = {kind: value for kind, value in options.items() if value}
+            variants.append(Row(row.place, cells | options | _stock(cells, columns)))
     if any("variant_color" in row.cells for row in variants):
         # Some tools repeat the title on the rows that only add a photo.
         variants = [
@@ -85,14 +88,17 @@ def _color(row: Row) -> str:
     return column_key(f"{row.cells.get('variant_color', '')} {row.cells.get('variant_pattern', '')}")
 
 
-def _options(cells: dict[str, str]) -> dict[str, str]:
+def _option_kinds(head: Row, rows: list[Row]) -> dict[str, list[str]]:
+    """The columns of the colour, the size and the pattern. A frame and its lenses have a colour each."""
     kinds = {"variant_color": _COLOR_OPTION, "variant_size": _SIZE_OPTION, "variant_pattern": _PATTERN_OPTION}
-    found: dict[str, str] = {}
+    found: dict[str, list[str]] = {}
     for number in "123":
-        name = cells.get(f"option{number}_name", "").casefold()
-        kind = next((key for key, pattern in kinds.items() if pattern.search(name)), None)
-        if kind and (value := cells.get(f"option{number}_value")):
-            found.setdefault(kind, value)
+        name, key = head.cells.get(f"option{number}_name", "").casefold(), f"option{number}_value"
+        values = {row.cells[key][:100] for row in rows if key in row.cells}
+        if kind := next((kind for kind, pattern in kinds.items() if pattern.search(name)), None):
+            found.setdefault(kind, []).append(key)
+        elif values and all(map(color_in, values)):  # such as "Style" or "Metal"
+            found.setdefault("variant_color", []).append(key)
     return found
 
 
