@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 
 import numpy as np
@@ -66,6 +67,12 @@ def test_scenes_are_json_lines(shop, run):
     assert SceneGraph.model_validate_json(line).model_dump_json() == next(shop.scenes(True)).model_dump_json()
     assert "embedding" not in json.loads(run("export", "scenes", "--collection", shop.collection).stdout)
     assert list(shop.scenes(sources=["annotated"])) == []
+
+
+def test_a_scene_draws_itself_in_a_notebook(shop):
+    scene = shop.show(next(shop.scenes()).path)
+    assert np.asarray(Image.open(io.BytesIO(scene._repr_png_()))).any()  # the photo itself is black
+    assert scene.model_copy(update={"path": "moved.png"})._repr_png_() is None
 
 
 def test_pyg_holds_this_collection_alone(shop, client, tmp_path):

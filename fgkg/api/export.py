@@ -61,11 +61,12 @@ class ExportVerbs(GraphVerbs):
 
     def scenes(self, embeddings: bool = False, sources: Collection[str] = ()) -> Iterator["SceneGraph"]:
         """Every photo's scene graph, in bounded memory. `sources` keeps only those facts: see `subgraph`."""
+        from fgkg.export.notebook import ShownScene
         from fgkg.export.provenance import only_from
         from fgkg.graph.scene_reader import iter_scenes
 
         found = iter_scenes(self.database, self.collection, embeddings=embeddings)
-        return only_from(found, sources) if sources else found
+        return map(ShownScene.of, only_from(found, sources) if sources else found)
 
     def subgraph(
         self,

@@ -60,13 +60,14 @@ class GraphVerbs(Base):
 
     def show(self, image: PathLike, out: PathLike | None = None) -> "SceneGraph":
         """The stored scene graph of a path, a file name or an id. `out` is a picture to draw it in."""
+        from fgkg.export.notebook import ShownScene
         from fgkg.graph.scene_reader import find_image, read_scenes
 
         image_id = find_image(self.database, self.collection, image)
         (scene,) = read_scenes(self.database, self.collection, [image_id])
         if out is not None:
             self._draw(scene, Path(image), Path(out))
-        return scene
+        return ShownScene.of(scene)
 
     def delete(
         self,
@@ -95,11 +96,13 @@ class GraphVerbs(Base):
         )
 
     def delete_collection(self) -> Deleted:
-        """Leaves nothing of this client's collection, in the graph or among the downloads."""
+        """Leaves nothing of this client's collection, in the graph or among its downloads and uploads."""
         from fgkg.graph.deleting import delete_collection
         from fgkg.sources.downloads import download_folder
+        from fgkg.sources.uploads import upload_folder
 
-        shutil.rmtree(download_folder(self.collection), ignore_errors=True)
+        for folder in (download_folder(self.collection), upload_folder(self.collection)):
+            shutil.rmtree(folder, ignore_errors=True)
         counts = delete_collection(self.database, self.collection)
         return Deleted(images=counts["Image"], products=counts["Product"], outfits=counts["Outfit"])
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pycocotools import mask as coco_mask
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.geometry import box_areas, box_coverage
@@ -32,7 +32,7 @@ class _Entry(BaseModel):
 
 class _Term(_Entry):
     id: Id
-    name: str
+    name: str = Field(pattern=r"\w")
     supercategory: str | None = None
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
 from fgkg.sources.cells import photo_reference
-from fgkg.sources.text import JSON_LINES_SUFFIXES, first_complaint, numbered_lines, parse_json, read_text
+from fgkg.sources.text import JSON_LINES_SUFFIXES, first_complaint, json_lines, parse_json, read_text
 
 MAX_ITEMS = 100
 _ITEM_LISTS = ("items", "outfit", "items_index")
@@ -48,11 +48,7 @@ def outfit_values(path: Path) -> Iterator[tuple[str, Any]]:
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
-        for number, line in numbered_lines(text):
-            try:
-                yield f"{path}:{number}", parse_json(line, path, number)
-            except InputError as error:
-                yield f"{path}:{number}", error
+        yield from json_lines(text, path)
         return
     value = parse_json(text, path)
     if isinstance(value, dict) and isinstance(value.get("outfits"), list):

@@ -18,7 +18,7 @@ from fgkg.domain.errors import InputError
 from fgkg.sources.text import (
     JSON_LINES_SUFFIXES,
     MAX_FILE_BYTES,
-    numbered_lines,
+    json_lines,
     parse_json,
     read_bytes,
     read_text,
@@ -231,11 +231,7 @@ def _shown(cell: Any) -> str:
 def _json_records(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
     text = read_text(path, encoding)
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
-        for number, line in numbered_lines(text):
-            try:
-                yield f"{path}:{number}", parse_json(line, path, number)
-            except InputError as error:
-                yield f"{path}:{number}", error
+        yield from json_lines(text, path)
     elif text.strip():
         value = parse_json(text, path)
         if isinstance(value, dict):

@@ -56,6 +56,15 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
+def json_lines(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    """Each line's place, and its value or the InputError that it gave."""
+    for number, line in numbered_lines(text):
+        try:
+            yield f"{path}:{number}", parse_json(line, path, number)
+        except InputError as error:
+            yield f"{path}:{number}", error
+
+
 def first_complaint(error: ValidationError) -> str:
     """Such as `annotations[3].bbox: Field required`."""
     detail = error.errors(include_url=False)[0]

@@ -1,0 +1,28 @@
+"""Scene graphs that draw themselves in a notebook."""
+
+import io
+from typing import Self
+
+from fgkg.domain.errors import InputError
+from fgkg.domain.scene import SceneGraph
+
+
+class ShownScene(SceneGraph):
+    @classmethod
+    def of(cls, scene: SceneGraph) -> Self:
+        return cls.model_construct(**dict(scene))
+
+    def _repr_png_(self) -> bytes | None:
+        """None, so that the notebook shows the text, if the photo has moved or changed."""
+        from fgkg.sources.photos import load_photo
+        from fgkg.vision.drawing import draw_scene
+
+        try:
+            photo = load_photo(self.path)
+        except InputError:
+            return None
+        if photo.id != self.id:
+            return None
+        content = io.BytesIO()
+        draw_scene(photo.picture, self).save(content, "PNG")
+        return content.getvalue()
