@@ -1,4 +1,4 @@
-"""Backups of the local server: a zip of its store, without its users or password."""
+"""Backups of the local server: a zip of its store and the uploaded photos, without its users or password."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from fgkg.graph.connection import connect, open_database
 from fgkg.graph.server import LocalServer
 
 _STORE = ("databases/neo4j", "transactions/neo4j")
+_UPLOADS = "uploads"
 _MARK = b"fgkg backup"
 _ANY_DATA = """
 MATCH (n) WHERE NOT (n:Fgkg AND (n:Category OR n:Attribute OR n:Color OR n:Schema OR n:Collection))
@@ -29,7 +30,7 @@ def back_up(server: LocalServer, target: Path) -> None:
             draft.touch(0o600)
             was_running = server.stop()
             try:
-                _write_archive(server.data, draft)
+                _write_archive(server, draft)
                 draft.replace(target)
             finally:
                 draft.unlink(missing_ok=True)
@@ -50,6 +51,7 @@ def restore(server: LocalServer, source: Path, replace: bool) -> None:
             _extract(source, incoming)
             if not replace and server.data.exists() and _holds_data():
                 raise InputError("the database holds data; add --replace to put the backup in its place")
+            _restore_uploads(incoming / _UPLOADS, server.folder.parent / _UPLOADS)
             server.stop()
             if server.data.exists():
                 server.data.rename(outgoing)
@@ -67,6 +69,15 @@ def restore(server: LocalServer, source: Path, replace: bool) -> None:
         shutil.rmtree(outgoing, ignore_errors=True)
 
 
+def _restore_uploads(restored: Path, folder: Path) -> None:
+    """Uploads are filed by their content, so those already there can stay."""
+    if restored.exists():
+        for owner in restored.iterdir():
+            owner.chmod(0o700)
+        shutil.copytree(restored, folder, copy_function=shutil.move, dirs_exist_ok=True)
+        shutil.rmtree(restored)
+
+
 def _holds_data() -> bool:
     database = connect()
     try:
@@ -75,14 +86,16 @@ def _holds_data() -> bool:
         database.close()
 
 
-def _write_archive(data: Path, path: Path) -> None:
+def _write_archive(server: LocalServer, path: Path) -> None:
+    folders = {name: server.data / name for name in _STORE} | {_UPLOADS: server.folder.parent / _UPLOADS}
     with path.open("wb") as file:
         with zipfile.ZipFile(
             file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as archive:
             archive.comment = _MARK
-            for member in (member for folder in _STORE for member in sorted((data / folder).rglob("*"))):
-                archive.write(member, member.relative_to(data))
+            for name, folder in folders.items():
+                for member in sorted(folder.rglob("*")):
+                    archive.write(member, name / member.relative_to(folder))
         file.flush()
         os.fsync(file.fileno())
 
@@ -91,7 +104,8 @@ def _extract(source: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
             names = [PurePosixPath(name).parts for name in archive.namelist()]
-            if archive.comment != _MARK or {"/".join(name[:2]) for name in names} != set(_STORE):
+            folders = {"/".join(name[:2]) for name in names if name[:1] != (_UPLOADS,)}
+            if archive.comment != _MARK or folders != set(_STORE):
                 raise zipfile.BadZipFile("it holds other files")
             if any(".." in name for name in names):
                 raise zipfile.BadZipFile("it names files outside the store")

@@ -7,7 +7,7 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.merging import merge_scenes
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.collections import claim_embedding_model
-from fgkg.graph.database import Database, Transaction, rows
+from fgkg.graph.database import Database, Row, Transaction, rows
 from fgkg.graph.files import PhotoFile, link_files
 from fgkg.graph.identity import uid
 from fgkg.graph.product_facts import relink
@@ -101,19 +101,23 @@ def write_scenes(
     database: Database, collection: str, scenes: Sequence[SceneGraph], files: Sequence[PhotoFile] = ()
 ) -> list[SceneGraph]:
     """Merges each scene with what is stored for its photo, and records the files that hold them."""
+    if not scenes:
+        return []
+    # Most photos are new. Their rows are made before the lock is taken, so that writers can overlap.
+    if_new = _merged(scenes, {}, {})
+    rows_if_new = {id: scene_row(scene, collection) for id, scene in if_new.items()}
 
     def work(tx: Transaction) -> list[SceneGraph]:
-        found = rows(tx, _EXISTING, uids=[uid("Image", collection, scene.id) for scene in scenes])
+        found = rows(tx, _EXISTING, uids=[uid("Image", collection, id) for id in if_new])
         in_use = {row["id"]: row["in_use"] for row in found}
         stored = scenes_in(tx, collection, list(in_use), embeddings=False) if in_use else []
-        merged = {scene.id: scene for scene in stored}
-        for scene in scenes:
-            merged[scene.id] = merge_scenes(merged.get(scene.id), scene, in_use.get(scene.id, ()))
-        _store(tx, collection, list(merged.values()), existing=list(in_use))
+        known = [scene for scene in scenes if scene.id in in_use]
+        merged = list((if_new | _merged(known, {scene.id: scene for scene in stored}, in_use)).values())
+        _store(tx, collection, merged, {id: row for id, row in rows_if_new.items() if id not in in_use})
         link_files(tx, collection, files)
-        return list(merged.values())
+        return merged
 
-    return database.change(collection, work) if scenes else []
+    return database.change(collection, work)
 
 
 def rewrite_scenes(
@@ -126,7 +130,7 @@ def rewrite_scenes(
         for scene in scenes:
             change(scene)
             apply_edits(scene)
-        _store(tx, collection, scenes, existing=[scene.id for scene in scenes])
+        _store(tx, collection, scenes, new_rows={})
         return scenes
 
     return database.change(collection, work)
@@ -141,7 +145,18 @@ def rewrite_scene(
     return scenes[0]
 
 
-def _store(tx: Transaction, collection: str, scenes: list[SceneGraph], existing: list[str]) -> None:
+def _merged(
+    scenes: Sequence[SceneGraph], stored: dict[str, SceneGraph], in_use: dict[str, list[str]]
+) -> dict[str, SceneGraph]:
+    merged = dict(stored)
+    for scene in scenes:
+        merged[scene.id] = merge_scenes(merged.get(scene.id), scene, in_use.get(scene.id, ()))
+    return merged
+
+
+def _store(tx: Transaction, collection: str, scenes: list[SceneGraph], new_rows: dict[str, Row]) -> None:
+    """`new_rows` has the scenes whose photos are not in the graph yet."""
+    existing = [scene.id for scene in scenes if scene.id not in new_rows]
     for model in {scene.embedding_model for scene in scenes if scene.embedding_model}:
         claim_embedding_model(tx, collection, model)
     regions = [region for scene in scenes for region in scene.regions()]
@@ -159,6 +174,6 @@ def _store(tx: Transaction, collection: str, scenes: list[SceneGraph], existing:
             _CLEAR,
             images=[{"uid": uid("Image", collection, id), "garments": kept[id]} for id in existing],
         )
-    rows(tx, _WRITE, scenes=[scene_row(scene, collection) for scene in scenes])
+    rows(tx, _WRITE, scenes=[new_rows.get(scene.id) or scene_row(scene, collection) for scene in scenes])
     if existing:
         relink(tx, collection, existing)

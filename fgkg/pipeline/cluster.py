@@ -1,4 +1,4 @@
-"""Decodes and infers on Ray Data. The results come back to this process, which is the only writer.
+"""Decodes and infers on Ray Data. The results come back to this process, which does all the writing.
 
 So workers need the photos under the same paths, but neither a route to Neo4j nor its password.
 """

@@ -1,8 +1,7 @@
 """Lets decoding, inference and writing run at once, in bounded memory."""
 
 import os
-import queue
-import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +15,7 @@ T = TypeVar("T")
 CPU_BATCH = 4
 GPU_BATCH = 32
 WRITE_BATCH = 128
+_WRITERS = 2  # one prepares its batch while Neo4j stores the other's
 _SECONDS_BETWEEN_WRITES = 2.0
 THREADS = min(os.cpu_count() or 1, 8)
 
@@ -45,39 +45,25 @@ def run_here(jobs: Iterable[Job], models: Models, batch_size: int) -> Iterator[D
 
 
 def write_behind(results: Iterable[T], write: Callable[[list[T]], None]) -> None:
-    """Writes on another thread, every few seconds or whenever a batch is full.
+    """Writes on other threads, every few seconds or whenever a batch is full.
 
     If `results` fails or is interrupted, what it has already given is still written.
     """
-    waiting: queue.Queue[T] = queue.Queue(2 * WRITE_BATCH)
-    wake, finished = threading.Event(), threading.Event()
-
-    def drain() -> None:
-        while not (finished.is_set() and waiting.empty()):
-            if waiting.qsize() < WRITE_BATCH and not finished.is_set():
-                wake.wait(_SECONDS_BETWEEN_WRITES)
-                wake.clear()
-            if batch := [waiting.get() for _ in range(min(waiting.qsize(), WRITE_BATCH))]:
-                write(batch)
-
-    with ThreadPoolExecutor(1, "write") as pool:
-        writer = pool.submit(drain)
+    batch: list[T] = []
+    writing: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(_WRITERS, "write") as pool:
+        due = time.monotonic() + _SECONDS_BETWEEN_WRITES
         try:
             for result in results:
-                _put(waiting, result, writer)
-                if waiting.qsize() >= WRITE_BATCH:
-                    wake.set()
+                batch.append(result)
+                if len(batch) >= WRITE_BATCH or time.monotonic() > due:
+                    while writing and (len(writing) >= _WRITERS or writing[0].done()):
+                        writing.popleft().result()
+                    full, batch = batch, []
+                    writing.append(pool.submit(write, full))
+                    due = time.monotonic() + _SECONDS_BETWEEN_WRITES
         finally:
-            finished.set()
-            wake.set()
-        writer.result()
-
-
-def _put(waiting: queue.Queue[T], item: T, writer: Future[None]) -> None:
-    """Raises the writer's error rather than wait for room that will never come."""
-    while not writer.done():
-        try:
-            return waiting.put(item, timeout=0.1)
-        except queue.Full:
-            continue
-    return writer.result()
+            if batch:
+                writing.append(pool.submit(write, batch))
+        for future in writing:
+            future.result()

@@ -74,10 +74,14 @@ class _Pass:
 
     def run(self) -> dict[Path, str]:
         options = self.ingest.options
+        # Asked for first, so that missing weights stop the run before any work is done.
+        landmark_model = (
+            options.landmarks or options.landmark_weights
+        ) and self.ingest.models.landmarks.model
         jobs = (job for paths in batches(self.paths, _SURVEY_SIZE) for job in self._plan(paths))
         self._work(jobs, self._write_scenes)
-        if (options.landmarks or options.landmark_weights) and not options.dry_run:
-            self._add_landmarks()
+        if landmark_model and not options.dry_run:
+            self._add_landmarks(landmark_model)
         return self.ids
 
     def _work(self, jobs: Iterator[Job], write: Callable[[list[Done]], None]) -> None:
@@ -174,8 +178,7 @@ class _Pass:
         self.failed += 1
         self.summary.skip(path, cause)
 
-    def _add_landmarks(self) -> None:
-        model = self.ingest.models.landmarks.model
+    def _add_landmarks(self, model: str) -> None:
         path_of = {image_id: str(path) for path, image_id in self.ids.items()}
         missing = [
             state.id
