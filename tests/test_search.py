@@ -278,6 +278,7 @@ def as_if_large(monkeypatch):
         "white dress without a belt",
         "jacket without pockets",
         "something striped",
+        "black or white dress",
     ],
 )
 def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sentence):

@@ -150,6 +150,10 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
     described: defaultdict[str, float] = defaultdict(float)
     for item, likely in zip(evidence.items, classes, strict=True):
         qualities = [*item.attributes.items(), *((f"color {name}", p) for name, p in item.colors.items())]
+        if len(item.shares) > 1:
+            qualities += [
+                (f"shows {name}", min(share / COLOR_SHARE, 1.0)) for name, share in item.shares.items()
+            ]
         for name, probability in likely.items():
             relative = probability / best[name]
             for quality, chance in qualities:

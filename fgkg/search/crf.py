@@ -35,6 +35,24 @@ class Grounding:
     """For each object that should be present, its index in the evidence's items."""
 
 
+@dataclass(frozen=True)
+class _Wish:
+    """A fact that the index should reward."""
+
+    fact: str
+    floor: float
+    """The probability at which it starts to count."""
+    one_of_several: bool
+    explains_clutter: bool
+
+    def gain(self, probability: float) -> float:
+        gain = math.log(probability / self.floor)
+        # The index can only add alternatives up, and two doubtful ones must not beat one that is sure.
+        if self.one_of_several and probability < 0.5:
+            gain /= 20
+        return gain + self.explains_clutter * clutter_of(Item(None, None, {ANY: probability}))
+
+
 def quality_probabilities(wanted: QueryObject, item: Item) -> Iterator[float]:
     """One factor for each colour and attribute that the object names."""
     if wanted.color:
@@ -151,13 +169,13 @@ class Crf:
 
     def clauses(self, collection: str) -> tuple[float, list[Clause]]:
         """For the index: the log-likelihood is about this value plus the gains of the clauses that hold."""
-        wished = list(self._wished_facts())
-        digits = next((count for count in (3, 2) if len(wished) * 4**count <= _MOST_CLAUSES), 2)
+        wishes = list(self._wishes())
+        digits = 3 if len(wishes) * 4**3 <= _MOST_CLAUSES else 2
         clauses = [
-            Clause((prefix,), math.log(probability / floor) + bonus * _clutter(probability))
-            for fact, floor, bonus in wished
-            for prefix, probability in probability_levels(collection, fact, digits)
-            if probability > floor
+            Clause((prefix,), wish.gain(probability))
+            for wish in wishes
+            for prefix, probability in probability_levels(collection, wish.fact, digits)
+            if probability > wish.floor
         ]
         least = self.least
         for facts in self._denied_facts():
@@ -174,23 +192,27 @@ class Crf:
             least -= MOST_CLUTTER
         return least, clauses
 
-    def _wished_facts(self) -> Iterator[tuple[str, float, bool]]:
-        """Each fact, the probability at which it starts to count, and whether it accounts for an item."""
+    def _wishes(self) -> Iterator[_Wish]:
         seen: Counter[str] = Counter()
         owned = {target for _, predicate, target in self.relations if predicate == "has_part"}
         for wanted in self.present:
-            colors = [f"color {name}" for name in (*wanted.color, *wanted.all_colors)]
+            qualities = [
+                *(f"color {name}" for name in wanted.color),
+                *(f"shows {name}" for name in wanted.all_colors),
+            ]
+            several = len(wanted.category) > 1
             for category in wanted.category or [ANY]:
                 if wanted.id not in owned:
-                    yield numbered(category, seen), _missed(wanted), self.graph.complete
-                yield from (
-                    (f"{category}|{name}", MISSED_QUALITY, False) for name in (*colors, *wanted.attributes)
-                )
+                    yield _Wish(numbered(category, seen), _missed(wanted), several, self.graph.complete)
+                for quality in (*qualities, *wanted.attributes):
+                    yield _Wish(
+                        f"{category}|{quality}", MISSED_QUALITY, several or len(wanted.color) > 1, False
+                    )
         for relation in self.relations:
-            is_part = relation[1] == "has_part"
+            is_part, facts = relation[1] == "has_part", self._relation_facts(relation)
             floor = MISSED_RELATION * (MISSED_PART if is_part else 1.0)
-            for fact in self._relation_facts(relation):
-                yield numbered(fact, seen), floor, is_part and self.graph.complete
+            for fact in facts:
+                yield _Wish(numbered(fact, seen), floor, len(facts) > 1, is_part and self.graph.complete)
 
     def _denied_facts(self) -> Iterator[list[str]]:
         for wanted in self.banned:
@@ -210,7 +232,3 @@ class Crf:
 
 def _log_absence(seen: float) -> float:
     return math.log(max(1 - seen, MISSED_QUALITY))
-
-
-def _clutter(probability: float) -> float:
-    return clutter_of(Item(None, None, {ANY: probability}))
