@@ -2,6 +2,7 @@
 
 from fgkg.api.admin import AdminVerbs
 from fgkg.api.base import Base
+from fgkg.api.browsing import BrowsingVerbs
 from fgkg.api.coparsing import CoparsingVerbs
 from fgkg.api.edit import EditVerbs
 from fgkg.api.export import ExportVerbs
@@ -10,6 +11,7 @@ from fgkg.api.ingest import IngestVerbs
 from fgkg.api.landmarks import LandmarkVerbs
 from fgkg.api.outfits import OutfitVerbs
 from fgkg.api.search import SearchVerbs
+from fgkg.api.uploads import UploadVerbs
 from fgkg.api.vision_models import VisionModelVerbs
 
 
@@ -20,6 +22,8 @@ class Client(
     CoparsingVerbs,
     LandmarkVerbs,
     IngestVerbs,
+    UploadVerbs,
+    BrowsingVerbs,
     EditVerbs,
     ExportVerbs,
     GraphVerbs,

@@ -1,0 +1,65 @@
+"""What a grid of photos, garments or products shows."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+CardKind = Literal["photo", "garment", "product"]
+
+
+class Shade(BaseModel):
+    name: str
+    hex: str | None
+
+
+class Card(BaseModel):
+    kind: CardKind
+    id: str
+    title: str | None
+    """A product's title, or a photo's file name."""
+    category: str | None
+    price: float | None
+    currency: str | None
+    in_stock: bool | None
+    image_id: str | None
+    """The photo that shows it."""
+    shows: list[str]
+    """A photo's categories, surest first."""
+    colors: list[Shade]
+
+
+class Page(BaseModel):
+    cards: list[Card]
+    next: str | None
+    """`after` for the next page; None on the last."""
+
+
+class Count(BaseModel):
+    name: str
+    count: int
+    group: str | None = None
+
+
+class Facets(BaseModel):
+    """Categories and colours are counted without their own filter, so that another can be added."""
+
+    total: int
+    categories: list[Count]
+    colors: list[Count]
+    attributes: list[Count]
+
+
+class Totals(BaseModel):
+    photo: int
+    garment: int
+    product: int
+
+
+class Vocabulary(BaseModel):
+    garments: list[str]
+    parts: list[str]
+    colors: list[str]
+    attributes: dict[str, list[str]]
+    """Those that each category can have."""
+    own_terms: list[str]
+    """The categories and attributes that the collection has added."""

@@ -1,0 +1,1 @@
+"""The web app and the HTTP API: a thin front over `fgkg.connect()`."""

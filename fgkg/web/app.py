@@ -1,0 +1,99 @@
+"""Puts the routes, the pages and the guard together."""
+
+import asyncio
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
+
+from fgkg.api.client import Client
+from fgkg.domain.browsing import Totals
+from fgkg.web import outfits, photos, questions
+from fgkg.web.guard import COOKIE, Guard, session_for
+from fgkg.web.inputs import MAX_JSON_BYTES, InCollection
+from fgkg.web.problems import Problem, explain_errors
+
+_STATIC = Path(__file__).with_name("static")
+_ERRORS = {
+    400: "The input cannot be used",
+    401: "The token is missing or wrong",
+    403: "Another site asked, or the server is read-only",
+    404: "No such photo",
+    413: "The request is too large",
+    422: "The request does not fit the schema",
+    503: "The database or a model is not available",
+}
+_server = APIRouter(tags=["server"])
+
+# Windows' registry may call it plain text, which browsers refuse to run.
+mimetypes.add_type("text/javascript", ".js")
+
+
+class Overview(BaseModel):
+    collection: str
+    collections: list[str]
+    totals: Totals
+    read_only: bool
+
+
+@_server.get("/health")
+def health(request: Request) -> dict[str, bool]:
+    """Whether the database answers. Needs no token."""
+    request.app.state.client.collections()
+    return {"ok": True}
+
+
+@_server.get("/overview")
+def overview(request: Request, client: InCollection) -> Overview:
+    """What the collection holds, and which others there are."""
+    return Overview(
+        collection=client.collection,
+        collections=client.collections(),
+        totals=client.totals(),
+        read_only=request.app.state.read_only,
+    )
+
+
+def create_app(client: Client, token: str | None = None, read_only: bool = False) -> FastAPI:
+    app = FastAPIOffline(
+        title="fgkg",
+        version=version("fgkg"),
+        summary="Fashion photos and shop catalogues as a graph: browse it, search it, score outfits on it.",
+        redoc_url=None,
+        static_url="/swagger",
+        favicon_url="/static/icon.svg",
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MAX_JSON_BYTES,
+    )
+    app.state.client, app.state.read_only, app.state.vision_turn = client, read_only, asyncio.Lock()
+    explain_errors(app)
+    app.add_middleware(Guard, token=token)
+    for router in (photos.router, questions.router, outfits.router, _server):
+        app.include_router(
+            router,
+            prefix="/api",
+            responses={code: {"model": Problem, "description": text} for code, text in _ERRORS.items()},
+            # The guard checks the token. This only tells the docs about it.
+            dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        )
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/", include_in_schema=False)
+    async def index() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.post("/api/session", include_in_schema=False, status_code=204)
+    async def sign_in(request: Request, response: Response) -> None:
+        if token:
+            secure = request.headers.get("origin", "").startswith("https:")
+            response.set_cookie(COOKIE, session_for(token), secure=secure, httponly=True, samesite="strict")
+
+    return app

@@ -1,0 +1,148 @@
+"""Scoring and completing outfits."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from fgkg.domain.advice import OutfitScore, Suggestion
+from fgkg.domain.errors import InputError
+from fgkg.sources.outfits import MAX_ITEMS
+from fgkg.sources.uploads import keep_photo
+from fgkg.web.inputs import (
+    MAX_PHOTOS,
+    MAX_UPLOAD_BYTES,
+    READS_PHOTOS,
+    Body,
+    Id,
+    InCollection,
+    Price,
+    Word,
+    Words,
+    name_of,
+)
+
+router = APIRouter(tags=["outfits"])
+_MULTIPART = Form(media_type="multipart/form-data")
+_EXAMPLE = ConfigDict(json_schema_extra={"examples": [{"items": ["TOP-1", {"text": "blue jeans"}]}]})
+
+
+class OutfitItem(Body):
+    """One of `product`, `garment` and `text`. An outfit file's `image` is left out: it names a path."""
+
+    product: Id | None = None
+    garment: Id | None = None
+    text: Id | None = None
+    category: Word | None = None
+
+
+class Outfit(Body):
+    items: list[Id | OutfitItem] = Field(min_length=1, max_length=MAX_ITEMS)
+    """A bare string is a product's id."""
+
+    def decoded(self) -> dict[str, Any]:
+        return self.model_dump(include={"items"}, exclude_none=True)
+
+
+class Modelled(BaseModel):
+    model: Literal["pairnet", "ngnn", "hypergraph"] = "pairnet"
+
+
+class Scoring(Modelled):
+    explain: bool = False
+
+
+class Completing(Modelled):
+    k: int = Field(10, ge=1, le=200)
+    category: Words = []
+    exclude: list[Id] = Field([], max_length=1000)
+    min_price: Price | None = None
+    max_price: Price | None = None
+    in_stock: bool | None = True
+    among: Literal["products", "garments"] | None = None
+
+
+class Compat(Outfit, Scoring):
+    model_config = _EXAMPLE
+
+
+class Complete(Outfit, Completing):
+    model_config = _EXAMPLE
+
+
+class Batch(Body, Modelled):
+    outfits: list[Outfit] = Field(min_length=1, max_length=10_000)
+
+
+class Pictured(BaseModel):
+    photos: list[UploadFile] = Field(min_length=1, max_length=MAX_PHOTOS)
+
+
+class PhotoCompat(Pictured, Scoring):
+    pass
+
+
+class PhotoComplete(Pictured, Completing):
+    pass
+
+
+@router.post("/compat")
+def compat(client: InCollection, outfit: Compat) -> OutfitScore:
+    """A score from 0 to 1. `explain` adds the weakest item, a swap, and the graph that the model used."""
+    return client.compat(outfit.decoded(), model=outfit.model, explain=outfit.explain)[0]
+
+
+@router.post("/compat/batch")
+def compat_batch(client: InCollection, batch: Batch) -> list[OutfitScore]:
+    """A score for each outfit, in order."""
+    return client.compat([outfit.decoded() for outfit in batch.outfits], model=batch.model)
+
+
+@router.post("/complete")
+def complete(client: InCollection, outfit: Complete) -> list[Suggestion]:
+    """The best stored items to add, from each missing slot in turn."""
+    return client.complete(outfit.decoded(), **outfit.model_dump(exclude={"items"}))
+
+
+@router.post("/compat/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
+def compat_of_photos(client: InCollection, outfit: Annotated[PhotoCompat, _MULTIPART]) -> OutfitScore:
+    """Scores one photo of a dressed person, or one photo of each item. The photos are not kept."""
+    with _borrowed(outfit.photos) as (items, names):
+        (score,) = client.compat({"items": items}, model=outfit.model, explain=outfit.explain)
+    return OutfitScore.model_validate(_renamed(score.model_dump(), names))
+
+
+@router.post("/complete/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
+def complete_photos(client: InCollection, outfit: Annotated[PhotoComplete, _MULTIPART]) -> list[Suggestion]:
+    """The best stored items to add to what the photos show. The photos are not kept."""
+    with _borrowed(outfit.photos) as (items, names):
+        suggestions = client.complete({"items": items}, **outfit.model_dump(exclude={"photos"}))
+    return [Suggestion.model_validate(_renamed(one.model_dump(), names)) for one in suggestions]
+
+
+@contextmanager
+def _borrowed(photos: Sequence[UploadFile]) -> Iterator[tuple[list[dict[str, str]], dict[str, str]]]:
+    """The photos as an outfit's items, in temporary files; and the sender's name for each file."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [os.fspath(keep_photo(Path(folder), name_of(photo), photo.file.read())) for photo in photos]
+        names = dict(zip(paths, map(name_of, photos), strict=True))
+        try:
+            yield [{"image": path} for path in paths], names
+        except InputError as error:
+            raise InputError(_renamed(str(error), names)) from error
+
+
+def _renamed(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names) for item in value]
+    if isinstance(value, str):
+        for path, name in names.items():
+            value = value.replace(path, name)
+    return value

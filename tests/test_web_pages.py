@@ -1,0 +1,187 @@
+"""The five pages in a real browser."""
+
+import json
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from serving import EXAMPLES, MARKUP, TOKEN, fill, serving
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def shop(new_client, tmp_path_factory):
+    client = new_client()
+    ids = fill(client, tmp_path_factory.mktemp("shop"))
+    with serving(client) as http:
+        yield SimpleNamespace(client=client, url=str(http.base_url), ids=ids)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, an alert, a breach of its policy or a request to another host."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda box: (box.type == "confirm" or faults.append(box.message), box.accept()))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on(
+            "request",
+            lambda sent: re.match(r"http(?!://127\.0\.0\.1:)", sent.url) and faults.append(sent.url),
+        )
+        yield page
+    assert faults == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def test_browse_filters_by_facets_and_keeps_them_in_its_address(shop, page):
+    page.goto(shop.url)
+    expect(page.locator(".card")).to_have_count(8)
+    page.wait_for_function("() => document.querySelector('.card img').naturalWidth > 0")
+    page.get_by_role("checkbox", name="dress").press("Space")
+    expect(page.locator(".card")).to_have_count(2)
+    expect(page.get_by_role("checkbox", name="blue")).to_have_count(0)
+    expect(page.get_by_role("checkbox", name="dress")).to_be_focused()
+    page.reload()
+    expect(page.get_by_text("2 photos")).to_be_visible()
+    button(page, "Clear filters").click()
+    page.get_by_text("Products", exact=True).click()
+    expect(page.locator(".card .name", has_text=MARKUP)).to_be_visible()
+
+
+def test_dropped_photos_are_ingested_and_their_names_stay_text(shop, client, page):
+    page.goto(f"{shop.url}/?collection={client.collection}")
+    expect(page.get_by_text("No photos yet")).to_be_visible()
+    files = [["bag.jpg", list((EXAMPLES / "photos" / "brown-bag.jpg").read_bytes())], [f"{MARKUP}.jpg", [1]]]
+    dropped = page.evaluate_handle(
+        """(text) => {
+          const transfer = new DataTransfer();
+          for (const [name, bytes] of JSON.parse(text))
+            transfer.items.add(new File([new Uint8Array(bytes)], name));
+          return transfer;
+        }""",
+        json.dumps(files),
+    )
+    page.locator(".page").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_text("Added 1 photo, skipped 1")).to_be_visible()
+    expect(page.locator(".failures")).to_contain_text(f"{MARKUP}.jpg: not a JPEG")
+    page.locator(".card a").click()
+    button(page, "Delete").click()
+    expect(page.get_by_text("No photos yet")).to_be_visible()
+
+
+def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client, page, tmp_path):
+    image = fill(client, tmp_path, shop=False)["coat-over-dress"]
+    page.goto(f"{shop.url}/?collection={client.collection}#/photo?id={image}")
+    for marks, count in [(".stage .mask", 3), (".stage .part", 2), (".landmark", 2), (".relation", 3)]:
+        expect(page.locator(marks)).to_have_count(count)
+    page.locator(".stage [data-region=pocket]").hover()
+    expect(page.locator(".scene .lit")).to_have_text("pocket")
+
+    button(page, "coat").press("Enter")
+    expect(page.locator(".stage .mask.lit")).to_have_attribute("data-region", "coat")
+    page.get_by_label("Category").select_option("jacket")
+    page.get_by_label("Add an attribute").fill("checked")
+    page.keyboard.press("Enter")
+    expect(button(page, "jacket edited")).to_be_focused()
+    jacket = client.scene(image).garments[0]
+    assert (jacket.category, [attribute.name for attribute in jacket.attributes]) == ("jacket", ["check"])
+
+    button(page, "lapel").click()
+    button(page, "It is not there").click()
+    expect(button(page, "Bring back lapel")).to_be_visible()
+    expect(page.locator(".stage .part")).to_have_count(1)
+
+
+def test_search_shows_what_it_understood_and_what_matched(shop, page):
+    page.goto(f"{shop.url}/#/search")
+    page.get_by_role("searchbox").fill("black coat over a flowery dress")
+    page.keyboard.press("Enter")
+    expect(page.locator(".understood q")).to_have_text("black coat over floral dress")
+    best = page.locator(".card").first
+    expect(best.locator("rect")).to_have_count(2)
+    expect(best.locator(".matches")).to_contain_text("coat over dress")
+    page.locator("input[type=file]").set_input_files(EXAMPLES / "photos" / "brown-bag.jpg")
+    expect(page.locator(".understood q")).to_contain_text("brown bag")
+    expect(best).to_contain_text("Top-handle leather bag")
+
+
+def test_outfit_shows_the_score_the_graph_and_suggestions(shop, page):
+    page.goto(f"{shop.url}/#/outfit")
+    for name in ("Breton striped T-shirt", "Slim jeans"):
+        button(page.get_by_label("Items to add"), f"Add {name}").click()
+    page.get_by_label("Describe an item").fill("black leather jacket")
+    page.keyboard.press("Enter")
+    page.get_by_text("Hypergraph").click()
+    expect(page.locator(".model-graph .key")).to_have_count(2)
+    expect(page.locator(".model-graph .mediator")).to_have_count(1)
+    items = ["TOP-1", "PANTS-1", {"text": "black leather jacket"}]
+    (scored,) = shop.client.compat({"items": items}, model="hypergraph", explain=True)
+    expect(page.locator("output")).to_have_text(f"{scored.score:.0%}")
+    expect(page.locator(".card.marked .name")).to_have_text(
+        scored.explanation.items[scored.explanation.weakest].title
+    )
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    button(page.get_by_label("Suggestions"), "Add").first.click()
+    page.reload()
+    expect(page.get_by_label("The outfit", exact=True).locator(".card")).to_have_count(4)
+
+
+def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, page):
+    page.goto(f"{shop.url}/#/cypher")
+    button(page, "with-part").click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("radiogroup").get_by_text("Photos").click()
+    expect(page.locator(".card .name")).to_have_text("coat")
+    page.get_by_label("Cypher").fill(f"RETURN '{MARKUP}' AS title, $number + 1 AS sum")
+    page.get_by_label("number").fill("41")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("td")).to_have_text([MARKUP, "42"])
+    page.get_by_label("Cypher").fill("CREATE (:Written)")
+    button(page, "Run").click()
+    expect(page.get_by_role("alert")).to_have_text("this query would change the database")
+
+
+def test_every_page_fits_a_phone_and_follows_its_dark_mode(shop, page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
+    button(page, "Score this outfit").click()
+    expect(page.locator("output")).to_be_visible()
+    for name in ("Browse", "Photo", "Search", "Outfit", "Cypher"):
+        page.get_by_role("navigation").get_by_text(name).click()
+        expect(page).to_have_title(f"{name} · fgkg")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 20, 19)")
+    button(page, "light and dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(250, 248, 244)")
+
+
+def test_a_server_with_a_token_asks_for_it_and_documents_its_api(shop, page):
+    with serving(shop.client, token=TOKEN) as http:
+        page.goto(str(http.base_url))
+        page.get_by_label("token").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("That is not the token")).to_be_visible()
+        page.get_by_label("token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        page.wait_for_function("() => document.querySelector('.card img')?.naturalWidth > 0")
+        page.get_by_role("link", name="API").click()
+        expect(page.get_by_text("/api/complete", exact=True)).to_be_visible()
