@@ -171,11 +171,12 @@ class OutfitVerbs(Base):
     def _rack(
         self, model: AnyPath, outfits: "Sequence[Outfit]" = (), stored: bool = True
     ) -> "Iterator[Rack]":
-        from fgkg.outfits.photos import read_outfit_photos
+        from fgkg.outfits.photos import OutfitPhotos
         from fgkg.outfits.rack import Rack
 
         wardrobe = self._wardrobe(model, stored)
-        scenes = read_outfit_photos(outfits, lambda photo: self.vision.read([photo])[0])
+        photos = self.shared("outfit photos", lambda: OutfitPhotos(lambda one: self.vision.read([one])[0]))
+        scenes = photos.scenes(outfits)
         with wardrobe.opened():
             yield Rack(wardrobe, scenes)
 

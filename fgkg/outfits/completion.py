@@ -1,6 +1,7 @@
 """The best stored items to add to an outfit."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -138,12 +139,13 @@ class Completer:
     ) -> list[Suggestion]:
         picks = self.picks(outfits, k, barred)
         pieces = self.rack.pictured({pick.row for own in picks for pick in own})
+        facts = {row: asdict(piece) for row, piece in pieces.items()}
         return [
             Suggestion(
                 outfit=name,
                 score=pick.score,
                 reason=self.rack.clash_reason([*members, pick.row]) if pick.clashes else None,
-                **{field: getattr(pieces[pick.row], field) for field in pieces[pick.row].__slots__},
+                **facts[pick.row],
             )
             for name, members, own in zip(names, outfits, picks, strict=True)
             for pick in own

@@ -1,5 +1,7 @@
 """Li et al., "OCPHN: Outfit Compatibility Prediction with Hypergraph Networks", 2022."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,6 +45,10 @@ class Hypergraph(OutfitNetwork):
         self.gather = WeightedSum()
         self.update = nn.GRUCell(self.width, self.width)
         self.score = AttentionScore(self.width)
+
+    def start_along(self, items: Items, axes: Callable[[Tensor], Tensor]) -> None:
+        """Starts the first states on the leading `axes` of the features."""
+        self.start.weight.data = 0.5 * axes(torch.cat([items.image, items.text], 1))[:ITEM_STATE].contiguous()
 
     def encode_whitened(self, items: Items) -> Tensor:
         features = torch.cat([items.image, items.text], 1) * FEATURES**0.5

@@ -1,5 +1,7 @@
 """NGNN: Cui et al., "Dressing as a Whole", WWW 2019."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -54,6 +56,13 @@ class Ngnn(OutfitNetwork):
 
     def _channels(self) -> list[tuple[str, Channel]]:
         return [(name, channel) for name, channel in self.channels.items() if isinstance(channel, Channel)]
+
+    def start_along(self, items: Items, axes: Callable[[Tensor], Tensor]) -> None:
+        """Starts the first states on the leading `axes` of the features."""
+        for name, channel in self._channels():
+            channel.start.shared.weight.data = (
+                0.5 * axes(items.image if name == "visual" else items.text)[:STATE].contiguous()
+            )
 
     def encode_whitened(self, items: Items) -> Tensor:
         features = {"visual": items.image, "text": items.text}

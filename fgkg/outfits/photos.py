@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from fgkg.domain.advice import Piece
 from fgkg.domain.catalogue import Outfit, OutfitItem
@@ -15,6 +14,7 @@ from fgkg.outfits.rules import one_of_each_pair
 from fgkg.sources.photos import load_photo
 
 notes = logging.getLogger(__name__)
+_REMEMBERED = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,22 +25,34 @@ class LooseItem:
     embedding: Vector | None = None
 
 
-def read_outfit_photos(
-    outfits: Iterable[Outfit], read: Callable[[Photo], SceneGraph]
-) -> dict[str, SceneGraph]:
-    """The scene of each photo that the outfits name, by path. Nothing is stored."""
-    scenes = {}
-    for outfit in outfits:
-        for number, item in enumerate(outfit.items, 1):
-            if item.image and item.image not in scenes:
-                try:
-                    photo = load_photo(Path(item.image))
-                except InputError as error:
-                    raise InputError(f"{outfit.place}: item {number}: {error}") from error
-                scenes[item.image] = read(photo)
-                if not scenes[item.image].garments and not (item.category or item.text):
-                    notes.info("%s: found no garment, so the whole photo stands for the item", item.image)
-    return scenes
+class OutfitPhotos:
+    """Reads the photos that outfits name, and stores nothing.
+
+    It remembers the latest, since an outfit is often scored, completed and drawn in turn.
+    """
+
+    def __init__(self, read: Callable[[Photo], SceneGraph]) -> None:
+        self._read = read
+        self._latest: dict[tuple[str, str], SceneGraph] = {}
+
+    def scenes(self, outfits: Iterable[Outfit]) -> dict[str, SceneGraph]:
+        """By path."""
+        scenes = {}
+        for outfit in outfits:
+            for number, item in enumerate(outfit.items, 1):
+                if item.image and item.image not in scenes:
+                    try:
+                        scenes[item.image] = self._scene(load_photo(item.image))
+                    except InputError as error:
+                        raise InputError(f"{outfit.place}: item {number}: {error}") from error
+        return scenes
+
+    def _scene(self, photo: Photo) -> SceneGraph:
+        key = photo.id, photo.path
+        if (scene := self._latest.get(key)) is None:
+            scene = self._read(photo)
+            self._latest = dict([*self._latest.items(), (key, scene)][-_REMEMBERED:])
+        return scene
 
 
 def stated_category(item: OutfitItem) -> str | None:
@@ -59,6 +71,8 @@ def photo_item(item: OutfitItem, scene: SceneGraph) -> LooseItem:
     garments = [garment for garment in scene.garments if category in (None, garment.category)]
     if garments:
         return _garment_item(max(garments, key=_prominence), scene, item.text)
+    if category is None:
+        notes.info("%s: found no garment, so the whole photo stands for the item", scene.path)
     piece = Piece("photo", scene.path, category, item.text, path=scene.path)
     return LooseItem(piece, scene.embedding)
 

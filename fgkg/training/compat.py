@@ -13,6 +13,7 @@ from torch.nn import functional
 from fgkg.domain.compat_training import CompatFigure, CompatRecipe
 from fgkg.domain.ontology import GARMENTS
 from fgkg.outfits.graphs import PADDING, History, ItemGraph, Items, Rows, flattened
+from fgkg.outfits.hypergraph import Hypergraph
 from fgkg.outfits.models import NETWORKS
 from fgkg.outfits.network import OutfitNetwork, Settings
 from fgkg.outfits.ngnn import Ngnn
@@ -110,7 +111,9 @@ def train_network(
     return network, validation.figures(network, graph)
 
 
-def _prepared(data: OutfitData, recipe: CompatRecipe, device: str) -> tuple[OutfitNetwork, Items]:
+def _prepared(
+    data: OutfitData, recipe: CompatRecipe, device: str
+) -> tuple[PairNet | Ngnn | Hypergraph, Items]:
     """A new network with its categories, whitening and fashion graph."""
     fitted = torch.as_tensor(np.unique(flattened(data.fitting)[0]))
     settings = Settings(
@@ -133,8 +136,18 @@ def _prepared(data: OutfitData, recipe: CompatRecipe, device: str) -> tuple[Outf
     return network.to(device), items.to(device)
 
 
+def _shared_axes(vectors: Tensor, outfits: Outfits) -> Tensor:
+    """Rows, best first: the directions along which the items of an outfit agree most."""
+    history = History(outfits, len(vectors))
+    # Unweighted, the few accessories that are worn everywhere would decide them.
+    weighted = vectors.cpu().numpy() / np.sqrt(history.wears[:, None] + 1)
+    agreement = torch.as_tensor(weighted.T @ (history.together @ weighted))
+    axes: Tensor = torch.linalg.eigh(agreement).eigenvectors.T.flip(0).to(vectors)
+    return axes
+
+
 def _fit_published(
-    network: OutfitNetwork,
+    network: Ngnn | Hypergraph,
     data: OutfitData,
     items: Items,
     epochs: int,
@@ -144,6 +157,7 @@ def _fit_published(
     """Pairwise ranking of each outfit against itself with one item replaced, as in both papers."""
     rivals = Rivals(data.fitting, data.pool, random)
     features = Items(*network.whitened(items), items.category)
+    network.start_along(features, lambda vectors: _shared_axes(vectors, data.fitting))
 
     def loss(members: Rows) -> Tensor:
         variants = np.concatenate([members[None], loop.with_one_replaced(members, [rivals], random)])

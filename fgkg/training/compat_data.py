@@ -59,9 +59,14 @@ def read_outfit_data(database: Database, collections: Sequence[str], recipe: Com
         items += found.items
         source += [number] * len(found.items)
     stored.check_properties(database, items, recipe.match)
+    image, text = stored.read_features(database, items, TitleEncoder())
+    for modality, features, name in (("visual", image, "photo"), ("text", text, "title")):
+        if recipe.modality == modality and not features.any():
+            raise InputError(f"a {modality} model cannot be trained: no item has a {name}")
     match = recipe.match if recipe.negatives == "same-type" else ()
     return OutfitData(
-        *stored.read_features(database, items, TitleEncoder()),
+        image,
+        text,
         categories=[item.piece.category for item in items],
         source=np.array(source),
         pool=stored.read_pools(database, items, ["collection", *match]),
