@@ -33,7 +33,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples" / "photos"
 
 
 class Variations:
-    """Each is a real scene with new ids, shaken scores, and vectors moved towards others of their category."""
+    """Real scenes with new ids, shaken scores, and vectors moved towards others of their category."""
 
     def __init__(self, scenes: Sequence[SceneGraph]) -> None:
         self.scenes = scenes

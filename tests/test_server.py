@@ -153,13 +153,14 @@ def own_server(server, home, monkeypatch):
 
 
 def test_other_data_on_a_server_of_ones_own_survives(own_server, run, tmp_path):
-    theirs = "MATCH (n) WHERE NOT n:Fgkg RETURN properties(n) AS node, [(n)-[r]->() | type(r)] AS edges ORDER BY n.n"
+    theirs = "MATCH (n) WHERE NOT n:Fgkg RETURN n, [(n)-[r]->() | r] AS edges ORDER BY n.n"
     with fgkg.connect(run.collection) as client:
         client.query(
             """
             CREATE (:Product {n: 1, id: 'A', uid: 'Product/' + $collection + '/A', collection: $collection,
               category: 'coat', embedding: [1.0]})-[:IS_A]->(:Category {n: 2, name: 'coat'})
-              -[:WORN_WITH {collection: $collection}]->(:Garment {n: 3, collection: $collection, category: 'coat'})
+              -[:WORN_WITH {collection: $collection}]->
+              (:Garment {n: 3, collection: $collection, category: 'coat'})
             """,
             write=True,
         )

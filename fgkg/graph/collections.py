@@ -90,6 +90,6 @@ def _count_worn_with(tx: Transaction, collection: str) -> None:
 def _require_same(collection: str, stored: str, model: str) -> None:
     if stored != model:
         raise ModelError(
-            f"the collection {collection!r} holds vectors of {stored}, which cannot be compared with those of "
-            f"{model}; use another collection"
+            f"the collection {collection!r} holds vectors of {stored}, which cannot be compared with "
+            f"those of {model}; use another collection"
         )

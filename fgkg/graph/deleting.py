@@ -44,12 +44,6 @@ _DELETE_EMPTY_FEEDS = """
 MATCH (feed:Fgkg) WHERE feed.uid STARTS WITH $prefix AND NOT EXISTS { (feed)--() }
 DELETE feed
 """
-_RELEASE = """
-MATCH (c:Fgkg {uid: $collection_uid})
-UNWIND $uids AS uid
-MATCH (i:Fgkg {uid: uid})
-MERGE (c)-[:RELEASED]->(i)
-"""
 _TAKE_RELEASED = """
 MATCH (:Fgkg {uid: $collection_uid})-[mark:RELEASED]->(i)
 WITH mark, i LIMIT $limit
@@ -73,12 +67,6 @@ def delete_products(database: Database, collection: str, ids: Sequence[str]) -> 
 
 def delete_outfits(database: Database, collection: str, ids: Sequence[str]) -> int:
     return _delete_in_batches(database, collection, "Outfit", ids)
-
-
-def release_images(tx: Transaction, collection: str, image_ids: Sequence[str]) -> None:
-    """Marks images that lost a file, feed or product. They stay until the run ends, as it may find them again."""
-    uids = [uid("Image", collection, image_id) for image_id in image_ids]
-    rows(tx, _RELEASE, uids=uids, collection_uid=uid("Collection", collection, ""))
 
 
 def delete_released_images(database: Database, collection: str) -> int:

@@ -19,7 +19,8 @@ _EXISTING = """
 UNWIND $uids AS uid
 MATCH (i:Fgkg {uid: uid})
 RETURN i.id AS id, [(i)-[:SHOWS]->(g)
-  WHERE EXISTS { (g)<-[:CONTAINS]-(o:Fgkg) WHERE NOT o.source IN ['predicted', 'annotated'] } | g.id] AS in_use
+  WHERE EXISTS { (g)<-[:CONTAINS]-(o:Fgkg) WHERE NOT o.source IN ['predicted', 'annotated'] }
+  | g.id] AS in_use
 """
 
 # Garments stay as nodes, because products, outfits and the user's own nodes point to them.

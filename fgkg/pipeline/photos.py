@@ -44,7 +44,7 @@ class PhotoIngest:
         self.models = Models(reader, self.options.landmark_weights)
 
     def ensure(self, paths: Sequence[Path], feeds: Mapping[Path, str] | None = None) -> dict[Path, str]:
-        """The image id of each absolute path that is now in the graph. The others are in `summary.skipped`."""
+        """The image id of each absolute path now in the graph. The others are in `summary.skipped`."""
         check_embedding_model(self.database, self.collection, self.reader.embedding_model)
         return _Pass(self, list(dict.fromkeys(paths)), feeds or {}, {}).run()
 
@@ -70,14 +70,14 @@ class _Pass:
         self.paths, self.feeds, self.labels = paths, feeds, labels
         self.ids: dict[Path, str] = {}
         self.failed = 0
-        self.labelled: set[str] = set()
+        self.labels_by_id: dict[str, LabelledImage] = {}
+        """Copies of one photo all get the first one's labels."""
 
     def run(self) -> dict[Path, str]:
         options = self.ingest.options
         # Asked for first, so that missing weights stop the run before any work is done.
-        landmark_model = (
-            options.landmarks or options.landmark_weights
-        ) and self.ingest.models.landmarks.model
+        wanted = options.landmarks or options.landmark_weights
+        landmark_model = self.ingest.models.landmarks.model if wanted else None
         jobs = (job for paths in batches(self.paths, _SURVEY_SIZE) for job in self._plan(paths))
         self._work(jobs, self._write_scenes)
         if landmark_model and not options.dry_run:
@@ -118,10 +118,7 @@ class _Pass:
     def _job(self, image_id: str, files: list[PhotoFile], state: ImageState | None) -> Job | None:
         job = Job(image_id, files, "photos updated" if state else "photos added")
         if self.labels:
-            if image_id in self.labelled:
-                return None
-            self.labelled.add(image_id)
-            job.labels = self.labels[Path(files[0].path)]
+            job.labels = self.labels_by_id.setdefault(image_id, self.labels[Path(files[0].path)])
             job.labels_digest = _digest(job.labels)
             return None if state and state.annotation == job.labels_digest else job
         return None if state and self._is_current(state) else job

@@ -17,7 +17,7 @@ def refuse_to_empty(photos: PhotoIngest, feed: Path) -> None:
     """An unmounted drive or a failed export looks just like a source with nothing in it."""
     if listed := listed_images(photos.database, photos.collection, str(feed)):
         raise InputError(
-            f"{feed} has no photos now, so --sync would remove all {len(listed):,}; use `fgkg delete` to do that"
+            f"{feed} has no photos, so --sync would remove all {len(listed):,}; use `fgkg delete` for that"
         )
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.option(
     "--annotations",
     is_flag=True,
-    help="Load the labels of a COCO or Fashionpedia JSON file among the paths; a folder says where its photos are.",
+    help="Load the COCO or Fashionpedia labels among the paths; a folder says where their photos are.",
 )
 @click.option("--profile", help="A catalogue's profile, by name or TOML file. By default its columns decide.")
 @click.option(
