@@ -12,6 +12,7 @@ from fgkg.sources.photos import load_photo
 
 MOST_TILES = 100
 _COLUMNS = 5
+_LINE = 18
 _WIDTH, _HEIGHT, _CAPTION, _GAP, _HEADING = 300, 400, 44, 12, 34
 # Okabe and Ito's, which stay apart for colour-blind readers.
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -31,9 +32,9 @@ def draw_sheet(hits: Sequence[Hit], heading: str) -> Image.Image:
         left, upper = _GAP + column * (_WIDTH + _GAP), top + row * (_HEIGHT + _CAPTION + _GAP)
         sheet.paste(_tile(hit, small), (left, upper))
         name = hit.title or (Path(hit.path).name if hit.path and hit.kind == "photo" else hit.id)
-        lines = [(f"{hit.score:.2f}  {name}", "black"), (hit.matched, "#555555")]
+        lines = [(f"{hit.score:.2f} | {name}", "black"), (hit.matched, "#555555")]
         for line, (text, color) in enumerate(lines):
-            pen.text((left, upper + _HEIGHT + 4 + 18 * line), _fitted(text, small, _WIDTH), color, small)
+            pen.text((left, upper + _HEIGHT + 4 + _LINE * line), _fitted(text, small, _WIDTH), color, small)
     return sheet
 
 
@@ -55,18 +56,30 @@ def _tile(hit: Hit, font: Font) -> Image.Image:
         picture.width / photo.width,
     )
     tile.paste(picture, (left, top))
+    labels = []
     for match, color in zip(hit.matches, itertools.cycle(_COLORS)):
         if match.box:
-            x1, y1, x2, y2 = (
-                scale * value + shift for value, shift in zip(match.box, (left, top) * 2, strict=True)
-            )
-            pen.rectangle((x1, y1, x2, y2), outline=color, width=3)
-            label = _fitted(f"{match.wanted} {match.score:.2f}", font, _WIDTH - 6)
-            width = font.getlength(label) + 6
-            x, y = max(min(x1, _WIDTH - width), 0), max(y1 - 18, 0)
-            pen.rectangle((x, y, x + width, y + 18), color)
-            pen.text((x + 3, y), label, "white", font)
+            box = [scale * value + shift for value, shift in zip(match.box, (left, top) * 2, strict=True)]
+            pen.rectangle(box, outline=color, width=3)
+            labels.append((f"{match.wanted} {match.score:.2f}", box[0], box[1], color))
+    _draw_labels(pen, labels, font)
     return tile
+
+
+def _draw_labels(
+    pen: ImageDraw.ImageDraw, labels: Sequence[tuple[str, float, float, str]], font: Font
+) -> None:
+    """Each sits on its box's top left corner, or lower if another is in the way."""
+    taken: list[tuple[float, float, float]] = []
+    for text, left, top, color in labels:
+        line = _fitted(text, font, _WIDTH - 6)
+        width = font.getlength(line) + 6
+        x, y = max(min(left, _WIDTH - width), 0), max(top - _LINE, 0)
+        while any(x < end and start < x + width and abs(y - level) < _LINE for start, end, level in taken):
+            y += _LINE / 2
+        taken.append((x, x + width, y))
+        pen.rectangle((x, y, x + width, y + _LINE), color)
+        pen.text((x + 3, y), line, "white", font)
 
 
 def _fitted(text: str, font: Font, width: int) -> str:
