@@ -88,7 +88,7 @@ def test_formats(run):
     table = list(csv.reader(io.StringIO(run(*arguments, "--format", "csv").stdout)))
     assert table == [list(row), ["'=1+'é'\x1b", "-2", "[1, 2]", "2020-02-03", ""]]
     assert "=1+'é'\\x1b  -2" in run(*arguments).stdout
-    assert run.rows("query", "UNWIND [] AS x RETURN x") == []
+    assert run.rows("query", "-", input="UNWIND [] AS x RETURN x") == []
 
 
 def test_nodes_and_paths_come_without_their_vectors(client):

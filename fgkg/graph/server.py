@@ -231,9 +231,8 @@ def _lock_on(path: Path) -> FileLock:
 def _is_alive(process: psutil.Process) -> bool:
     """A dying Java process looks like a zombie while its other threads still hold the store's lock."""
     try:
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return bool(process.is_running()) and not is_zombie
     except psutil.NoSuchProcess:
         return False
 

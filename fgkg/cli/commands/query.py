@@ -1,4 +1,5 @@
 import json
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -51,7 +52,7 @@ def command(
         if not list_names:
             raise click.UsageError("give Cypher or a query's name; --list shows the names")
         return _list_names(client, output_format)
-    cypher = click.get_text_stream("stdin").read() if cypher == "-" else cypher
+    cypher = sys.stdin.read() if cypher == "-" else cypher
     named = find_named_query(cypher.strip())
     if list_names:
         return click.echo(named.cypher if named else cypher, nl=False)
