@@ -24,10 +24,12 @@ _CARD = """item {
     RETURN {name: color.name, hex: e.hex} ORDER BY g.score DESC, e.share DESC LIMIT 5
   }
 } AS card"""
-_IN_ORDER = "MATCH (item:Fgkg) WHERE item.uid > $after AND item.uid < $end WITH item ORDER BY item.uid SKIP 0"
-_HAS_WORDS = """
-all(word IN $words WHERE any(text IN [item.id, item.title, item.path, item.category]
+_IN_ORDER = "MATCH ({0}:Fgkg) WHERE {0}.uid > $after AND {0}.uid < $end WITH {0} ORDER BY {0}.uid SKIP 0"
+_FIRST_WITH_WORDS = """
+AND all(word IN $words WHERE any(text IN [{0}.id, {0}.title, {0}.path, {0}.category]
   WHERE toLower(text) CONTAINS word))
+WITH {0} ORDER BY {0}.uid LIMIT $limit
+WITH {0} AS item
 """
 _NAMED = f"""
 UNWIND $uids AS uid
@@ -51,16 +53,18 @@ def read_page(
     database: Database, collection: str, kind: CardKind, filters: Filters, text: str, after: str, limit: int
 ) -> Page:
     """In the order of their ids, so that a page is found in the index however far along it is."""
+    node = "item"
     if filters.categories:
         chosen = f"{_matching(kind, filters)} WITH DISTINCT item WHERE item.uid > $after"
     elif kind == "photo":
         shows = f"EXISTS {{ (item)-[:SHOWS]->(n) WHERE {passes('Garment', filters)} }}"
-        chosen = f"{_IN_ORDER} WHERE {shows if filters.on_garment else 'true'}"
+        chosen = f"{_IN_ORDER.format(node)} WHERE {shows if filters.on_garment else 'true'}"
     else:
-        chosen = f"{_IN_ORDER} WITH item, item AS n WHERE {passes(_LABELS[kind], filters)}"
+        node = "n"  # renamed before the limit, it would be sorted again, which reads them all
+        chosen = f"{_IN_ORDER.format(node)} WHERE {passes(_LABELS[kind], filters)}"
     prefix = uid_prefix(_LABELS[kind], collection)
     found = database.read(
-        f"{chosen} AND {_HAS_WORDS} WITH item ORDER BY item.uid LIMIT $limit RETURN {_CARD}",
+        f"{chosen} {_FIRST_WITH_WORDS.format(node)} RETURN {_CARD}",
         **parameters(_filtered(kind), collection, filters),
         after=prefix + after,
         end=prefix[:-1] + "0",  # the character after the slash

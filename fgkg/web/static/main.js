@@ -36,7 +36,7 @@ function showCollections({ collection, collections }) {
 addEventListener("hashchange", async () => {
   await route();
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("[data-start]") ?? main).focus({ preventScroll: true });
 });
 
 // Or a file that misses its target would take the place of the app.

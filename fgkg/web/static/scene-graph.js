@@ -52,7 +52,8 @@ export function sceneGraph(scene, selected, editorFor) {
     const relation = ({ subject, object, predicate, lane, from: start, to: end }) => {
       const [from, to] = [place(nodes.get(subject)), place(nodes.get(object))];
       const down = Math.sign(end - start);
-      const [x, spread] = [from.left - 22 - LANE * (lane % MOST_LANES), down * (16 - 5 * (lane % MOST_LANES) / 2)];
+      const x = from.left - 22 - LANE * (lane % MOST_LANES);
+      const spread = down * Math.max(0, 16 - 8 * lane);
       const [y1, y2] = [from.y + spread, to.y - spread];
       const d = `M${from.left},${y1}H${x + 8}q-8,0 -8,${8 * down}V${y2 - 8 * down}q0,${8 * down} 8,${8 * down}H${to.left - 2}m-5,-4l5,4l-5,4`;
       return svg("g", { class: `relation ${predicate}`, style: { "--ink": ink(start) } },

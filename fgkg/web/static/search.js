@@ -10,7 +10,7 @@ export async function search(query, { totals }) {
   const results = h("div", { "aria-live": "polite" });
   const show = loader(results);
   const text = h("input", {
-    type: "search", value: query.get("text"), "aria-label": "Describe a look", placeholder: "Describe a look, or drop a photo", autofocus: true,
+    type: "search", value: query.get("text"), "aria-label": "Describe a look", placeholder: "Describe a look, or drop a photo", "data-start": true,
   });
   const category = h("select", { "aria-label": "Category" }, h("option", { value: "" }, "Any category"), garments.map((name) => h("option", {}, name)));
   const price = h("input", { type: "number", min: 0, step: "any", "aria-label": "Highest price", placeholder: "Highest price" });
