@@ -52,7 +52,7 @@ def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path
     resumed = fit_detector(second, data.samples, schedule, "cpu", tmp_path / "state.pt", lines.append)
     assert not torch.equal(trained.backbone.norm.weight, before)
     assert lines[-1] == "resuming after step 1"
-    assert torch.equal(resumed.fuse.weight, trained.fuse.weight)
+    assert torch.equal(resumed.prototypes.weight, trained.prototypes.weight)
 
 
 def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, client, tmp_path):

@@ -51,6 +51,7 @@ def train_detector(
     else:
         network = DetectorNetwork(data.garments, data.parts, 8 if device == "cpu" else 12, DROP_RATE)
         network.backbone.load_state_dict(pretrained_state())
+        network.standardise(_varied_pixels(data))
     folder = out.with_suffix(".checkpoint")
     folder.mkdir(parents=True, exist_ok=True)
     if device == "cpu":
@@ -68,12 +69,8 @@ def train_detector(
 
 
 def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
-    whole = np.array([0, 0, 1, 1], np.float32)
-    varied = data.samples[:: max(1, len(data.samples) // 12)]
-    batches = (torch.tensor(window_pixels(_picture(sample), whole, WHOLE_PATCHES))[None] for sample in varied)
-    tensors = pack(network.state_dict(), pretrained_state("backbone.")) | calibrate(
-        network, batches, "backbone."
-    )
+    int8 = calibrate(network, (pixels[None] for pixels in _varied_pixels(data)), "backbone.")
+    tensors = pack(network.state_dict(), pretrained_state("backbone.")) | int8
     settings: dict[str, Any] = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
     write_weights(out, "detector", tensors, settings)
     detector = Detector(out, device, "eager")
@@ -117,6 +114,12 @@ def score_calibration(
         # For calibrated scores, F1 peaks at a threshold of half its peak (Lipton et al. 2014).
         "threshold": round(max(0.3, float(best_f1) / 2), 3),
     }
+
+
+def _varied_pixels(data: TrainingSet) -> list[torch.Tensor]:
+    whole = np.array([0, 0, 1, 1], np.float32)
+    varied = data.samples[:: max(1, len(data.samples) // 12)]
+    return [torch.tensor(window_pixels(_picture(sample), whole, WHOLE_PATCHES)) for sample in varied]
 
 
 def _picture(sample: Sample) -> Image.Image:

@@ -18,7 +18,7 @@ from fgkg.vision.detector_network import DetectorNetwork
 CLOSE_SHAPES = ((644, 280), (560, 308), (448, 392), (364, 476))
 WHOLE_SHAPES = ((336, 224), (336, 224), (336, 224), (252, 364), (476, 168))
 FIRST_AND_LAST_LAYERS = ("fine_pixels", "naming.1", "placing.2", "prototypes", "parsing")
-RATES = (4e-3, 3e-3)
+RATES = (2.5e-3, 3e-3)
 """Muon's for the hidden convolutions, and AdamW's for the rest."""
 View = dict[str, torch.Tensor]
 

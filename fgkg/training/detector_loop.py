@@ -63,7 +63,7 @@ class Checkpoint:
 
     def after(self, done: int, losses: dict[str, torch.Tensor]) -> None:
         self.losses.append({name: loss.detach() for name, loss in losses.items()})
-        if done % 100 == 1:
+        if done % 50 == 1:
             means = {name: torch.stack([step[name] for step in self.losses]).mean() for name in losses}
             self.report(f"step {done}: " + ", ".join(f"{name} {mean:.3f}" for name, mean in means.items()))
             self.losses.clear()

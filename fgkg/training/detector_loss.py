@@ -34,23 +34,19 @@ def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
     return shared / union - (hull - union) / hull
 
 
-def inside(points: Tensor, boxes: Tensor) -> Tensor:
-    """[batch, targets, locations]. Thin boxes are widened so that some location falls in each."""
-    centre, reach = (
-        (boxes[..., :2] + boxes[..., 2:]) / 2,
-        ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=4),
-    )
-    across, down = (
-        (points[:, axis] - centre[..., axis, None]).abs() < reach[..., axis, None] for axis in (0, 1)
-    )
-    return across & down
+def centrality(points: Tensor, boxes: Tensor) -> Tensor:
+    """[batch, targets, locations]: 1 at a box's centre, 0 outside. Thin boxes are widened to hold a location."""
+    centre = (boxes[..., :2] + boxes[..., 2:]) / 2
+    reach = ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=5)
+    across, down = ((points[:, axis] - centre[..., axis, None]) / reach[..., axis, None] for axis in (0, 1))
+    return (1 - across.square()).relu() * (1 - down.square()).relu()
 
 
 @torch.no_grad()
-def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, allowed: Tensor) -> Assignment:
-    """`scores` and `allowed` are [batch, targets, locations]."""
+def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, central: Tensor) -> Assignment:
+    """`scores` and `central` are [batch, targets, locations]."""
     ious = overlap(predicted[:, None], boxes[:, :, None])
-    fitness, locations = ((scores.sqrt() * ious.pow(5) + 1e-20) * allowed).topk(LOCATIONS_PER_TARGET)
+    fitness, locations = ((scores + 0.02).sqrt() * (ious + 0.01).pow(3) * central).topk(LOCATIONS_PER_TARGET)
     chosen_ious = ious.gather(2, locations) * (fitness > 0)
     # A location that several targets want goes to the one that it fits best.
     best = torch.zeros_like(ious[:, 0]).scatter_reduce(
@@ -58,7 +54,7 @@ def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, allowed: Tensor) ->
     )
     fitness = fitness * (chosen_ious >= best.gather(1, locations.flatten(1)).view_as(locations))
     share = fitness / fitness.amax(-1, keepdim=True).clamp(min=1e-30)
-    return Assignment(locations, share.sqrt() * chosen_ious.amax(-1, keepdim=True))
+    return Assignment(locations, share.sqrt() * (0.3 + 0.7 * chosen_ious.amax(-1, keepdim=True)))
 
 
 def at(values: Tensor, locations: Tensor) -> Tensor:
@@ -78,14 +74,14 @@ def without_padding(batch: Batch) -> tuple[Batch, list[slice]]:
 
 def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dict[str, Tensor]:
     batch, slots = without_padding(batch)
-    within = inside(dense.points, batch.boxes)
+    central = centrality(dense.points, batch.boxes)
     present, classes = batch.classes >= 0, batch.classes.clamp(min=0)
     scores = dense.logits.detach().sigmoid().mT
     wanted = torch.zeros_like(dense.logits)
     assignments, box_loss, class_weights = [], dense.logits.new_zeros(()), []
     for kind, slot in enumerate(slots):
         boxes, predicted = batch.boxes[:, slot], dense.boxes[:, :, kind]
-        allowed = within[:, slot] & present[:, slot, None]
+        allowed = central[:, slot] * present[:, slot, None]
         assigned = assign(at(scores, classes[:, slot]), predicted.detach(), boxes, allowed)
         cells = assigned.locations * wanted.shape[-1] + classes[:, slot, None]
         wanted.view(len(wanted), -1).scatter_reduce_(1, cells.flatten(1), assigned.quality.flatten(1), "amax")
@@ -95,18 +91,20 @@ def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dic
         class_weights.append(weight.expand(network.class_counts[kind]))
         assignments.append(assigned)
 
-    excused = within.mT.float() @ batch.tolerated.float() > 0
+    excused = central.mT @ batch.tolerated.float() > 0
     counted = (batch.labelled[:, None] & ~excused) | (wanted > 0)
     errors = functional.binary_cross_entropy_with_logits(dense.logits, wanted, reduction="none")
+    # The quality focal loss (Li et al. 2020): the many easy locations must not drown the few targets.
+    errors = errors * (dense.logits.sigmoid() - wanted).square()
     garments, parts = (
         Regions(batch.boxes[:, slot], (classes[:, slot] - offset).clamp(min=0), features[..., :FEATURES])
         for slot, offset, assigned in zip(slots, (0, network.class_counts[0]), assignments, strict=False)
         for features in [at(dense.features, assigned.locations[..., 0])]
     )
     return {
-        "class": ((errors * counted).sum((0, 1)) * torch.cat(class_weights)).sum(),
-        "box": 3 * box_loss,
-        "mask": 1.5 * mask_loss(dense, batch, assignments[0], slots[0]),
+        "class": 2 * ((errors * counted).sum((0, 1)) * torch.cat(class_weights)).sum(),
+        "box": 2 * box_loss,
+        "mask": mask_loss(dense, batch, assignments[0], slots[0]),
         "owner": 0.3 * ownership_loss(network, parts, garments, present[:, slots[1]], present[:, slots[0]]),
         "parsing": parsing_loss(dense.parsing, batch.parsing),
     }

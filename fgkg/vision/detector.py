@@ -26,9 +26,9 @@ from fgkg.vision.weight_files import read_weights, unpack_into
 
 STEP = 2 * PATCH
 WHOLE_PATCHES = 384
-CLOSE_PATCHES = 1250
+CLOSE_PATCHES = 1000
 MOST_ENLARGEMENT = 1.7
-WEARER_SCORE = 0.35
+WEARER_SCORE = 0.25
 LEAST_SCORE = 0.02
 UNCALIBRATED = {"weights": [1.0, 0, 0, 0, 0], "bias": 0.0, "threshold": 0.4}
 

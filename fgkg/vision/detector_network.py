@@ -41,10 +41,17 @@ class Dense(NamedTuple):
     """The backbone's last map."""
 
 
+class ChannelNorm(nn.LayerNorm):
+    """Normalises each location alone, so that nothing depends on a picture's size or its batch."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
     layer = nn.Conv2d(inputs, outputs, size, stride, dilation * ((size - 1) // 2), dilation)
     nn.init.kaiming_normal_(layer.weight, a=1.0)
-    return nn.Sequential(layer, nn.ReLU())
+    return nn.Sequential(layer, ChannelNorm(outputs), nn.ReLU())
 
 
 def enlarged(x: Tensor, times: int) -> Tensor:
@@ -64,7 +71,7 @@ class Level(nn.Module):
             nn.Conv2d(12 * unit, 12 + FEATURES + PROTOTYPES, 1),
         )
         self.usual_reach = nn.Buffer(torch.tensor([3.0, 2.0, 10.0])[:, None] * stride, persistent=False)
-        nn.init.constant_(self.get_parameter("naming.1.bias"), -6.0)
+        nn.init.constant_(self.get_parameter("naming.1.bias"), -4.6)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         rows, columns = (torch.arange(side, device=x.device) for side in x.shape[2:])
@@ -88,7 +95,9 @@ class DetectorNetwork(nn.Module):
         self.class_counts = [len(garments), len(parts), 1]
         coarse, middle, fine = 20 * unit, 8 * unit, 2 * unit
         self.backbone = Dino(drop_rate)
-        self.fuse = nn.Conv2d(3 * WIDTH, coarse, 1)
+        self.map_mean = nn.Buffer(torch.zeros(3 * WIDTH, 1, 1))
+        self.map_deviation = nn.Buffer(torch.ones(3 * WIDTH, 1, 1))
+        self.fuse = nn.Sequential(nn.Conv2d(3 * WIDTH, coarse, 1), ChannelNorm(coarse))
         self.context = nn.ModuleList(convolution(coarse, coarse, dilation=rate) for rate in (1, 2))
         self.fine_pixels = convolution(3, fine, 4, 4)
         self.middle_pixels = convolution(fine, middle, stride=2)
@@ -109,11 +118,17 @@ class DetectorNetwork(nn.Module):
     def backbone_maps(self, pixels: Tensor) -> Tensor:
         return torch.cat(self.backbone(normalise(pixels))[1:], 1)
 
+    @torch.no_grad()
+    def standardise(self, pictures: Sequence[Tensor]) -> None:
+        """Before a first training: the backbone's channels differ too widely in offset and scale to learn from."""
+        maps = torch.cat([self.eval().backbone_maps(pixels[None])[0].flatten(1) for pixels in pictures], 1)
+        self.map_mean[:, 0, 0], self.map_deviation[:, 0, 0] = maps.mean(1), maps.std(1)
+
     def dense(self, pixels: Tensor, maps: Tensor | None = None) -> Dense:
         """`maps` are the pixels' `backbone_maps`, if they are known."""
         images = normalise(pixels)
         maps = self.backbone_maps(pixels) if maps is None else maps
-        coarse = self.fuse(maps / 2)
+        coarse = self.fuse((maps - self.map_mean) / self.map_deviation)
         for layer in self.context:
             coarse = coarse + layer(coarse)
         # Enlarged so that plain strides of 4 and 8 land on quarters and halves of a patch.
