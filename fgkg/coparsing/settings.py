@@ -29,10 +29,10 @@ class Settings:
     color_contrast: float = 0.02
     label_contrast: float = 4.0
     sharpness: float = 5.0
-    hit_agreement: float = 0.5
+    hit_agreement: float = 0.2
 
     # The edges.
-    smoothness: float = 0.004
+    smoothness: float = 0.012
     look_alike: float = 0.5
 
     # Tags that the appearance model does not know.
