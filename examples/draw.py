@@ -29,12 +29,17 @@ def striped(ground: str, stripe: str) -> np.ndarray:
 def floral(ground: str) -> np.ndarray:
     cloth = Image.new("RGB", X.shape[::-1], ground)
     pen = ImageDraw.Draw(cloth)
-    for x, y in (np.mgrid[0:1200:62, 0:1800:62].reshape(2, -1).T + RANDOM.normal(0, 13, (600, 2))).tolist():
-        pen.ellipse((x + 8, y + 8, x + 32, y + 19), "#4f7d4a")
-        petal = str(RANDOM.choice(["#ffffff", "#f7c6d0", "#ffe9b0"]))
-        for angle in np.arange(5) * 1.257 + RANDOM.random():
-            pen.circle((x + 9 * np.cos(angle), y + 9 * np.sin(angle)), 6.5, petal)
-        pen.circle((x, y), 4, "#e0a020")
+    for x, y in (np.mgrid[0:1200:115, 0:1800:115].reshape(2, -1).T + RANDOM.normal(0, 22, (176, 2))).tolist():
+        size, petal = RANDOM.uniform(16, 30), str(RANDOM.choice(["#ffffff", "#f7c6d0", "#ffe9b0"]))
+        for angle in RANDOM.uniform(0, 6.28, 2):
+            turns = [(0, 0), (-0.3, 1.6), (0, 2.6), (0.3, 1.6)]
+            leaf = [(x + r * size * np.cos(angle + a), y + r * size * np.sin(angle + a)) for a, r in turns]
+            pen.polygon(leaf, "#4f7d4a")
+        for angle in np.arange(6) * 1.047 + RANDOM.random():
+            pen.circle(
+                (x + 0.8 * size * np.cos(angle), y + 0.8 * size * np.sin(angle)), size / 2, petal, "#b36"
+            )
+        pen.circle((x, y), size / 2.6, "#e0a020")
     return np.asarray(cloth, np.float32)
 
 
@@ -193,7 +198,7 @@ def main() -> None:
 
     picture = person("#e3b595", "#4a2f1e")
     dress(picture, floral("#b3262f"))
-    coat(picture, wool, gap=30)
+    coat(picture, wool, gap=38)
     picture.save("coat-over-dress")
 
     picture = person("#8a5a3c", "#17120f")

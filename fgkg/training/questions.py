@@ -82,7 +82,8 @@ def questions_for(examples: Sequence[Example], known_categories: Sequence[str]) 
             table.get("always_stated", False),
             table.get("threshold", Question.threshold),
         )
-    counts = Counter((value, example.category) for example in examples for value in example.attributes)
+    # Only full labels also say which garments lack an attribute.
+    counts = Counter((value, one.category) for one in examples if one.complete for value in one.attributes)
     for (value, category), count in sorted(counts.items(), key=str):
         if count >= FEWEST_EXAMPLES and value in ATTRIBUTES and category:
             add_value(questions, value, category)

@@ -89,6 +89,8 @@ def _fit_head(
     weights = torch.tensor([example.weight for example in examples]) * (counts[kinds] + 20.0) ** -balance
     weights /= weights.mean()
     mean = vectors.mean(0)
+    # A few corrections say nothing of how common a value is.
+    shift_penalty = 0.5 if len(examples) >= 50 or any(example.complete for example in examples) else 20.0
     change, shift, row_shift = (
         torch.zeros(shape, requires_grad=True) for shape in (weight.shape, len(weight), bias.shape)
     )
@@ -109,7 +111,7 @@ def _fit_head(
             lambda: (
                 surprise(counted)
                 + penalty * change.square().sum()
-                + 0.5 * (shift.square().sum() + row_shift.square().sum())
+                + shift_penalty * (shift.square().sum() + row_shift.square().sum())
             ),
         )
 

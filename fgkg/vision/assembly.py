@@ -16,11 +16,13 @@ from fgkg.vision.detections import Detections, Floats, Found
 from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import Mask, paint_masks
 from fgkg.vision.naming import SURELY_NOT_FASHION, lone_item, renamed
+from fgkg.vision.selection import choose_garments
 from fgkg.vision.tagger import Tagger
 
 LEAST_PART_COVERAGE = 0.4
 SMALL_CROP_SIDE = 160
 """Shoes and accessories have few pixels to begin with, and this halves their cost."""
+SMALL_CROP_TRUST = 0.3
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Item:
     index: int
     """In `Detections.garments`, which the parts' owner logits follow; -1 if it is not among them."""
     vector: Floats | None = None
+    side: int = 224
     twin: "Item | None" = None
     """The other shoe or glove, whose embedding it shares."""
 
@@ -48,12 +51,7 @@ class Draft:
         self.photo, self.detections, self.tagger = photo, detections, tagger
         least_garment, self.least_part = thresholds
         self.lone = lone_item(detections, vector, tagger, least_garment)
-        # The runners-up count too: doubt between coat and jacket is no doubt that there is a garment.
-        chosen = {
-            index: found
-            for index, found in enumerate(detections.garments)
-            if found.score + 0.5 * (sum(found.probabilities.values()) - found.score) >= least_garment
-        }
+        chosen = choose_garments(detections, least_garment)
         if self.lone:
             chosen = {0 if detections.garments else -1: self.lone}
         if not detections.wearers and tagger.shows_fashion(vector) < SURELY_NOT_FASHION:
@@ -64,20 +62,21 @@ class Draft:
         ]
         if self.lone and self.items and has_plain_backdrop(photo.picture, masks[0]):
             self.items[0].vector = vector
+        for item in () if self.lone else self.items:
+            if slot_of(item.found.category) in ("shoes", "accessory"):
+                item.side = SMALL_CROP_SIDE
         for category in PAIRED if len(detections.wearers) == 1 else ():
             pair = [item for item in self.items if item.found.category == category]
             if len(pair) == 2:
                 pair[1].twin = pair[0]
 
-    def wanted_crops(self) -> list[tuple[Item, Image.Image, int]]:
-        """Each item that needs an embedding, with its crop and the side to embed that at."""
+    def wanted_crops(self) -> list[tuple[Item, Image.Image]]:
+        """Each item that needs an embedding, with its crop."""
         picture = self.photo.picture
         return [
-            (item, garment_crop(picture, item.found.box * np.tile(picture.size, 2), item.mask), side)
+            (item, garment_crop(picture, item.found.box * np.tile(picture.size, 2), item.mask))
             for item in self.items
             if item.vector is None and item.twin is None
-            for small in [slot_of(item.found.category) in ("shoes", "accessory") and not self.lone]
-            for side in [SMALL_CROP_SIDE if small else 224]
         ]
 
     def finish(self, scene: SceneGraph) -> None:
@@ -95,7 +94,8 @@ class Draft:
         found = self.lone or renamed(item.found, vector, self.tagger)
         attributes, likely_attributes = self.tagger.attributes(vector, found.category)
         hint = self.tagger.heads["color"].logits(vector)
-        colors, likely_colors = self.tagger.colors.name(find_shades(pixels, item.mask), hint)
+        trust = SMALL_CROP_TRUST if item.side == SMALL_CROP_SIDE else 1.0
+        colors, likely_colors = self.tagger.colors.name(find_shades(pixels, item.mask), hint, trust)
         mask, size = item.mask, (self.photo.width, self.photo.height)
         if mask.shape != size[::-1]:
             mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)) > 0

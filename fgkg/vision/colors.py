@@ -19,7 +19,8 @@ SHADE_RADIUS = 15.0
 AXIS_WEIGHTS = (0.55, 1, 1)
 """Folds change a fabric's lightness much more than its hue."""
 LEAST_SHARE = 0.12
-HINT_WEIGHT = 1.0
+STRONGEST_HINT = 5.0
+"""In logits: the embedding settles doubts, but cannot call a white stripe blue."""
 
 
 class Shade(NamedTuple):
@@ -65,7 +66,9 @@ class ColorNamer:
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self.weights = weights
 
-    def name(self, shades: list[Shade], hint_logits: Floats) -> tuple[list[Color], dict[str, float]]:
+    def name(
+        self, shades: list[Shade], hint_logits: Floats, trust: float = 1.0
+    ) -> tuple[list[Color], dict[str, float]]:
         """The colours, largest first, and the probability of each name for the main one."""
         weights = self.weights
         hidden = (
@@ -74,9 +77,10 @@ class ColorNamer:
         )
         logits = np.tanh(hidden) @ weights["2.weight"].T + weights["2.bias"]
         shares = np.array([shade.share for shade in shades])
-        # The embedding speaks of the main colour, so it has little say on the lesser shades.
-        say = HINT_WEIGHT * (shares / shares[0]).clip(min=0.3)[:, None]
-        probabilities = softmax((logits + say * hint_logits) / (1 + say / 2), axis=1)
+        # The embedding speaks of the garment as a whole, so its say on a shade is that shade's share.
+        say = trust * shares[:, None]
+        hint = (hint_logits - hint_logits.max()).clip(min=-STRONGEST_HINT)
+        probabilities = softmax((logits + say * hint) / (1 + say / 2), axis=1)
         names = probabilities.argmax(1)
         totals = np.bincount(names, shares / shares.sum(), len(COLORS))
         order = [index for index in np.argsort(-totals, kind="stable") if totals[index] >= LEAST_SHARE]

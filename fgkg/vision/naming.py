@@ -9,7 +9,7 @@ from fgkg.vision.detections import Detections, Floats, Found
 from fgkg.vision.tagger import Tagger
 
 WORN_ENCODER_SAY = 0.3
-LONE_DETECTOR_SAY = 0.5
+LONE_DETECTOR_SAY = 0.25
 FAINTEST_LONE_ITEM = 0.1
 SURELY_FASHION = 0.995
 SURELY_NOT_FASHION = 0.02

@@ -1,13 +1,26 @@
 """Photos to scene graphs."""
 
+import hashlib
 from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from fgkg.domain.errors import ModelError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
 from fgkg.vision.encoder import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.options import VisionOptions
+from fgkg.vision.runtime import fingerprint
+from fgkg.weights import shipped
+
+if TYPE_CHECKING:
+    from fgkg.vision.detections import Detections, GarmentDetector
+    from fgkg.vision.tagger import Tagger
 
 EMBED_ONLY = "embed-only"
+RULES_VERSION = 1
+"""Raise this when the code between the networks and the scene graph changes what is predicted."""
 
 
 class SceneReader:
@@ -17,11 +30,44 @@ class SceneReader:
         self.options = options or VisionOptions()
         self.encoder = ImageEncoder(self.options.device, self.options.runtime)
         self.embedding_model = EMBEDDING_MODEL
-        self.model = EMBED_ONLY
+        self._detector_name = self.options.detector or str(shipped("detector"))
+        self._tagger_path = Path(self.options.attributes or shipped("attributes"))
+
+    @cached_property
+    def model(self) -> str:
+        """Changes with any weight. The device and the runtime are no part of it."""
+        if self.options.embed_only:
+            return EMBED_ONLY
+        if not self._tagger_path.is_file():
+            raise ModelError(f"no attribute weights at {self._tagger_path}")
+        names = [self._detector_name, self.options.label_map or "", str(self._tagger_path)]
+        parts = [fingerprint(Path(name)) if name and Path(name).exists() else name for name in names]
+        return f"fgkg-{RULES_VERSION}-{hashlib.sha256(' '.join(parts).encode()).hexdigest()[:12]}"
+
+    @cached_property
+    def detector(self) -> "GarmentDetector":
+        weights = Path(self._detector_name)
+        if weights.suffix == ".safetensors" or weights.is_file():
+            from fgkg.vision.detector import Detector
+
+            return Detector(weights, self.options.device, self.options.runtime)
+        from fgkg.vision.hub_detector import HubDetector
+
+        return HubDetector(self._detector_name, self.options.label_map, self.options.device)
+
+    @cached_property
+    def tagger(self) -> "Tagger":
+        from fgkg.vision.tagger import Tagger
+
+        return Tagger(self._tagger_path)
 
     def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
+        return self.read_with_candidates(photos)[0]
+
+    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list["Detections"]]:
+        """Also gives all that the detector considered, however unlikely."""
         vectors = self.encoder.embed([photo.picture for photo in photos])
-        return [
+        scenes = [
             SceneGraph(
                 id=photo.id,
                 path=photo.path,
@@ -33,3 +79,26 @@ class SceneReader:
             )
             for photo, vector in zip(photos, vectors, strict=True)
         ]
+        if self.options.embed_only or not photos:
+            return scenes, []
+        found = self.detector.detect([photo.picture for photo in photos])
+        self._add_garments(photos, scenes, found)
+        return scenes, found
+
+    def _add_garments(
+        self, photos: Sequence[Photo], scenes: Sequence[SceneGraph], found: Sequence["Detections"]
+    ) -> None:
+        from fgkg.vision.assembly import Draft
+
+        drafts = [
+            Draft(photo, scene.embedding, detections, self.tagger, self.detector.thresholds)
+            for photo, scene, detections in zip(photos, scenes, found, strict=True)
+            if scene.embedding is not None
+        ]
+        wanted = [crop for draft in drafts for crop in draft.wanted_crops()]
+        for side in {item.side for item, _ in wanted}:
+            items, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
+            for item, vector in zip(items, self.encoder.embed(crops, side), strict=True):
+                item.vector = vector
+        for draft, scene in zip(drafts, scenes, strict=True):
+            draft.finish(scene)
