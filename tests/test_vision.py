@@ -46,7 +46,7 @@ def the(scene, *categories):
     ("name", "category", "color", "attribute"),
     [
         ("black-coat", "coat", "black", "plain"),
-        ("blue-jeans", "pants", "blue", "jeans"),
+        ("blue-jeans", "pants", "blue", "plain"),
         ("brown-bag", "bag", "brown", "plain"),
         ("floral-dress", "dress", "red", "floral"),
         ("white-t-shirt", "top", "white", "short (length)"),

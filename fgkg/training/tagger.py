@@ -134,13 +134,20 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
     ]
     if not named:
         raise InputError("colour names are learned from product shots with a colour; give --products")
+    # Fabrics are seldom exactly neutral, but photos' highlights and shadows are.
+    neutral = {"black": range(0, 25), "grey": range(32, 78), "white": range(88, 106)}
+    named += [
+        (np.float32([level, 0, 0]), COLORS.index(name))
+        for name, levels in neutral.items()
+        for level in levels
+    ]
     shades, names = np.array([shade for shade, _ in named] * 3), torch.tensor([name for _, name in named] * 3)
     # Studio light is brighter and more neutral than a street's.
     random = np.random.default_rng(0)
     exposure = np.column_stack(
         [random.uniform(0.85, 1.04, len(shades)), *[random.uniform(0.85, 1.15, len(shades))] * 2]
     )
-    features = torch.tensor(shade_features(shades * exposure + random.normal(0, 0.8, shades.shape)))
+    features = torch.tensor(shade_features(shades * exposure + random.normal(0, 1.3, shades.shape)))
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(features.shape[1], 24), nn.Tanh(), nn.Linear(24, len(COLORS)))
     balance = torch.bincount(names, minlength=len(COLORS)).add(30.0) ** -0.3
@@ -148,7 +155,7 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
         network.parameters(),
         lambda: (
             nn.functional.cross_entropy(network(features), names, balance)
-            + 2e-4 * sum(parameter.square().sum() for parameter in network.parameters())
+            + 4e-4 * sum(parameter.square().sum() for parameter in network.parameters())
         ),
         iterations=250,
     )

@@ -20,6 +20,8 @@ from fgkg.vision.selection import choose_garments
 from fgkg.vision.tagger import Tagger
 
 LEAST_PART_COVERAGE = 0.4
+ONE_SHADE = 0.93
+PRINTS = frozenset({"floral", "leopard", "zebra", "paisley", "abstract", "geometric", "fair isle"})
 SMALL_CROP_SIDE = 160
 """Shoes and accessories have few pixels to begin with, and this halves their cost."""
 SMALL_CROP_TRUST = 0.3
@@ -93,9 +95,14 @@ class Draft:
         assert vector is not None
         found = self.lone or renamed(item.found, vector, self.tagger)
         attributes, likely_attributes = self.tagger.attributes(vector, found.category)
+        shades = find_shades(pixels, item.mask)
+        if not self.lone and shades[0].share > ONE_SHADE:
+            # The crop also shows its neighbours: a print on a garment of one shade is theirs.
+            attributes = [attribute for attribute in attributes if attribute.name not in PRINTS]
+            likely_attributes = {name: p for name, p in likely_attributes.items() if name not in PRINTS}
         hint = self.tagger.heads["color"].logits(vector)
         trust = SMALL_CROP_TRUST if item.side == SMALL_CROP_SIDE else 1.0
-        colors, likely_colors = self.tagger.colors.name(find_shades(pixels, item.mask), hint, trust)
+        colors, likely_colors = self.tagger.colors.name(shades, hint, trust)
         mask, size = item.mask, (self.photo.width, self.photo.height)
         if mask.shape != size[::-1]:
             mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)) > 0

@@ -56,7 +56,7 @@ def shade_features(lab: Floats) -> Floats:
     tint = lab[:, 1:]
     chroma = np.linalg.norm(tint, axis=1, keepdims=True)
     return np.hstack(
-        [lab[:, :1] / 25 - 2, tint / 25, 2 * tint / (chroma + 6), np.log1p(chroma) - 2], dtype=np.float32
+        [lab[:, :1] / 25 - 2, tint / 25, 2 * tint / (chroma + 6), np.log(chroma + 4) - 2.5], dtype=np.float32
     )
 
 
