@@ -1,4 +1,4 @@
-"""Times the image encoder in each CPU runtime, and counts a photo's operations: `python benchmarks/runtimes.py`."""
+"""Times the image encoder in each CPU runtime, or counts a photo's operations."""
 
 import argparse
 import time
@@ -41,9 +41,7 @@ def main() -> None:
         (vectors,) = run(pixels)
         rate = len(pixels) / (time.perf_counter() - started)
         exact = vectors if exact is None else exact
-        print(
-            f"{runtime:6} {rate:.1f} passes a second, mean cosine with eager {(vectors * exact).sum(1).mean():.3f}"
-        )
+        print(f"{runtime:6} {rate:.1f} a second, cosine with eager {(vectors * exact).sum(1).mean():.3f}")
 
 
 if __name__ == "__main__":

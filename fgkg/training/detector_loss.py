@@ -35,7 +35,7 @@ def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
 
 
 def centrality(points: Tensor, boxes: Tensor) -> Tensor:
-    """[batch, targets, locations]: 1 at a box's centre, 0 outside. Thin boxes are widened to hold a location."""
+    """[batch, targets, locations]: 1 at a box's centre, 0 outside. Thin boxes are widened."""
     centre = (boxes[..., :2] + boxes[..., 2:]) / 2
     reach = ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=5)
     across, down = ((points[:, axis] - centre[..., axis, None]) / reach[..., axis, None] for axis in (0, 1))

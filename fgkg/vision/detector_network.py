@@ -120,7 +120,7 @@ class DetectorNetwork(nn.Module):
 
     @torch.no_grad()
     def standardise(self, pictures: Sequence[Tensor]) -> None:
-        """Before a first training: the backbone's channels differ too widely in offset and scale to learn from."""
+        """Before a first training: the backbone's channels differ too much in offset to learn from."""
         maps = torch.cat([self.eval().backbone_maps(pixels[None])[0].flatten(1) for pixels in pictures], 1)
         self.map_mean[:, 0, 0], self.map_deviation[:, 0, 0] = maps.mean(1), maps.std(1)
 
