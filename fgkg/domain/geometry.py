@@ -24,12 +24,14 @@ def box_intersections(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[
 def box_ious(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
     """Intersection over union of every pair: [first, second]."""
     shared = box_intersections(first_xyxy, second_xyxy)
-    return shared / (box_areas(first_xyxy)[:, None] + box_areas(second_xyxy)[None] - shared).clip(min=1e-9)
+    unions = box_areas(first_xyxy)[:, None] + box_areas(second_xyxy)[None] - shared
+    return np.asarray(shared / unions.clip(min=1e-9))
 
 
 def box_coverage(inner_xyxy: ArrayLike, outer_xyxy: ArrayLike) -> NDArray[np.float64]:
     """The share of each inner box that each outer box covers: [inner, outer]."""
-    return box_intersections(inner_xyxy, outer_xyxy) / box_areas(inner_xyxy)[:, None].clip(min=1e-9)
+    areas = box_areas(inner_xyxy)[:, None].clip(min=1e-9)
+    return np.asarray(box_intersections(inner_xyxy, outer_xyxy) / areas)
 
 
 def encode_mask(mask: NDArray[np.bool_]) -> str:

@@ -63,7 +63,7 @@ def _belonging(image: LabelledImage, scene: SceneGraph, by_overlap: bool = False
 
 def _tightest(part: Part, garments: Sequence[Garment]) -> Garment:
     boxes = [garment.box for garment in garments]
-    return garments[np.lexsort((box_areas(boxes), -box_coverage(part.box, boxes)[0].round(1)))[0]]
+    return garments[int(np.lexsort((box_areas(boxes), -box_coverage(part.box, boxes)[0].round(1)))[0])]
 
 
 def _attributes(image: LabelledImage, scene: SceneGraph) -> Fits:

@@ -1,7 +1,6 @@
 """Scene graphs that draw themselves in a notebook."""
 
 import io
-from typing import Self
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
@@ -9,7 +8,7 @@ from fgkg.domain.scene import SceneGraph
 
 class ShownScene(SceneGraph):
     @classmethod
-    def of(cls, scene: SceneGraph) -> Self:
+    def of(cls, scene: SceneGraph) -> "ShownScene":
         return cls.model_construct(**dict(scene))
 
     def _repr_png_(self) -> bytes | None:

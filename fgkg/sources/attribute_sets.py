@@ -38,7 +38,7 @@ STANFORD_CLASSES = {
     "neckline": [V_NECK, ROUND_NECK, OTHER_NECK],
 }
 # By label number. None is no value of that facet: embroidered, pleated, no dress, no neckline.
-_DEEPFASHION_COLUMNS = {
+_DEEPFASHION_COLUMNS: dict[str, list[frozenset[str] | None]] = {
     "pattern": [_any_of("floral"), GRAPHIC, _any_of("stripe"), None, None, _any_of("plain"), CHECK],
     "sleeve length": list(SLEEVES[::-1]),
     "length": [_any_of("maxi|floor|midi"), _any_of("mini|micro|above-the-knee"), None],

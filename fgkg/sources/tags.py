@@ -9,6 +9,9 @@ from pathlib import Path
 from fgkg.domain.errors import InputError
 from fgkg.sources.tables import read_table
 
+_NO_TAG = ("", "null", "none", "nan", "n/a")
+"""What databases and spreadsheets write for nothing. CCP's tags, too, call the background `null`."""
+
 
 @dataclass
 class TaggedPhotos:
@@ -25,7 +28,7 @@ def split_tags(cell: str) -> list[str]:
     """Tags are separated by `|`. A cell with none of those may use commas or semicolons."""
     separators = "\n" if "|" in cell else "\n,;"
     pieces = cell.translate(dict.fromkeys(map(ord, separators), "|")).split("|")
-    return [tag for piece in pieces if (tag := _plain(piece))]
+    return [tag for piece in pieces if (tag := _plain(piece)) not in _NO_TAG]
 
 
 def read_tags(path: Path, folder: Path, photos: Sequence[Path]) -> TaggedPhotos:

@@ -34,7 +34,8 @@ def fit_tagger(
         for category in head.categories:
             for value in [value for value in head.values if value != NONE]:
                 add_value(questions, value, category)
-    tensors, heads = {}, {}
+    tensors: dict[str, Tensor] = {}
+    heads = {}
     for name, question in questions.items():
         weight, bias = _starting_point(question, embed, start.heads.get(name) if start else None)
         answered = [(example, answer) for example in examples if (answer := question.answer(example, name))]
@@ -61,7 +62,9 @@ def _starting_point(question: Question, embed: Embed, start: Head | None) -> tup
     values = list(question.sentences)
     if start and start.values == values and start.categories == question.categories:
         return torch.tensor(start.weight), torch.tensor(start.bias)
-    nouns = [name for name in ("dress", "top", "jacket", "skirt", "pants") if name in question.categories][:2]
+    nouns: list[str] = [
+        name for name in ("dress", "top", "jacket", "skirt", "pants") if name in question.categories
+    ][:2]
     rows = []
     for sentence in question.sentences.values():
         sentences = {f"a photo of {sentence.format(NOUNS.get(noun, noun))}." for noun in nouns or ["garment"]}
@@ -100,7 +103,7 @@ def _fit_head(
 
     def logits() -> Tensor:
         new_weight, new_bias = corrected()
-        return vectors @ new_weight.T + new_bias[rows]
+        return torch.addmm(new_bias[rows], vectors, new_weight.T)
 
     def surprise(counted: Tensor) -> Tensor:
         return -(logits().log_softmax(1).masked_fill(~allowed, -1e4).logsumexp(1) * weights * counted).sum()
@@ -137,7 +140,7 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
     # Fabrics are seldom exactly neutral, but photos' highlights and shadows are.
     neutral = {"black": range(0, 25), "grey": range(32, 78), "white": range(88, 106)}
     named += [
-        (np.float32([level, 0, 0]), COLORS.index(name))
+        (np.array([level, 0, 0], np.float32), COLORS.index(name))
         for name, levels in neutral.items()
         for level in levels
     ]

@@ -100,4 +100,4 @@ class ColorNamer:
 
 def _hex(lab: Floats) -> str:
     rgb = cv2.cvtColor(lab[None, None], cv2.COLOR_Lab2RGB)[0, 0]
-    return "#" + (rgb * 255).round().clip(0, 255).astype(np.uint8).tobytes().hex()
+    return "#" + bytes((rgb * 255).round().clip(0, 255).astype(np.uint8)).hex()

@@ -45,7 +45,7 @@ class Block(nn.Module):
 def normalise(pixels: Tensor) -> Tensor:
     """RGB bytes [batch, height, width, 3] to ImageNet's scale, [batch, 3, height, width]."""
     mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], device=pixels.device)
-    return ((pixels.float() - mean) / deviation).permute(0, 3, 1, 2)
+    return torch.permute((pixels.float() - mean) / deviation, (0, 3, 1, 2))
 
 
 class Dino(nn.Module):

@@ -38,7 +38,8 @@ def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> lis
     )
     owners = np.where(near.max(1) > 0.3, (near + box_coverage(boxes, wearers) - offset).argmax(1), -1)
     groups = [
-        [garments[index] for index in np.flatnonzero(owners == person)] for person in range(len(wearers))
+        [garments[index] for index in np.flatnonzero(owners == person).tolist()]
+        for person in range(len(wearers))
     ]
     return [group for group in groups if group]
 

@@ -58,7 +58,8 @@ class Tagger:
         self, vector: Floats, category: str, part: str | None = None
     ) -> tuple[list[Attribute], dict[str, float]]:
         """Those of a garment, or of its part, that are sure enough to write; and all the likely ones."""
-        written, likely = [], {}
+        written = []
+        likely: dict[str, float] = {}
         for head in self.heads.values():
             if head.facet is None or (part or category) not in FACETS[head.facet].categories:
                 continue
