@@ -17,6 +17,7 @@ from fgkg.vision.tagger import NONE, Head, Tagger
 from fgkg.vision.weight_files import write_weights
 
 Embed = Callable[[Sequence[str]], Floats]
+USUAL_GARMENTS: tuple[str, ...] = ("dress", "top", "jacket", "skirt", "pants")
 ZERO_SHOT_SCALE = 80.0
 FEATURE_SCALE = 20.0
 PENALTIES = (30.0, 10.0, 3.0, 1.0)
@@ -62,9 +63,7 @@ def _starting_point(question: Question, embed: Embed, start: Head | None) -> tup
     values = list(question.sentences)
     if start and start.values == values and start.categories == question.categories:
         return torch.tensor(start.weight), torch.tensor(start.bias)
-    nouns: list[str] = [
-        name for name in ("dress", "top", "jacket", "skirt", "pants") if name in question.categories
-    ][:2]
+    nouns = [name for name in USUAL_GARMENTS if name in question.categories][:2]
     rows = []
     for sentence in question.sentences.values():
         sentences = {f"a photo of {sentence.format(NOUNS.get(noun, noun))}." for noun in nouns or ["garment"]}
@@ -106,7 +105,8 @@ def _fit_head(
         return torch.addmm(new_bias[rows], vectors, new_weight.T)
 
     def surprise(counted: Tensor) -> Tensor:
-        return -(logits().log_softmax(1).masked_fill(~allowed, -1e4).logsumexp(1) * weights * counted).sum()
+        likelihoods = logits().log_softmax(1).masked_fill(~allowed, -1e4).logsumexp(1)
+        return -torch.sum(likelihoods * weights * counted)
 
     def fit(penalty: float, counted: Tensor) -> None:
         _minimise(
