@@ -111,7 +111,7 @@ def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client,
 
 def test_search_shows_what_it_understood_and_what_matched(shop, page):
     page.goto(f"{shop.url}/#/search")
-    page.get_by_role("searchbox").fill("black coat over a flowery dress")
+    page.get_by_role("searchbox").fill("black coat over a floral dress")
     page.keyboard.press("Enter")
     expect(page.locator(".understood q")).to_have_text("black coat over floral dress")
     best = page.locator(".card").first

@@ -81,7 +81,7 @@ export async function photo(query, { read_only }) {
   const lost = ({ target }) => target.replaceWith(h("p", { class: "problem" }, "The file has moved or changed. Ingest it again."));
   const page = h("div", {
     class: "page",
-    onpointerover: (event) => light(regionAt(event) ?? selected),
+    onpointermove: (event) => light(regionAt(event) ?? selected),
     onfocusin: (event) => light(regionAt(event) ?? selected),
     onclick: (event) => regionAt(event) && select(regionAt(event) === selected ? null : regionAt(event)),
     onkeydown: ({ key }) => key === "Escape" && selected && select(null),
