@@ -114,7 +114,7 @@ def test_refusals_come_before_anything_is_written(coparse, tmp_path):
 def test_a_tags_file_may_be_typed_in_many_ways(tmp_path):
     photos = [tmp_path / "photos" / name for name in ("One.JPG", "x/two.jpg", "x/same.jpg", "y/same.jpg")]
     (tmp_path / "tags.csv").write_text(
-        'Tags;Image\n"Blazer,  blue jeans";one.jpg\nbag | BAG |;One\nhat;x\\two.jpg\n'
+        'Tags;Image\n"Blazer,  blue jeans";one.jpg\nbag | BAG |NULL|;One\nhat;x\\two.jpg\n'
         "tie;photos/y/same.jpg\nbelt;same.jpg\n"
     )
     found = read_tags(tmp_path / "tags.csv", tmp_path / "photos", photos)
