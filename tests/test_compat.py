@@ -6,12 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from builders import garment, scene, street
+from builders import garment, scene, street, vector
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import fgkg
 from fgkg.domain.errors import InputError
+from fgkg.graph.identity import uid
 from fgkg.graph.scene_writer import write_scenes
 
 PHOTOS = Path(__file__).parent.parent / "examples" / "photos"
@@ -168,12 +169,18 @@ def test_a_clash_is_explained_by_one_of_its_items_and_drawn(shop, run, tmp_path)
 
 def test_test_outfits_change_no_score_and_training_outfits_do(client, tmp_path):
     load_shop(client, tmp_path)
+    picture = "MATCH (p:Fgkg {uid: $uid}) SET p.embedding = $vector"
+    for id in LOOK:
+        key, values = uid("Product", client.collection, id), vector(id).tolist()
+        client.query(picture, uid=key, vector=values, write=True)
+    titles_only = score(client, ["white-bag", "black-coat"])
     before = {model: score(client, LOOK, model=model) for model in MODELS}
     client.ingest(write_json(tmp_path, [LOOK, [*LOOK, "red-bag"]], "test.jsonl"))
     write_scenes(client.database, client.collection, [street("a")])
     assert {model: score(client, LOOK, model=model) for model in MODELS} == before
-    client.ingest(write_json(tmp_path, [[*LOOK, "white-bag"], [*LOOK, "black-coat"]], "train.jsonl"))
+    client.ingest(write_json(tmp_path, [[*LOOK, "white-bag", "black-coat"], LOOK], "train.jsonl"))
     assert score(client, LOOK) > before["pairnet"]
+    assert score(client, ["white-bag", "black-coat"]) == titles_only
     assert score(client, LOOK, model="ngnn") == before["ngnn"]
 
 

@@ -77,6 +77,9 @@ class PairNet(OutfitNetwork):
     content of its company. Each edge of the second carries the likenesses of two items and of their
     companies, and how often they were worn together. Since the judge sees likenesses and no raw features,
     it has little to overfit.
+
+    Only items with a photo use their history. The public outfits that repeat items all have photos, and a
+    judge fitted on them misreads the history of a bare title.
     """
 
     reads_history = True
@@ -116,8 +119,8 @@ class PairNet(OutfitNetwork):
 
 
 def _node_facts(graph: ItemGraph, outfits: OutfitBatch) -> Tensor:
-    wears = graph.wears[outfits.item]
     has_photo, has_title = (graph.content[outfits.item, start] != 0 for start in (STYLE, STYLE + LOOK))
+    wears = graph.wears[outfits.item] * has_photo
     size = outfits.present.sum(1)[outfits.outfit]
     return torch.stack([wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size], 1)
 
@@ -126,13 +129,15 @@ def _edge_facts(graph: ItemGraph, outfits: OutfitBatch) -> Tensor:
     """[edges, 11], in the order of `outfits.edge_index`."""
     members = outfits.members.clamp(min=0)
     content = functional.embedding(members, graph.content).split([STYLE, LOOK, WORDS], 2)
-    company = functional.embedding(members, graph.company[:, : STYLE + LOOK]).split([STYLE, LOOK], 2)
+    has_photo = content[1][:, :, 0] != 0
+    company = functional.embedding(members, graph.company).mul_(has_photo[:, :, None])
     likenesses = [block @ block.mT for block in content]
-    for own, others in zip(content, company, strict=False):
+    for own, others in zip(content[:2], company.split([STYLE, LOOK, WORDS], 2), strict=False):
         resembles = own @ others.mT
         likenesses += [resembles, resembles.mT, others @ others.mT]
     outfit, first, second = outfits.pairs
     table = 3 * torch.stack(likenesses, 3)
-    times = graph.times_together(members[outfit, first], members[outfit, second]).repeat(2)
+    times = graph.times_together(members[outfit, first], members[outfit, second])
+    times = (times * has_photo[outfit, first] * has_photo[outfit, second]).repeat(2)
     both_ways = torch.cat([table[outfit, first, second], table[outfit, second, first]])
     return torch.column_stack([both_ways, times.log1p(), times > 0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ from fgkg.outfits.pairnet import PairNet
 from fgkg.outfits.questions import Outfits, Rivals, Verdicts, make_questions
 from fgkg.training import compat_loop as loop
 from fgkg.training.compat_data import OutfitData
-from fgkg.training.compat_pairnet import fit_pairnet
+from fgkg.training.compat_pairnet import fit_pairnet, refit_members
 from fgkg.vision.encoder import EMBEDDING_MODEL
 
 Report = Callable[[str, int, int], None]
@@ -108,7 +109,11 @@ def train_network(
         _fit_published(network, data, items, recipe.epochs, merit, random)
     graph = validation.graph(network.eval())
     validation.calibrate(network, graph)
-    return network, validation.figures(network, graph)
+    figures = validation.figures(network, graph)
+    if isinstance(network, PairNet):
+        everything = [*data.fitting, *chain.from_iterable(data.validation.values())]
+        refit_members(network, items, everything, data.pool, recipe.epochs, random)
+    return network, figures
 
 
 def _prepared(

@@ -32,11 +32,11 @@ def fit(
     module: M,
     outfits: Outfits,
     loss: Callable[[Rows], Tensor],
-    merit: Callable[[M], float],
+    merit: Callable[[M], float] | None,
     schedule: Schedule,
     random: np.random.Generator,
 ) -> None:
-    """Leaves `module` as it was at the epoch of highest `merit`. `loss` takes padded outfits."""
+    """Leaves `module` at its epoch of highest `merit`, or else its last. `loss` takes padded outfits."""
     optimiser = torch.optim.AdamW(
         module.parameters(), schedule.rate, weight_decay=schedule.weight_decay, fused=True
     )
@@ -50,7 +50,7 @@ def fit(
             optimiser.step()
             average.update_parameters(module)
         with torch.no_grad():
-            value = merit(average.module)  # type: ignore[arg-type]
+            value = merit(average.module) if merit else epoch  # type: ignore[arg-type]
         if value > best:
             best, best_epoch, best_state = value, epoch, copy.deepcopy(average.module.state_dict())
         elif epoch - best_epoch >= schedule.patience:

@@ -21,6 +21,7 @@ from fgkg.training import compat_loop as loop
 from fgkg.training.compat_data import OutfitData
 
 _RIVALS = 24
+_REFIT_EPOCHS = 4
 _TEMPERATURE = 0.12
 _FEATURE_DROPOUT = 0.3
 _VIEWS = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (0.5, 0.5))
@@ -56,10 +57,27 @@ def fit_pairnet(
         _fit_member(member, features, seen, held, data.pool, epochs, random)
         views += _views(member, features, seen, held)
     report("style encoders", MEMBERS, MEMBERS)
-    with torch.no_grad():
-        styles = torch.cat([member(image, text, items.category) for member in network.members], 1)
-        network.merge[:] = torch.linalg.eigh(styles.T @ styles).eigenvectors[:, -STYLE:]
+    _merge_members(network, features)
     _fit_judge(network, views, data, epochs, merit, random)
+
+
+def refit_members(
+    network: PairNet, items: Items, outfits: Outfits, pool: Rows, epochs: int, random: np.random.Generator
+) -> None:
+    """Once the judge is done, no outfit needs holding out, so each encoder goes on with them all."""
+    features = Items(*network.whitened(items), items.category)
+    for member in network.members:
+        assert isinstance(member, StyleEncoder)
+        _fit_member(member, features, outfits, [], pool, min(epochs, _REFIT_EPOCHS), random)
+    _merge_members(network, features)
+
+
+@torch.no_grad()
+def _merge_members(network: PairNet, features: Items) -> None:
+    styles = torch.cat(
+        [member(features.image, features.text, features.category) for member in network.members], 1
+    )
+    network.merge[:] = torch.linalg.eigh(styles.T @ styles).eigenvectors[:, -STYLE:]
 
 
 def _contrastive_loss(encode: Callable[[Tensor], Tensor], members: Rows, pool: Rows, seed: int) -> Tensor:
@@ -105,7 +123,14 @@ def _fit_member(
     def loss(members: Rows) -> Tensor:
         return _contrastive_loss(noisy, members, pool, int(random.integers(1 << 31)))
 
-    loop.fit(member, seen, loss, merit, loop.Schedule(epochs, 256, 3e-3, 0.05, patience=2), random)
+    loop.fit(
+        member,
+        seen,
+        loss,
+        merit if held else None,
+        loop.Schedule(epochs, 256, 3e-3, 0.05, patience=2),
+        random,
+    )
 
 
 @torch.no_grad()
