@@ -37,7 +37,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def client(server, request):
-    with fgkg.connect(request.node.name) as client:
+    with fgkg.connect(f"for {request.node.name}") as client:
         yield client
 
 

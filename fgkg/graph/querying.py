@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 import neo4j
-from neo4j.exceptions import Neo4jError
 from neo4j.graph import Node, Path, Relationship
 
 from fgkg.domain.errors import DatabaseError, InputError
@@ -52,10 +52,8 @@ def run_query(
     check_reach(cypher)
     prefix = _PLAN_PREFIX.match(cypher)
     explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)
-    try:
+    with _explained_errors(timeout):
         planned = database.in_session(lambda session: session.run(explain, dict(parameters)).consume())
-    except (OverflowError, UnicodeError, ValueError, TypeError) as error:
-        raise InputError(f"Neo4j cannot take this query or its parameters: {error}") from error
     steps = list(_steps(planned.plan or {}))
     if prefix and prefix[1].upper() == "EXPLAIN":
         return QueryResult(steps, ["operator", "details", "rows"])
@@ -65,26 +63,32 @@ def run_query(
     # Not a managed transaction: the user's statement may be unsafe to run twice.
     mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
     with (
+        _explained_errors(timeout),
         database.plain_errors(),
         database.driver.session(database=database.name, default_access_mode=mode) as session,
     ):
-        try:
-            result = session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters))
-            columns = result.keys()
-            found = [
-                dict(zip(columns, map(_plain, record), strict=True)) for record in islice(result, max_rows)
-            ]
-            summary = result.consume()
-        except Neo4jError as error:
-            if "TimedOut" in (error.code or ""):
-                raise DatabaseError(f"the query took more than {timeout:g} s; raise --timeout") from error
-            raise
+        result = session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters))
+        columns = result.keys()
+        found = [dict(zip(columns, map(_plain, record), strict=True)) for record in islice(result, max_rows)]
+        summary = result.consume()
     changes = {name: count for name, count in vars(summary.counters).items() if type(count) is int}
     if changes:
         database.write(lambda tx: rows(tx, _TOUCH_COLLECTIONS))
     if summary.profile:
         return QueryResult(_steps(summary.profile), ["operator", "details", "rows"], changes)
     return QueryResult(found, columns, changes)
+
+
+@contextmanager
+def _explained_errors(timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except (OverflowError, ValueError, TypeError) as error:
+        raise InputError(f"Neo4j cannot take this query or its parameters: {error}") from error
+    except DatabaseError as error:
+        if "TimedOut" in (getattr(error.__cause__, "code", None) or ""):
+            raise DatabaseError(f"the query took more than {timeout:g} s; raise --timeout") from error
+        raise
 
 
 def _steps(plan: Mapping[str, Any]) -> Iterator[Row]:
