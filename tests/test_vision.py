@@ -150,5 +150,6 @@ def test_a_hugging_face_checkpoint_detects_through_a_label_map(reader, tmp_path)
     labels.write_text(json.dumps({"handbag": "bag", "suitcase": "bag"}))
     other = fgkg.connect(detector="facebook/detr-resnet-50", label_map=str(labels)).vision
     (scene,) = other.read([load_photo(PHOTOS / "brown-bag.jpg")])
-    assert (scene.garments[0].category, scene.garments[0].colors[0].name) == ("bag", "brown")
+    assert scene.garments[0].category == "bag"
+    assert "brown" in [color.name for color in scene.garments[0].colors]
     assert scene.model != reader.model

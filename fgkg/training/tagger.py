@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import ImageColor
+from skimage.color import rgb2lab
 from torch import Tensor, nn
 
 from fgkg.domain.errors import InputError
@@ -20,6 +22,7 @@ Embed = Callable[[Sequence[str]], Floats]
 USUAL_GARMENTS: tuple[str, ...] = ("dress", "top", "jacket", "skirt", "pants")
 ZERO_SHOT_SCALE = 80.0
 FEATURE_SCALE = 20.0
+SWATCH_WEIGHT = 6
 PENALTIES = (30.0, 10.0, 3.0, 1.0)
 """On the correction's squared size; the held-out examples choose."""
 BALANCE = {"pattern": 0.8, "category": 0.3, "color": 0.2}
@@ -137,12 +140,10 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
     ]
     if not named:
         raise InputError("colour names are learned from product shots with a colour; give --products")
-    # Fabrics are seldom exactly neutral, but photos' highlights and shadows are.
-    neutral = {"black": range(0, 25), "grey": range(32, 78), "white": range(88, 106)}
-    named += [
-        (np.array([level, 0, 0], np.float32), COLORS.index(name))
-        for name, levels in neutral.items()
-        for level in levels
+    named += SWATCH_WEIGHT * [
+        (rgb2lab(np.divide(ImageColor.getrgb(swatch), 255)).astype(np.float32), COLORS.index(name))
+        for name, swatches in SETTINGS["swatches"].items()
+        for swatch in swatches.split()
     ]
     shades, names = np.array([shade for shade, _ in named] * 3), torch.tensor([name for _, name in named] * 3)
     # Studio light is brighter and more neutral than a street's.
@@ -158,7 +159,7 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
         network.parameters(),
         lambda: (
             nn.functional.cross_entropy(network(features), names, balance)
-            + 4e-4 * sum(parameter.square().sum() for parameter in network.parameters())
+            + 2e-4 * sum(parameter.square().sum() for parameter in network.parameters())
         ),
         iterations=250,
     )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -109,7 +109,7 @@ class Detector:
         windows = [close_window(looks[i].in_picture(looks[i].wearers), pictures[i].size) for i in peopled]
         closer = self._run([pictures[index] for index in peopled], windows, CLOSE_PATCHES)
         for index, look in zip(peopled, closer, strict=True):
-            looks[index] = look
+            looks[index] = _with_everyone(look, looks[index])
         return looks
 
     def _run(self, pictures: Sequence[Image.Image], windows: Sequence[Floats], patches: int) -> list[Look]:
@@ -170,6 +170,15 @@ class Detector:
             found.evidence @ calibration["weights"] + calibration["bias"] + offsets[found.scores.argmax(1)]
         )
         return np.asarray(expit(logits), np.float32)
+
+
+def _with_everyone(close: Look, glance: Look) -> Look:
+    """Up close, one person of a group may score too low; the first look then says who is there."""
+    if not 0 < len(close.wearers) < len(glance.wearers):
+        return close
+    corner, extent = np.tile(close.window[:2], 2), np.tile(close.window[2:] - close.window[:2], 2)
+    shares = (glance.in_picture(glance.wearers) - corner) / extent
+    return replace(close, wearers=shares * np.tile(close.size_wh, 2))
 
 
 def _wearer_boxes(found: Candidates) -> Floats:
