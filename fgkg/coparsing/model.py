@@ -56,4 +56,5 @@ class CoparsingModel:
     @classmethod
     def load(cls, path: Path) -> "CoparsingModel":
         tensors, settings = read_weights(path, "coparsing")
-        return cls(**settings | {name: tensors[name].float().numpy() for name in _ARRAYS})
+        settings.update({name: tensors[name].float().numpy() for name in _ARRAYS})
+        return cls(**settings)

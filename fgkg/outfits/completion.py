@@ -156,4 +156,4 @@ def _shortlist(rows: Rows, affinity: NDArray[np.float32] | None, size: int, barr
     size += len(barred)
     if affinity is not None and len(rows) > size:
         rows = rows[np.argpartition(affinity[rows], -size)[-size:]]
-    return rows[(rows[:, None] != np.asarray(barred)).all(1)]
+    return np.asarray(rows[(rows[:, None] != np.asarray(barred)).all(1)])

@@ -130,4 +130,5 @@ class OutfitNetwork(nn.Module):
 
     def probabilities(self, graph: ItemGraph, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         slope, intercept = self.calibration.tolist()
-        return np.exp(-np.logaddexp(0, -slope * self.raw_scores(graph, items, sizes) - intercept))
+        logits = slope * self.raw_scores(graph, items, sizes) + intercept
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))

@@ -89,4 +89,4 @@ class Ngnn(OutfitNetwork):
         if len(self.channels) == 1:
             return content.new_zeros(())
         visual, text = content.split(STATE + 1, 1)
-        return ((visual - text).square().mean(1) * visual[:, -1] * text[:, -1]).mean()
+        return torch.mean((visual - text).square().mean(1) * visual[:, -1] * text[:, -1])

@@ -46,7 +46,7 @@ def fit(
         module.train()
         for members in _batches(outfits, schedule.batch, random):
             optimiser.zero_grad()
-            loss(members).backward()  # type: ignore[no-untyped-call]
+            loss(members).backward()
             optimiser.step()
             average.update_parameters(module)
         with torch.no_grad():
