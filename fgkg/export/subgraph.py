@@ -64,7 +64,7 @@ class Subgraph:
         try:
             import dgl
         except ImportError as error:
-            raise FgkgError(f"DGL cannot be imported ({error}); install fgkg[dgl]") from error
+            raise FgkgError(f"DGL cannot be imported ({error}); pip install dgl==1.1.3") from error
         if not self.edges:
             raise InputError("DGL cannot hold a graph without edges")
         ends = {kind: tuple(torch.from_numpy(arrays["edge_index"])) for kind, arrays in self.edges.items()}

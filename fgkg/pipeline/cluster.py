@@ -80,7 +80,7 @@ def _connect(address: str) -> Any:
     try:
         import ray.data
     except ImportError as error:
-        raise InputError("--ray needs Ray: pip install 'fgkg[ray]'") from error
+        raise InputError("--ray needs Ray: pip install 'ray[data]'") from error
     if not ray.is_initialized():
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)

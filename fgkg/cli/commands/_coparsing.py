@@ -9,7 +9,7 @@ features_option = click.option(
     type=click.Choice(["deep", "hog"], case_sensitive=False),
     default="deep",
     show_default=True,
-    help="DINOv2 features, or the paper's HOG and colour: faster, but much less accurate.",
+    help="DINOv2 features, or the paper's HOG and colour, which are faster.",
 )
 weights_option = click.option(
     "--weights", type=EXISTING_FILE, help="A file from `fgkg train coparse`. It brings its own features."
