@@ -192,7 +192,8 @@ def test_a_wrong_password_or_a_dead_server_is_one_line(own_server, run, monkeypa
 
 def test_a_download_that_is_cut_short_or_wrong_is_never_used(tmp_path, monkeypatch):
     content = b"a jar" * 10_000
-    replies = [content[:1000], content.upper(), content]
+    cut, wrong = content[:1000], content.upper()
+    replies = [cut] * 3 + [wrong] * 3 + [cut, content]
 
     class Mirror(http.server.BaseHTTPRequestHandler):
         def do_GET(self):

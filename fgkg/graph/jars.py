@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.resources import files
@@ -61,8 +62,20 @@ def fetch_jars(jars: list[Jar], folder: Path) -> None:
     with FileLock(folder / "download.lock"):
         if missing := [jar for jar in jars if not jar.is_at(folder / jar.name)]:
             log.info("Downloading Neo4j Community %s (%d files), once.", NEO4J_VERSION, len(missing))
-            with tempfile.TemporaryDirectory(dir=folder) as scratch, ThreadPoolExecutor(8) as pool:
-                list(pool.map(lambda jar: _download(jar, Path(scratch)).replace(folder / jar.name), missing))
+            with ThreadPoolExecutor(8) as pool:
+                list(pool.map(lambda jar: _fetch(jar, folder), missing))
+
+
+def _fetch(jar: Jar, folder: Path, pauses: tuple[float, ...] = (0.3, 2)) -> None:
+    """Of some 200 downloads, one often fails for a moment. So it is tried again after each pause."""
+    try:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            _download(jar, Path(scratch)).replace(folder / jar.name)
+    except DatabaseError:
+        if not pauses:
+            raise
+        time.sleep(pauses[0])
+        _fetch(jar, folder, pauses[1:])
 
 
 def _download(jar: Jar, scratch: Path) -> Path:
