@@ -89,6 +89,8 @@ def read_subgraph(
             key for label in ITEM_LABELS for page in uid_pages(database, label, collection) for key in page
         ]
         uids += [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
+    else:
+        uids = sorted(uids)  # Neo4j's order differs from run to run
 
     def kept(kind: str, source: str | None) -> bool:
         # The fashion graph is counted over outfits of every source.
@@ -100,7 +102,8 @@ def read_subgraph(
             if node["source"] in (None, *sources):
                 node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
                 node["pos"] = [node["x"], node["y"]]
-                node["edges"] = [edge for edge in node["edges"] if kept(edge[0], edge[3])]
+                edges = (edge for edge in node["edges"] if kept(edge[0], edge[3]))
+                node["edges"] = sorted(edges, key=lambda edge: edge[:2])
                 yield node
 
     found = {node["uid"]: node for node in read(uids)}
