@@ -1,5 +1,7 @@
+from pathlib import Path
+
 import pytest
-from builders import count, garment, scene, snapshot, street, write_labelled_photos
+from builders import count, garment, scene, snapshot, street, write_labelled_photos, write_photo
 from PIL import Image
 
 from fgkg.graph.collections import settle
@@ -49,6 +51,14 @@ def test_deleting_an_image_takes_all_that_is_its_own(client, run, labelled):
     assert (labelled / "1.png").exists()
     assert client.delete(labelled).images == 1
     assert count(client, "Feed") == 0
+
+
+def test_deleting_an_upload_takes_its_file(client, run, tmp_path):
+    (uploaded,) = client.upload([("mine.png", write_photo(tmp_path / "mine.png", 1).read_bytes())])
+    assert Path(uploaded.scene.path).is_file()
+    run("delete", "mine.png")
+    assert not Path(uploaded.scene.path).exists()
+    assert (tmp_path / "mine.png").is_file()
 
 
 def test_an_unknown_name_deletes_nothing(client, run, labelled):

@@ -75,12 +75,12 @@ class GraphVerbs(Base):
         products: Sequence[str] | str = (),
         outfits: Sequence[str] | str = (),
     ) -> Deleted:
-        """Removes them from the graph, never from the disk. A folder stands for the images under it.
+        """Removes them from the graph. A folder stands for the images under it.
 
-        If one of them is unknown, nothing is removed.
+        Your own files stay; fgkg's copy of an upload goes. If one name is unknown, nothing is removed.
         """
         from fgkg.graph.collections import settle
-        from fgkg.graph.deleting import delete_images, delete_outfits, delete_products, existing_ids
+        from fgkg.graph.deleting import delete_outfits, delete_products, existing_ids
 
         database, collection = self.database, self.collection
         references = [images] if isinstance(images, str | os.PathLike) else images
@@ -92,8 +92,18 @@ class GraphVerbs(Base):
         return Deleted(
             outfits=delete_outfits(database, collection, outfits),
             products=delete_products(database, collection, products),
-            images=delete_images(database, collection, image_ids) + settle(database, collection),
+            images=self._delete_images(image_ids) + settle(database, collection),
         )
+
+    def delete_photo(self, image_id: str) -> bool:
+        """As `delete`, but by an image's whole id and never by a path. Whether it was there."""
+        from fgkg.graph.collections import settle
+        from fgkg.graph.deleting import existing_ids
+
+        if found := existing_ids(self.database, self.collection, "Image", [image_id]):
+            self._delete_images(list(found))
+            settle(self.database, self.collection)
+        return bool(found)
 
     def delete_collection(self) -> Deleted:
         """Leaves nothing of this client's collection, in the graph or among its downloads and uploads."""
@@ -105,6 +115,15 @@ class GraphVerbs(Base):
             shutil.rmtree(folder, ignore_errors=True)
         counts = delete_collection(self.database, self.collection)
         return Deleted(images=counts["Image"], products=counts["Product"], outfits=counts["Outfit"])
+
+    def _delete_images(self, image_ids: Sequence[str]) -> int:
+        from fgkg.graph.deleting import delete_images
+        from fgkg.sources.uploads import upload_folder
+
+        deleted = delete_images(self.database, self.collection, image_ids)
+        for image_id in filter(str.isalnum, image_ids):
+            shutil.rmtree(upload_folder(self.collection) / image_id, ignore_errors=True)
+        return deleted
 
     def _images_at(self, reference: PathLike) -> list[str]:
         from fgkg.graph.files import files_under

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,6 +27,8 @@ AnyPath = str | os.PathLike[str]
 DEFAULT_MODEL = "pairnet"
 MOST_SUGGESTIONS = 10_000
 _COMPLETED_AT_ONCE = 128
+_KEPT_WARDROBES = 256
+"""An app has a collection for each of its users, and only the latest stay in memory."""
 
 
 class OutfitVerbs(Base):
@@ -192,9 +195,11 @@ class OutfitVerbs(Base):
         titles = self.shared("title encoder", TitleEncoder)
         if not stored:
             return Wardrobe(None, self.collection, network, titles)
-        wardrobe = self.shared(
-            f"wardrobe {self.collection}/{key}", lambda: Wardrobe(None, self.collection, network, titles)
+        kept = self.shared(
+            f"wardrobes {key}",
+            lambda: lru_cache(_KEPT_WARDROBES)(partial(Wardrobe, None, network=network, titles=titles)),
         )
+        wardrobe: Wardrobe = kept(self.collection)
         wardrobe.database = self.database  # which is another one after `close`
         return wardrobe
 

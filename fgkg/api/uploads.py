@@ -55,16 +55,3 @@ class UploadVerbs(Base):
             return Uploaded(name, error=causes.get(path, "it was deleted while it was being read"))
 
         return [outcome(name, path) for name, path in kept]
-
-    def delete_photo(self, image_id: str) -> bool:
-        """Removes an image from the graph, with its file if that was uploaded. Whether it was there."""
-        from fgkg.graph.collections import settle
-        from fgkg.graph.deleting import delete_images, existing_ids
-        from fgkg.sources.uploads import upload_folder
-
-        if not existing_ids(self.database, self.collection, "Image", [image_id]):
-            return False
-        delete_images(self.database, self.collection, [image_id])
-        shutil.rmtree(upload_folder(self.collection) / image_id, ignore_errors=True)
-        settle(self.database, self.collection)
-        return True
