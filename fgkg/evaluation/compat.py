@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 
 from fgkg.domain.compat_training import CompatFigure, Modality, Negatives
 from fgkg.domain.errors import InputError
@@ -152,6 +153,9 @@ def _model_scorer(wardrobe: Wardrobe, items: Sequence[StoredItem]) -> Scorer:
 def _baselines(exam: Exam, database: Database, modality: Modality) -> Iterator[tuple[str, Scorer]]:
     image, text = (part.numpy() for part in stored.read_features(database, exam.items, TitleEncoder()))
     vectors = text if modality == "text" or not image.any() else image
+    # Without what all items share, the cosine is some three points better.
+    known = vectors.any(1, keepdims=True)
+    vectors = normalize((vectors - vectors.sum(0) / max(known.sum(), 1)) * known)
 
     def cosine(first: Rows, second: Rows) -> NDArray[np.float32]:
         products: NDArray[np.float32] = (vectors[first] * vectors[second]).sum(1)

@@ -28,6 +28,23 @@ class Channel(nn.Module):
         self.gather = WeightedSum()
         self.update = nn.GRUCell(STATE, STATE)
         self.score = AttentionScore(STATE)
+        self._start_as_a_product()
+
+    @torch.no_grad()
+    def _start_as_a_product(self) -> None:
+        """The reset gate multiplies a state by its message, and the score sums that.
+
+        From random weights, a few thousand outfits do not teach a GRU to compare two items.
+        """
+        same = torch.eye(STATE)
+        for mapping in (self.outgoing, self.incoming):
+            mapping.shared.weight.copy_(same)
+            mapping.shared.bias.zero_()
+        for parameter in self.update.parameters():
+            parameter *= 0.1
+        self.update.weight_ih[:STATE] += 2 * same
+        self.update.weight_hh[-STATE:] += 2 * same
+        self.score.heads.weight[1] = 4 / STATE
 
     def first_state(self, features: Tensor, category: Tensor) -> Tensor:
         """[items, STATE + 1]: the state, and whether the item has this modality at all."""
@@ -73,7 +90,8 @@ class Ngnn(OutfitNetwork):
     def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> Verdict:
         category, edge_index = graph.category[outfits.item], outfits.edge_index
         source, target = edge_index
-        weight = self.worn_with[category[target], category[source]]
+        # The root keeps shoes and jewellery, which meet everything, from drowning the rest.
+        weight = self.worn_with[category[target], category[source]] ** 0.25
         weight = weight / scatter(weight, target, dim_size=len(category))[target]
         contents = graph.content.index_select(0, outfits.item).split(STATE + 1, 1)
         results, shares = [], []

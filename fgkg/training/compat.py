@@ -180,4 +180,5 @@ def _fit_published(
             else total
         )
 
-    loop.fit(network, data.fitting, loss, merit, loop.Schedule(epochs, 128, 5e-3, 0.1, 6, 0.98), random)
+    rate = 2e-3 if isinstance(network, Ngnn) else 5e-3
+    loop.fit(network, data.fitting, loss, merit, loop.Schedule(epochs, 128, rate, 0.1, 6, 0.98), random)
