@@ -24,6 +24,7 @@ from fgkg.domain.sentences import understand
         ("dress without stripes", "non-stripe dress"),
         ("something red", "red garment"),
         ("shorts", "shorts"),
+        ("a skirt and a top", "skirt, top"),
         ("short dress", "dress; by embedding: short"),
         ("boho dress for a tea party", "dress; by embedding: boho tea party"),
     ],

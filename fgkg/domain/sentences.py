@@ -29,7 +29,7 @@ _ROLES = {
     "without": "without no sans except excluding minus",
     "not": "not non",
     "for": "for at during",
-    "over": "over ontopof atop",
+    "over": "over ontopof",
     "under": "under underneath beneath",
     "above": "above",
     "below": "below",
