@@ -10,7 +10,7 @@ from fgkg.domain.evidence import photo_evidence
 from fgkg.domain.filters import Filters
 from fgkg.domain.ontology import ATTRIBUTES, COLORS
 from fgkg.domain.relation_mixtures import shipped_mixtures
-from fgkg.domain.scene import Attribute, Color, Edits, Garment, Part, SceneGraph
+from fgkg.domain.scene import Attribute, Color, Doubt, Edits, Garment, Part, SceneGraph
 from fgkg.domain.sentences import understand
 from fgkg.graph import nearest as neighbours
 from fgkg.graph.scene_writer import rewrite_scene, write_scenes
@@ -126,6 +126,18 @@ def test_a_hit_says_which_box_matched_which_object(looks):
 def test_a_runner_up_class_is_found(looks):
     hit = looks.search("green jacket")[0]
     assert (hit.id, hit.matches[0].category) == ("pocketed coat", "coat")
+
+
+def test_what_was_too_unlikely_to_write_still_counts(client):
+    doubtful, rejected = (scene(name, garment("coat", "red")) for name in ("doubtful", "rejected"))
+    pocket = Doubt(category="pocket", score=0.2, box=(80, 200, 120, 240))
+    doubtful.doubts = rejected.doubts = [pocket]
+    rejected.rejected = [Part(id="no pocket", category="pocket", box=pocket.box)]
+    store(client, scene("bare", garment("coat", "red")), doubtful, rejected)
+    first, second, third = client.search("coat with a pocket")
+    assert (first.id, first.matches[1].box, first.matches[1].id) == ("doubtful", pocket.box, None)
+    assert second.score == third.score < first.score
+    assert ids(client.search("coat", category="pocket")) == []
 
 
 def test_two_objects_never_share_a_box(looks):

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 
-from fgkg.domain.ontology import ATTRIBUTES, FACETS
+from fgkg.domain.geometry import box_coverage
+from fgkg.domain.ontology import ATTRIBUTES, FACETS, PARTS
 from fgkg.domain.relation_mixtures import RelationMixtures, layout_of
 from fgkg.domain.scene import Box, Garment, Region, SceneGraph
 from fgkg.domain.sentences import understand
@@ -13,6 +15,7 @@ NOT_ON_SALE = 0.2
 TITLE_TRUST = 0.9
 EDGE_TRUST = 0.6
 """The stored edge's share of a relation's probability; the boxes' layout gives the rest."""
+_COVERED = 0.8
 _SHARED_WITH_GARMENT: dict[str | None, frozenset[str]] = {
     "sleeve": frozenset(FACETS["sleeve length"].values),
     "neckline": frozenset(FACETS["neckline"].values),
@@ -96,7 +99,21 @@ def photo_evidence(scene: SceneGraph) -> Evidence:
             # The stored score includes the two garments' own, which the unary terms count already.
             both = scores[relation.subject] * scores[relation.object]
             evidence.edges[edge] = min(relation.score / max(both, 1e-9), 1.0)
+    _add_doubts(evidence, scene)
     return evidence
+
+
+def _add_doubts(evidence: Evidence, scene: SceneGraph) -> None:
+    """They have no `category`, so that only the CRF sees them. A part may belong to whatever covers it."""
+    rejected = {region.category for region in scene.rejected}
+    doubts = [doubt for doubt in scene.doubts if doubt.category not in rejected]
+    owners = [(place, item.box) for place, item in enumerate(evidence.items) if not item.is_part and item.box]
+    covered = box_coverage([doubt.box for doubt in doubts], [box for _, box in owners]) > _COVERED
+    for doubt, inside in zip(doubts, covered.tolist(), strict=True):
+        is_part = doubt.category in PARTS
+        for place, _ in compress(owners, inside) if is_part else ():
+            evidence.edges[place, "has_part", len(evidence.items)] = 1 / sum(inside)
+        evidence.items.append(Item(None, None, {doubt.category: doubt.score}, doubt.box, is_part))
 
 
 def _attributes(region: Region) -> dict[str, float]:
@@ -127,7 +144,7 @@ def product_evidence(listing: Listing, scene: SceneGraph | None) -> Evidence:
     evidence = photo_evidence(scene) if scene else Evidence(None)
     evidence.listing = listing
     for item in evidence.items:
-        item.on_sale = item.id == listing.garment
+        item.on_sale = item.id is not None and item.id == listing.garment
         if not item.on_sale and not item.is_part:
             item.classes = {name: NOT_ON_SALE * probability for name, probability in item.classes.items()}
     if not any(item.on_sale for item in evidence.items):

@@ -67,8 +67,7 @@ def look_of(evidence: Evidence, garments: Container[str | None] | None = None) -
             if probability >= _CONFIDENT:
                 put("attributes", f"{item.category}|{name}", score * probability)
     for (owner, predicate, target), score in evidence.edges.items():
-        if predicate == "has_part" and owner in counted:
-            part = evidence.items[target]
+        if predicate == "has_part" and owner in counted and (part := evidence.items[target]).category:
             put(
                 "hierarchy",
                 f"{evidence.items[owner].category}|{part.category}",

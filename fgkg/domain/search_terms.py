@@ -25,7 +25,7 @@ _LEAST_COST, _MOST_COST = 0.003, 3.0
 _STEP = math.log(_MOST_COST / _LEAST_COST) / len(_DIGITS)
 _FAINTEST = math.exp(-_MOST_COST)
 _LINEAR_LEVELS = 16
-MOST_CLUTTER = 16.0
+MOST_CLUTTER = 32.0
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def numbered(fact: str, seen: Counter[str]) -> str:
 
 def clutter_of(item: Item) -> float:
     """What an item costs a query that lists everything worn, but not this."""
-    return -math.log(1 - 0.8 * min(1.0, sum(item.classes.values())))
+    return -math.log(1 - 0.95 * min(1.0, sum(item.classes.values())))
 
 
 def search_terms(collection: str, evidence: Evidence) -> str:

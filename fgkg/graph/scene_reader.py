@@ -16,7 +16,7 @@ _SCENES = """
 UNWIND $uids AS uid
 MATCH (i:Fgkg {uid: uid})
 RETURN i {
-  .id, .path, .width, .height, .model, .embedding_model, .landmark_model, .annotation, .rejected,
+  .id, .path, .width, .height, .model, .embedding_model, .landmark_model, .annotation, .rejected, .doubts,
   embedding: CASE WHEN $embeddings THEN i.embedding END,
   garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
     .id, .category, .score, .box, .source, .edits,
@@ -56,6 +56,7 @@ RETURN DISTINCT i.id AS id LIMIT 2
 _JSON_PROPERTIES = (
     "edits",
     "rejected",
+    "doubts",
     "category_probabilities",
     "attribute_probabilities",
     "color_probabilities",

@@ -33,6 +33,7 @@ class _Rows:
             | {name: getattr(scene, name) for name in names}
             | {
                 "rejected": _json(rejected),
+                "doubts": _json([doubt.model_dump() for doubt in scene.doubts]),
                 "search_terms": search_terms(self.collection, photo_evidence(scene)),
             },
             "path": scene.path,

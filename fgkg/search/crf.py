@@ -21,10 +21,13 @@ from fgkg.domain.search_terms import (
 from fgkg.search.grounding import Assignment, Pair, best_grounding
 
 # No factor falls below these: the chance that a thing is there although the models missed it.
-MISSED_GARMENT = 0.02
-MISSED_PART = 0.1
+MISSED_RARE = 0.015
+MISSED_COMMON = 0.06
+COMMON = frozenset({"shoe", "top", "dress", "pants", "sleeve", "neckline", "pocket", "collar"})
 MISSED_QUALITY = 0.03
 MISSED_RELATION = 0.2
+IMPLIED_RELATION = 0.7
+"""Once all that is worn is named, its relations are nearly settled, and must not count twice."""
 _MOST_CLAUSES = 400
 
 
@@ -81,7 +84,7 @@ def _quality_count(wanted: QueryObject) -> int:
 
 
 def _missed(wanted: QueryObject) -> float:
-    return MISSED_PART if wanted.is_part else MISSED_GARMENT
+    return MISSED_COMMON if COMMON.intersection(wanted.category) else MISSED_RARE
 
 
 def _class_of(wanted: QueryObject, item: Item) -> str:
@@ -93,6 +96,7 @@ class Crf:
 
     def __init__(self, graph: QueryGraph, mixtures: RelationMixtures) -> None:
         self.graph, self.mixtures = graph, mixtures
+        self.missed_relation = IMPLIED_RELATION if graph.complete else MISSED_RELATION
         self.by_id = {wanted.id: wanted for wanted in graph.objects}
         self.present = [wanted for wanted in graph.objects if not wanted.absent]
         self.places = {wanted.id: place for place, wanted in enumerate(self.present)}
@@ -105,7 +109,7 @@ class Crf:
             math.log(_missed(wanted)) + count * math.log(MISSED_QUALITY)
             for wanted, count in zip(self.present, counts, strict=True)
         ]
-        self.least = sum(self.unmatched) + len(self.relations) * math.log(MISSED_RELATION)
+        self.least = sum(self.unmatched) + len(self.relations) * math.log(self.missed_relation)
         """The log-likelihood of a photo in which nothing matches."""
         self.factors = len(self.present) + sum(counts) + len(graph.relations) + len(self.banned)
 
@@ -116,17 +120,17 @@ class Crf:
         if self.graph.complete:
             fixed -= sum(map(clutter_of, evidence.items))
         hope = sum(max([0.0, *gains.values()]) for gains in unaries)
-        if fixed + hope - len(self.relations) * math.log(MISSED_RELATION) < at_least:
+        if fixed + hope - len(self.relations) * math.log(self.missed_relation) < at_least:
             return None
         pairs = []
         for relation in self.relations:
             subject, target = self.places[relation[0]], self.places[relation[2]]
             gains: dict[tuple[int | None, int | None], float] = {
-                (first, second): math.log(probability / MISSED_RELATION)
+                (first, second): math.log(probability / self.missed_relation)
                 for first in unaries[subject]
                 for second in unaries[target]
                 if (probability := self.relation_probability(relation, first, second, evidence))
-                > MISSED_RELATION
+                > self.missed_relation
             }
             pairs.append(Pair(subject, target, gains))
         gain, boxes = best_grounding(unaries, pairs)
@@ -210,7 +214,7 @@ class Crf:
                     )
         for relation in self.relations:
             is_part, facts = relation[1] == "has_part", self._relation_facts(relation)
-            floor = MISSED_RELATION * (MISSED_PART if is_part else 1.0)
+            floor = self.missed_relation * (_missed(self.by_id[relation[2]]) if is_part else 1.0)
             for fact in facts:
                 yield _Wish(numbered(fact, seen), floor, len(facts) > 1, is_part and self.graph.complete)
 

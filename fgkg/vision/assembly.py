@@ -9,13 +9,13 @@ from scipy.special import softmax
 from fgkg.domain.geometry import box_coverage, encode_mask
 from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS, slot_of
 from fgkg.domain.photo import Photo
-from fgkg.domain.scene import Box, Garment, Part, SceneGraph
+from fgkg.domain.scene import Box, Doubt, Garment, Part, SceneGraph
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop, has_plain_backdrop
 from fgkg.vision.detections import Detections, Floats, Found
 from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import Mask, paint_masks
-from fgkg.vision.naming import SURELY_NOT_FASHION, lone_item, renamed
+from fgkg.vision.naming import least_unworn_score, lone_item, renamed
 from fgkg.vision.selection import choose_garments
 from fgkg.vision.tagger import Tagger
 
@@ -25,6 +25,8 @@ PRINTS = frozenset({"floral", "leopard", "zebra", "paisley", "abstract", "geomet
 SMALL_CROP_SIDE = 160
 """Shoes and accessories have few pixels to begin with, and this halves their cost."""
 SMALL_CROP_TRUST = 0.3
+LEAST_DOUBT = 0.03
+MOST_DOUBTS = 16
 
 
 @dataclass
@@ -56,8 +58,9 @@ class Draft:
         chosen = choose_garments(detections, least_garment)
         if self.lone:
             chosen = {0 if detections.garments else -1: self.lone}
-        if not detections.wearers and tagger.shows_fashion(vector) < SURELY_NOT_FASHION:
-            chosen = {}
+        if not detections.wearers:
+            least = least_unworn_score(tagger.shows_fashion(vector))
+            chosen = {index: found for index, found in chosen.items() if found.score >= least}
         masks = paint_masks(list(chosen.values()), detections.window, photo.picture.size)
         self.items = [
             Item(found, mask, index) for (index, found), mask in zip(chosen.items(), masks, strict=True)
@@ -84,7 +87,7 @@ class Draft:
     def finish(self, scene: SceneGraph) -> None:
         pixels = np.asarray(self.photo.picture)
         garments = [self._garment(item, f"{scene.id[:16]}-{n}", pixels) for n, item in enumerate(self.items)]
-        self._attach_parts(garments)
+        scene.doubts = self._doubts(self._attach_parts(garments))
         scene.garments = sorted(garments, key=lambda garment: -garment.score)
         outfits = group_by_wearer(scene.garments, [self._box(wearer) for wearer in self.detections.wearers])
         scene.outfits = [[garment.id for garment in outfit] for outfit in outfits]
@@ -120,8 +123,20 @@ class Draft:
             color_probabilities=likely_colors,
         )
 
-    def _attach_parts(self, garments: list[Garment]) -> None:
-        """A part with no garment to belong to is dropped."""
+    def _doubts(self, loose_parts: list[Found]) -> list[Doubt]:
+        """Beside a lone item, the other garments are only other readings of it."""
+        written = {item.index for item in self.items}
+        others = [found for index, found in enumerate(self.detections.garments) if index not in written]
+        doubts = sorted(loose_parts + ([] if self.lone else others), key=lambda found: -found.score)
+        return [
+            Doubt(category=found.category, score=round(found.score, 3), box=self._box(found.box))
+            for found in doubts[:MOST_DOUBTS]
+            if found.score >= LEAST_DOUBT and self.items
+        ]
+
+    def _attach_parts(self, garments: list[Garment]) -> list[Found]:
+        """Gives back those that are too unlikely, or have no garment to belong to."""
+        loose = dict(enumerate(self.detections.parts))
         boxes = [item.found.box for item in self.items]
         upper = [garment.category in UPPER_BODY for garment in garments]
         indices = [item.index for item in self.items]
@@ -136,6 +151,7 @@ class Draft:
             chances = softmax(np.where(possible, part.owners[indices], -np.inf))
             owner = garments[chances.argmax()]
             assert owner.embedding is not None
+            del loose[number]
             owner.parts.append(
                 Part(
                     id=f"{self.photo.id[:16]}-p{number}",
@@ -146,6 +162,7 @@ class Draft:
                     attributes=self.tagger.attributes(owner.embedding, owner.category, part.category)[0],
                 )
             )
+        return list(loose.values())
 
     def _box(self, shares: Floats) -> Box:
         x1, y1, x2, y2 = (shares.astype(float) * np.tile([self.photo.width, self.photo.height], 2)).round(1)

@@ -1,5 +1,6 @@
 """Settles a garment's category between the detector, which sees its place, and the encoder."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ WORN_ENCODER_SAY = 0.3
 LONE_DETECTOR_SAY = 0.25
 FAINTEST_LONE_ITEM = 0.1
 SURELY_FASHION = 0.995
+LIKELY_FASHION = 0.9
 SURELY_NOT_FASHION = 0.02
 
 
@@ -49,8 +51,13 @@ def lone_item(detections: Detections, photo_vector: Floats, tagger: Tagger, thre
         name: p * (item.probabilities.get(name, 0) / seen + 0.03) ** LONE_DETECTOR_SAY
         for name, p in opinion.items()
     }
-    present = 1 - (1 - seen) * (1 - fashion) if fashion > 0.9 else seen
+    present = 1 - (1 - seen) * (1 - fashion) if fashion > LIKELY_FASHION else seen
     return replace(item, probabilities=_best_few(weights, present)) if present >= threshold else None
+
+
+def least_unworn_score(fashion: float) -> float:
+    """With nobody in a photo that may not be of clothes at all, the detector must be sure."""
+    return 0 if fashion > LIKELY_FASHION else 0.7 if fashion > SURELY_NOT_FASHION else math.inf
 
 
 def _best_few(weights: dict[str, float], total: float) -> dict[str, float]:
