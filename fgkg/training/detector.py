@@ -112,7 +112,7 @@ def score_calibration(
         "bias": round(float(model.intercept_[0]), 4),
         "offsets": dict(zip(names, (CLASS_OFFSET_SCALE * offsets).round(3).tolist(), strict=True)),
         # For calibrated scores, F1 peaks at a threshold of half its peak (Lipton et al. 2014).
-        "threshold": round(max(0.3, float(best_f1) / 2), 3),
+        "threshold": round(max(0.25, float(best_f1) / 2), 3),
     }
 
 
