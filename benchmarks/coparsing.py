@@ -21,7 +21,8 @@ from fgkg.sources.ccp import Ccp
 
 
 def make_collection(ccp: Ccp, count: int, folder: Path) -> None:
-    names = ccp.names("test") + ccp.names("validation") + ccp.names("train")
+    listed = ccp.names("test") + ccp.names("validation") + ccp.names("train")
+    names = [name for name in listed if ccp.label_map(name).any()]  # one has no labels, so no tags
     (folder / "photos").mkdir()
     with (folder / "tags.csv").open("w", newline="") as file:
         writer = csv.writer(file)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import DatabaseError, FgkgError, InputError
 from fgkg.domain.folders import cache_folder, home_folder
 
 if TYPE_CHECKING:
     from fgkg.graph.server import LocalServer
 
-PathLike = str | os.PathLike[str]
 _LEAST_FREE_BYTES = 10**9
 
 
@@ -75,7 +75,7 @@ class AdminVerbs(Base):
             detail=describe_database(),
         )
 
-    def db_backup(self, file: PathLike, replace: bool = False) -> Path:
+    def db_backup(self, file: AnyPath, replace: bool = False) -> Path:
         """Copies the local server's whole graph, with every collection, into one file."""
         from fgkg.graph.backup import back_up
 
@@ -87,7 +87,7 @@ class AdminVerbs(Base):
         back_up(_local_server("back up"), target)
         return target
 
-    def db_restore(self, file: PathLike, replace: bool = False) -> None:
+    def db_restore(self, file: AnyPath, replace: bool = False) -> None:
         """Refuses to replace a graph that holds data, unless told to."""
         from fgkg.graph.backup import restore
 

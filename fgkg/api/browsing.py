@@ -1,10 +1,11 @@
 """Looking through a collection. Everything is named by its id here, never by a path."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import Names, as_names
 from fgkg.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from fgkg.domain.scene import SceneGraph
     from fgkg.sources.pictures import Ring
 
-Names = str | Iterable[str]
 MOST_CARDS = 500
 _MOST_NAMES_IN_A_ROW = 12
 
@@ -102,9 +102,7 @@ class BrowsingVerbs(Base):
         from fgkg.domain.filters import Filters
         from fgkg.graph.editing import own_terms
 
-        categories, colors, attributes = (
-            (names,) if isinstance(names, str) else tuple(names) for names in (category, color, attribute)
-        )
+        categories, colors, attributes = map(as_names, (category, color, attribute))
         own = sorted(own_terms(self.database, self.collection)) if categories or attributes else []
         return Filters(categories, colors, attributes).in_ontology(own, own)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from fgkg.api.base import Base
-from fgkg.pipeline.run import Report, no_report
+from fgkg.domain.arguments import Report, no_report
 
 if TYPE_CHECKING:
     from fgkg.coparsing.coparser import Coparser

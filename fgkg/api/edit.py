@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import as_names
 from fgkg.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class EditVerbs(Base):
         if corrects + reject + undo != 1:
             raise InputError("give a category, a colour or attributes; or reject; or undo")
         database, collection = self.database, self.collection
-        add, remove = ([words] if isinstance(words, str) else words for words in (add, remove))
+        add, remove = as_names(add), as_names(remove)
         correction = Correction(category, color, add, remove, new, editing.own_terms(database, collection))
         if existing_ids(database, collection, "Product", [id]):
             if reject:

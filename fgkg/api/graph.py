@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath, as_names
 from fgkg.domain.errors import InputError
 
 if TYPE_CHECKING:
     from fgkg.domain.scene import SceneGraph
     from fgkg.graph.named_queries import NamedQuery
     from fgkg.graph.querying import QueryResult
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class GraphVerbs(Base):
 
         return collection_names(self.database)
 
-    def show(self, image: PathLike, out: PathLike | None = None) -> "SceneGraph":
+    def show(self, image: AnyPath, out: AnyPath | None = None) -> "SceneGraph":
         """The stored scene graph of a path, a file name or an id. `out` is a picture to draw it in."""
         from fgkg.export.notebook import ShownScene
         from fgkg.graph.scene_reader import find_image, read_scenes
@@ -71,7 +70,7 @@ class GraphVerbs(Base):
 
     def delete(
         self,
-        images: Sequence[PathLike] | PathLike = (),
+        images: Sequence[AnyPath] | AnyPath = (),
         products: Sequence[str] | str = (),
         outfits: Sequence[str] | str = (),
     ) -> Deleted:
@@ -84,7 +83,7 @@ class GraphVerbs(Base):
 
         database, collection = self.database, self.collection
         references = [images] if isinstance(images, str | os.PathLike) else images
-        products, outfits = ([ids] if isinstance(ids, str) else ids for ids in (products, outfits))
+        products, outfits = as_names(products), as_names(outfits)
         image_ids = [image_id for reference in references for image_id in self._images_at(reference)]
         for label, ids in (("Product", products), ("Outfit", outfits)):
             if unknown := sorted(set(ids) - existing_ids(database, collection, label, ids)):
@@ -125,7 +124,7 @@ class GraphVerbs(Base):
             shutil.rmtree(upload_folder(self.collection) / image_id, ignore_errors=True)
         return deleted
 
-    def _images_at(self, reference: PathLike) -> list[str]:
+    def _images_at(self, reference: AnyPath) -> list[str]:
         from fgkg.graph.files import files_under
         from fgkg.graph.scene_reader import find_image
 

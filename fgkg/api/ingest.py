@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath, Report, no_report
 from fgkg.domain.errors import InputError
-from fgkg.pipeline.run import IngestOptions, IngestSummary, Report, no_report
-
-PathLike = str | os.PathLike[str]
+from fgkg.pipeline.run import IngestOptions, IngestSummary
 
 
 class IngestVerbs(Base):
     def ingest(
         self,
-        *paths: PathLike | list[str] | list[Path],
-        annotations: PathLike | bool = False,
+        *paths: AnyPath | list[str] | list[Path],
+        annotations: AnyPath | bool = False,
         report: Report = no_report,
         **options: Any,
     ) -> IngestSummary:
@@ -29,9 +28,7 @@ class IngestVerbs(Base):
         from fgkg.pipeline.ingest import ingest
         from fgkg.pipeline.photos import PhotoIngest
 
-        named: list[PathLike] = [
-            one for path in paths for one in (path if isinstance(path, list) else [path])
-        ]
+        named: list[AnyPath] = [one for path in paths for one in (path if isinstance(path, list) else [path])]
         if not isinstance(annotations, bool):
             named.append(annotations)
         if not named:
@@ -44,7 +41,7 @@ class IngestVerbs(Base):
         return ingest(absolute, photos)
 
 
-def _existing(given: PathLike) -> Path:
+def _existing(given: AnyPath) -> Path:
     path = Path(given).expanduser().resolve()
     if not os.fspath(given) or not path.exists():
         raise InputError(f"{given}: no such file or folder")

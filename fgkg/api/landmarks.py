@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import Report, no_report
 from fgkg.domain.errors import InputError
-from fgkg.pipeline.run import Report, no_report
 
 if TYPE_CHECKING:
     from fgkg.evaluation.landmarks import LandmarkError

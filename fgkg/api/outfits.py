@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath, Names, Report, as_names, no_report
 from fgkg.domain.errors import InputError
-from fgkg.pipeline.run import Report, no_report
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     Outfits = str | os.PathLike[str] | Outfit | Mapping[str, Any] | Sequence[Any]
 
-AnyPath = str | os.PathLike[str]
 DEFAULT_MODEL = "pairnet"
 MOST_SUGGESTIONS = 10_000
 _COMPLETED_AT_ONCE = 128
@@ -226,8 +225,8 @@ def _outfits(given: "Outfits") -> "list[Outfit]":
 def _completer(
     rack: "Rack",
     k: int,
-    category: str | Iterable[str] | None = None,
-    exclude: str | Iterable[str] | None = None,
+    category: Names = None,
+    exclude: Names = None,
     min_price: float | None = None,
     max_price: float | None = None,
     in_stock: bool | None = True,
@@ -240,9 +239,7 @@ def _completer(
         raise InputError(f"k must be from 1 to {MOST_SUGGESTIONS:,}; got {k}")
     if among not in (None, "products", "garments"):
         raise InputError(f"among must be products or garments; got {among!r}")
-    categories, ids = (
-        (names,) if isinstance(names, str) else tuple(names or ()) for names in (category, exclude)
-    )
+    categories, ids = as_names(category), as_names(exclude)
     filters = Filters(categories, min_price=min_price, max_price=max_price, in_stock=in_stock, exclude=ids)
     return Completer(rack, filters, among and ("Product" if among == "products" else "Garment"))
 

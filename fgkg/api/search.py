@@ -1,11 +1,11 @@
 """Search by sentence, by scene graph and by photo; and fitting and measuring it."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath, Names, Report, as_names
 from fgkg.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from fgkg.search.hits import SearchResult
     from fgkg.search.searcher import Searcher
     from fgkg.training.relation_mixtures import RelationFit
-
-AnyPath = str | os.PathLike[str]
-Names = str | Iterable[str] | None
 
 
 class SearchVerbs(Base):
@@ -47,7 +44,9 @@ class SearchVerbs(Base):
         from fgkg.domain.looks import LookWeights
         from fgkg.sources.query_graphs import as_query_graph
 
-        filters = Filters(_names(category), _names(color), _names(attribute), min_price, max_price, in_stock)
+        filters = Filters(
+            as_names(category), as_names(color), as_names(attribute), min_price, max_price, in_stock
+        )
         given = sum(query is not None for query in (text, graph, image))
         if given > 1 or (not given and filters == Filters()):
             raise InputError("search by one of a sentence, a graph and an image")
@@ -95,16 +94,16 @@ class SearchVerbs(Base):
         labels: AnyPath | None = None,
         mixtures: AnyPath | None = None,
         collection: str | None = None,
-        report: Callable[[str, int, int], None] | None = None,
+        report: Report | None = None,
     ) -> "list[SearchFigure]":
         """Measures search on a COCO file, a CCP folder or an H&M table, beside whole-photo embedding search.
 
         The photos are ingested into a collection of their own, or the one named. `labels` maps the labels of
         CCP and H&M to the ontology.
         """
+        from fgkg.domain.arguments import no_report
         from fgkg.evaluation.search import Bench, evaluate_search
         from fgkg.evaluation.search_queries import read_protocol
-        from fgkg.pipeline.run import no_report
 
         protocol = read_protocol(Path(data), split, None if labels is None else Path(labels))
         searcher = self.in_collection(collection or protocol.collection)._searcher(mixtures)
@@ -135,7 +134,3 @@ class SearchVerbs(Base):
             if scene.garments and scene.embedding is not None:
                 return scene
         return self.vision.read([photo])[0]
-
-
-def _names(given: Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())

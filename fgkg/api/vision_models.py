@@ -1,20 +1,18 @@
 """Training and measuring the vision models."""
 
 import logging
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fgkg.api.base import Base
+from fgkg.domain.arguments import AnyPath, Report
 from fgkg.domain.errors import InputError
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
     from fgkg.evaluation.predictions import Figure, Predictor
 
-AnyPath = str | os.PathLike[str]
-Report = Callable[[str, int, int], None]
 log = logging.getLogger(__name__)
 
 

@@ -11,12 +11,13 @@ from PIL import Image
 
 from fgkg.coparsing.appearance import Appearance, own_appearance, parser_appearance
 from fgkg.coparsing.colabelling import colabel
-from fgkg.coparsing.cosegmentation import Report, cosegment, find_peers
+from fgkg.coparsing.cosegmentation import cosegment, find_peers
 from fgkg.coparsing.discovery import discover
 from fgkg.coparsing.model import BACKGROUND, CoparsingModel, Floats, Indices
 from fgkg.coparsing.mosaic import Mosaic, make_mosaic
 from fgkg.coparsing.settings import Features, Settings
 from fgkg.coparsing.unary import known_scores, with_presence
+from fgkg.domain.arguments import Report
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime import fingerprint
 from fgkg.weights import shipped

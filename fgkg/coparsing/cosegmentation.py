@@ -1,7 +1,7 @@
 """Phase one: group superpixels, train exemplars on the surest regions, and regroup by their hits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,8 @@ from fgkg.coparsing.model import Floats, Indices
 from fgkg.coparsing.mosaic import Mosaic, sum_by
 from fgkg.coparsing.settings import Settings
 from fgkg.coparsing.unary import is_garment
+from fgkg.domain.arguments import Report
 
-Report = Callable[[str, int, int], None]
 Peers = list[dict[str, list[int]]]
 """For each photo and each of its garment tags: the other photos whose garment looks most like its own."""
 

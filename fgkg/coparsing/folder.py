@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from fgkg.coparsing.coparser import Coparser, label_names
-from fgkg.coparsing.cosegmentation import Report
 from fgkg.coparsing.label_maps import is_label_map, plan_outputs, write_label_map, write_names
 from fgkg.coparsing.mosaic import Mosaic
 from fgkg.coparsing.settings import Settings
+from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.sources.photos import find_photos, load_photo
 from fgkg.sources.tags import read_tags

@@ -20,11 +20,10 @@ from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
 from fgkg.vision.encoder import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.layering import relate
+from fgkg.vision.masks import Mask
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.tagger import Tagger
 from fgkg.weights import shipped
-
-Mask = NDArray[np.bool_]
 
 SPECK = 0.1
 """A piece under this share of its garment's largest piece is noise, and would stretch the box."""

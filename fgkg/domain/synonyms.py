@@ -113,6 +113,11 @@ def phrases_in(words: Sequence[str], *tables: Container[str]) -> Iterator[tuple[
         start = end
 
 
+def stated_category(label: str) -> str:
+    """The ontology's name for it, or else the label as a category of the user's own."""
+    return category_named(label) or label.strip().lower()
+
+
 def category_in(title: str) -> str | None:
     """The garment that a title sells: "Shirt dress with belt" is a dress."""
     for piece in _ENDS_THE_NAME.split(title):

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.coparsing.coparser import Coparser, label_names
-from fgkg.coparsing.cosegmentation import Report
 from fgkg.coparsing.model import BACKGROUND, Indices
 from fgkg.coparsing.mosaic import Mosaic
 from fgkg.coparsing.settings import Settings
 from fgkg.coparsing.unary import is_garment
+from fgkg.domain.arguments import Report
 from fgkg.sources.ccp import Ccp
 from fgkg.sources.photos import load_photo
 

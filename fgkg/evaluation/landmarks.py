@@ -1,10 +1,11 @@
 """Normalised landmark error, given the true box."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.landmarks import LANDMARKS, LabelledGarment, Points, normalised_distances, normalised_error
 from fgkg.sources.photos import load_photo
 from fgkg.vision.landmarks import LandmarkReader
@@ -26,7 +27,7 @@ def measure_landmarks(
     reader: LandmarkReader,
     garments: Sequence[LabelledGarment],
     training: Sequence[LabelledGarment],
-    report: Callable[[str, int, int], None],
+    report: Report,
 ) -> list[LandmarkError]:
     predicted: list[Points] = []
     for start in range(0, len(garments), BATCH):

@@ -1,19 +1,19 @@
 """Runs the vision models for an evaluation, as `ingest` would, and reports what was measured."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, SceneGraph
 from fgkg.sources.photos import load_photo
 from fgkg.vision.reader import SceneReader
 
-Report = Callable[[str, int, int], None]
 BATCH = 8
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import average_precision_score
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.domain.evidence import photo_evidence
 from fgkg.domain.filters import Filters
@@ -20,7 +21,6 @@ from fgkg.domain.sentences import understand
 from fgkg.evaluation.search_queries import GraphQuery, Protocol, SwappedColors
 from fgkg.graph.scene_reader import iter_scenes
 from fgkg.pipeline.photos import PhotoIngest
-from fgkg.pipeline.run import Report
 from fgkg.search.hits import Hit, SearchResult
 from fgkg.search.searcher import Searcher
 from fgkg.vision.reader import SceneReader

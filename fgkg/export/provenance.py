@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import get_args
 
+from fgkg.domain.arguments import as_names
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph, Source
 
@@ -10,7 +11,7 @@ SOURCES: tuple[str, ...] = get_args(Source)
 
 
 def checked_sources(sources: Collection[str]) -> set[str]:
-    chosen = {sources} if isinstance(sources, str) else set(sources)
+    chosen = set(as_names(sources))
     if unknown := chosen - set(SOURCES):
         raise InputError(f"unknown source {min(unknown)!r}; they are {', '.join(SOURCES)}")
     return chosen
@@ -27,6 +28,7 @@ def only_from(scenes: Iterable[SceneGraph], sources: Collection[str]) -> Iterato
             garment.landmarks = [point for point in garment.landmarks if point.source in wanted]
         for region in scene.regions():
             region.attributes = [attribute for attribute in region.attributes if attribute.source in wanted]
+        scene.doubts = scene.doubts if "predicted" in wanted else []
         kept = {garment.id for garment in scene.garments}
         scene.relations = [
             link for link in scene.relations if link.source in wanted and {link.subject, link.object} <= kept

@@ -11,6 +11,6 @@ import torch
 with patch.object(torch.jit, "script", lambda target: target, create=True):
     from torch_geometric.data import HeteroData
     from torch_geometric.nn import MessagePassing
-    from torch_geometric.utils import scatter, softmax, to_dgl
+    from torch_geometric.utils import scatter, softmax
 
-__all__ = ["HeteroData", "MessagePassing", "scatter", "softmax", "to_dgl"]
+__all__ = ["HeteroData", "MessagePassing", "scatter", "softmax"]

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from fgkg.domain import synonyms
 from fgkg.domain.advice import Piece
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.domain.synonyms import category_in, category_named
 from fgkg.outfits.rules import one_of_each_pair
 from fgkg.sources.photos import load_photo
 
@@ -57,8 +57,8 @@ class OutfitPhotos:
 
 def stated_category(item: OutfitItem) -> str | None:
     if item.category:
-        return category_named(item.category) or item.category.strip().lower()
-    return category_in(item.text) if item.text else None
+        return synonyms.stated_category(item.category)
+    return synonyms.category_in(item.text) if item.text else None
 
 
 def text_item(item: OutfitItem) -> LooseItem:

@@ -116,7 +116,7 @@ class _Members:
 
 def _as_product(item: OutfitItem, place: str) -> Product:
     content = photo_id(item.image) if item.image and not is_url(item.image) else item.image
-    stated = item.category and (synonyms.category_named(item.category) or item.category.strip().lower())
+    stated = item.category and synonyms.stated_category(item.category)
     guess = synonyms.category_in(item.text) if item.text and not stated else None
     return Product(
         id=f"item-{_digest([content, item.text, stated])[:16]}",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
+from fgkg.domain.arguments import Report, no_report
 from fgkg.domain.errors import InputError
 from fgkg.domain.merging import is_coparsed
 from fgkg.domain.scene import SceneGraph
@@ -15,7 +16,7 @@ from fgkg.graph.scene_reader import read_scenes
 from fgkg.graph.scene_writer import rewrite_scenes, write_scenes
 from fgkg.pipeline.jobs import Done, Job, Models
 from fgkg.pipeline.overlap import batches, run_here, write_behind
-from fgkg.pipeline.run import IngestOptions, IngestSummary, Report, no_report
+from fgkg.pipeline.run import IngestOptions, IngestSummary
 from fgkg.pipeline.survey import Survey, survey
 from fgkg.pipeline.workers import run_models
 from fgkg.sources.coco import LabelledImage

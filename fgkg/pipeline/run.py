@@ -1,17 +1,10 @@
 """What an ingest is asked to do, and what it did."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-Report = Callable[[str, int, int], None]
-"""Told the stage, how much of it is done, and its total."""
-
 _COUNTING = threading.Lock()
-
-
-def no_report(stage: str, done: int, total: int) -> None:
-    pass
 
 
 @dataclass(frozen=True)

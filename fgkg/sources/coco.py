@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
@@ -16,7 +15,6 @@ from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, PAIRED, PARTS, first_term, slot_of
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Attribute, Box, Color, Garment, Landmark, Part, Relation, SceneGraph
-from fgkg.sources.photos import load_photo
 from fgkg.sources.text import first_complaint, read_json
 
 BELONGS_ABOVE = 0.9
@@ -120,17 +118,6 @@ def read_labelled_images(
             raise InputError(f"{path}: annotations[{index}]: {error}") from error
         image.regions.append(LabelledRegion(category, is_part, box, mask, named, annotation))
     return list(found.values())
-
-
-def read_annotated_scenes(
-    annotations: str | os.PathLike[str], images: str | os.PathLike[str] | None = None
-) -> Iterator[SceneGraph | InputError]:
-    """A graph for each image, or the reason that it has none."""
-    for labelled in read_labelled_images(annotations, images):
-        try:
-            yield annotated_scene(labelled, load_photo(labelled.path))
-        except InputError as error:
-            yield error
 
 
 def annotated_scene(labelled: LabelledImage, photo: Photo) -> SceneGraph:

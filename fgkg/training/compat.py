@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.compat_training import CompatFigure, CompatRecipe
 from fgkg.domain.ontology import GARMENTS
 from fgkg.outfits.graphs import PADDING, History, ItemGraph, Items, Rows, flattened
@@ -25,7 +26,6 @@ from fgkg.training.compat_data import OutfitData
 from fgkg.training.compat_pairnet import fit_pairnet, refit_members
 from fgkg.vision.encoder import EMBEDDING_MODEL
 
-Report = Callable[[str, int, int], None]
 _CONSISTENCY = 0.01
 _SHARPNESS = 5.0
 """The papers sum over an outfit's nodes, and the networks here take the mean."""

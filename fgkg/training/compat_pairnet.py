@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fgkg.domain.arguments import Report
 from fgkg.outfits.geometric import scatter
 from fgkg.outfits.graphs import History, ItemGraph, Items, Rows, flattened, padded
 from fgkg.outfits.pairnet import MEMBERS, STYLE, PairNet, StyleEncoder
@@ -44,7 +45,7 @@ def fit_pairnet(
     epochs: int,
     merit: Callable[[], float],
     random: np.random.Generator,
-    report: Callable[[str, int, int], None],
+    report: Report,
 ) -> None:
     image, text = network.whitened(items)
     features = Items(image, text, items.category)

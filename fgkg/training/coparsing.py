@@ -10,10 +10,10 @@ from scipy.ndimage import gaussian_filter
 from torch import nn
 
 from fgkg.coparsing.appearance import describer, with_positions
-from fgkg.coparsing.cosegmentation import Report
 from fgkg.coparsing.model import BACKGROUND, CoparsingModel, Floats
 from fgkg.coparsing.mosaic import person_box
 from fgkg.coparsing.settings import Features
+from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.sources.ccp import Ccp
 from fgkg.sources.photos import load_photo

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.landmarks import LabelledGarment
 from fgkg.sources.photos import load_photo
 from fgkg.training.landmark_crops import AugmentedCrops
-from fgkg.training.landmarks import LandmarkTraining, Report, int8_calibration, optimise, save_mddnet
+from fgkg.training.landmarks import LandmarkTraining, int8_calibration, optimise, save_mddnet
 from fgkg.vision.dino import PATCH
 from fgkg.vision.heatmaps import SIDE
 from fgkg.vision.mddnet import FEATURES, Backbone, MddNet

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 from torch.utils.data import DataLoader
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.landmarks import LabelledGarment
 from fgkg.training.landmark_crops import AugmentedCrops, LoadPhoto
 from fgkg.vision.compiling import calibrate
@@ -21,7 +22,6 @@ from fgkg.vision.mddnet import ADAPTER, HEATMAP_SIDE, Backbone, Blocks, MddNet, 
 from fgkg.vision.weight_files import pack, write_weights
 
 Mining = Literal["none", "ohkm", "b-ohkm"]
-Report = Callable[[str, int, int], None]
 
 HARD_SHARE = 0.7
 """Mining trains on this share of the labelled points."""

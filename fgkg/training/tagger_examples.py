@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
@@ -19,9 +20,10 @@ from fgkg.training.detector_data import product_outline
 from fgkg.training.questions import Example
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
+from fgkg.vision.detections import Found
 from fgkg.vision.detector import Detector
 from fgkg.vision.encoder import ImageEncoder
-from fgkg.vision.masks import paint_masks
+from fgkg.vision.masks import Mask, paint_masks
 from fgkg.vision.reader import SceneReader
 
 HELD_OUT_EVERY = 8
@@ -94,17 +96,21 @@ def stanford_examples(
     tagged = list(read_stanford(folder, test=False))
     for number, place in enumerate(np.random.default_rng(0).permutation(len(tagged))[:most].tolist()):
         picture = load_photo(tagged[place].path).picture
-        detections = detector.interpret(detector.glance([picture])[0])
-        sure = [found for found in detections.garments if found.score >= detector.thresholds[0]]
-        masked = zip(sure, paint_masks(sure, detections.window, picture.size), strict=True)
-        upper = [pair for pair in masked if pair[0].category in UPPER_BODY]
-        if upper:
-            found, mask = max(upper, key=lambda pair: pair[1].sum())
+        if top := most_visible_top(picture, detector):
+            found, mask = top
             vector = encoder.embed([garment_crop(picture, found.box * np.tile(picture.size, 2), mask)])[0]
             held_out = number % HELD_OUT_EVERY == 0
             yield Example(
                 vector, found.category, answers=tagged[place].answers, weight=WORN_WEIGHT, held_out=held_out
             )
+
+
+def most_visible_top(picture: Image.Image, detector: Detector) -> tuple[Found, Mask] | None:
+    detections = detector.interpret(detector.glance([picture])[0])
+    sure = [found for found in detections.garments if found.score >= detector.thresholds[0]]
+    masked = zip(sure, paint_masks(sure, detections.window, picture.size), strict=True)
+    upper = [pair for pair in masked if pair[0].category in UPPER_BODY]
+    return max(upper, key=lambda pair: pair[1].sum(), default=None)
 
 
 def scene_examples(scenes: Iterable[SceneGraph], encoder: ImageEncoder) -> Iterator[Example]:

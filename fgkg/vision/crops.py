@@ -11,9 +11,7 @@ CONTEXT_OPACITY = 0.3
 CROP_SIZE = (240, 320)
 
 
-def garment_crop(
-    picture: Image.Image, box_xyxy: ArrayLike, mask: Mask | None, context: float = CONTEXT_OPACITY
-) -> Image.Image:
+def garment_crop(picture: Image.Image, box_xyxy: ArrayLike, mask: Mask | None) -> Image.Image:
     """Framed like a product shot. The rest fades but stays: arms and legs show how long it is."""
     box = np.asarray(box_xyxy, float)
     reach = np.max(1.12 * (box[2:] - box[:2]).clip(min=2) / CROP_SIZE) * np.array(CROP_SIZE) / 2
@@ -26,7 +24,7 @@ def garment_crop(
     if mask is not None:
         shown = Image.fromarray(mask[inner[1] : inner[3], inner[0] : inner[2]].astype(np.uint8) * 255)
         shown = shown.resize(size, Image.Resampling.BILINEAR).filter(ImageFilter.BoxBlur(2))
-        opacity = shown.point([round(min(255, 255 * context + 2 * level)) for level in range(256)])
+        opacity = shown.point([round(min(255, 255 * CONTEXT_OPACITY + 2 * level)) for level in range(256)])
     crop = Image.new("RGB", CROP_SIZE, BACKDROP)
     corner = (round(scale * (inner[0] - left)), round(scale * (inner[1] - top)))
     crop.paste(picture.resize(size, Image.Resampling.BICUBIC, inner, reducing_gap=3), corner, opacity)

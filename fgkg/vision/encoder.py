@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from fgkg.vision.backbones import SIGLIP, pretrained
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime import Network, Pixels, Runner, fingerprint, load_runner, resolve_device
-from fgkg.vision.vector_cache import remembered
+from fgkg.vision.vector_cache import Vectors, remembered
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 EMBEDDING_MODEL = SIGLIP
 EMBEDDING_SIZE = 768
-Vectors = NDArray[np.float32]
 
 
 def build_image_network() -> "nn.Module":
