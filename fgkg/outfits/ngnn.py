@@ -41,7 +41,7 @@ class Channel(nn.Module):
             mapping.shared.weight.copy_(same)
             mapping.shared.bias.zero_()
         for parameter in self.update.parameters():
-            parameter *= 0.1
+            parameter.mul_(0.1)
         self.update.weight_ih[:STATE] += 2 * same
         self.update.weight_hh[-STATE:] += 2 * same
         self.score.heads.weight[1] = 4 / STATE
