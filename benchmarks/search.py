@@ -10,6 +10,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -21,20 +22,24 @@ import numpy as np
 import fgkg
 from fgkg.api.client import Client
 from fgkg.cli.output import print_rows
-from fgkg.domain.evidence import Evidence, photo_evidence
+from fgkg.domain.evidence import Evidence
 from fgkg.domain.filters import Filters
 from fgkg.domain.looks import look_of
 from fgkg.domain.query_graph import QueryGraph, QueryObject
 from fgkg.domain.scene import Garment, SceneGraph, Vector
+from fgkg.graph.database import Row
 from fgkg.graph.filtering import Kind
 from fgkg.graph.identity import uid
 from fgkg.graph.scene_reader import id_pages, read_scenes
-from fgkg.graph.search_candidates import contents_of, passing
-from fgkg.graph.search_index import read_evidence
-from fgkg.search.scoring import LookScorer, Scorer
+from fgkg.graph.search_candidates import contents_of, cosines_of, passing
+from fgkg.graph.search_index import looks_of_garments, read_evidence
+from fgkg.pipeline.overlap import ahead, batches
+from fgkg.search.crf import MISSED_COMMON
+from fgkg.search.scoring import GraphScorer, LookScorer, Scorer
 from fgkg.vision.encoder import TextEncoder
 
 K = 10
+TIE = 1e-5
 STYLES = ("boho", "elegant", "casual", "vintage", "sporty", "minimalist", "oversized summer", "office")
 EVERYTHING = 1 << 40
 
@@ -58,6 +63,11 @@ class Trial:
     scores: list[float] = field(default_factory=list)
     best: list[float] = field(default_factory=list)
     """The exhaustive top scores, as a heap."""
+    floor: float = 0.0
+
+    def offer(self, score: float) -> None:
+        if score >= self.floor:
+            (heapq.heappushpop if len(self.best) == K else heapq.heappush)(self.best, score)
 
 
 def described(garment: Garment) -> QueryObject:
@@ -122,6 +132,7 @@ class Exhaustive:
         return self.best(scorer, k, filters, ["Garment"])
 
     def score_everything(self, trials: Sequence[Trial]) -> None:
+        """What a ceiling shows to be under the search's own tenth hit cannot be in the top 10, and is skipped."""
         for kind in ("Image", "Product", "Garment"):
             asked = [
                 (trial, *one[:2]) for trial, one in zip(trials, self.asked, strict=True) if kind in one[2]
@@ -130,48 +141,68 @@ class Exhaustive:
                 filters: set(passing(self.database, kind, self.collection, filters, EVERYTHING))
                 for filters in {filters for _, _, filters in asked}
             }
-            for name, evidence, vector, garments in self._stored(kind) if asked else ():
-                look = look_of(evidence, garments)
-                unit = None if vector is None else vector / np.linalg.norm(vector)
-                for trial, scorer, filters in asked:
-                    if name in allowed[filters]:
-                        query, full = scorer.vector, len(trial.best) == K
-                        cosine = (
-                            None
-                            if query is None or unit is None
-                            else float(unit @ query / np.linalg.norm(query))
-                        )
-                        if isinstance(scorer, LookScorer):
-                            score = scorer.score_look(look, cosine)
-                        else:
-                            score = scorer.score(evidence, cosine, trial.best[0] if full else 0.0)
-                        (heapq.heappushpop if full else heapq.heappush)(trial.best, score)
-
-    def _stored(self, kind: Kind) -> Iterator[tuple[str, Evidence, Vector | None, list[str | None] | None]]:
-        database, collection = self.database, self.collection
-        for ids in id_pages(database, "Product" if kind == "Product" else "Image", collection):
             if kind == "Garment":
-                for scene in read_scenes(database, collection, ids, masks=False):
-                    evidence = photo_evidence(scene)
-                    for garment in scene.garments:
-                        yield uid(kind, collection, garment.id), evidence, garment.embedding, [garment.id]
+                for trial, scorer, filters in asked:
+                    self._score_garments(trial, scorer, sorted(allowed[filters]))
                 continue
+            for name, evidence, unit in self._stored(kind) if asked else ():
+                look, classes = look_of(evidence), best_of_each_class(evidence)
+                for trial, scorer, filters in asked:
+                    if name not in allowed[filters]:
+                        continue
+                    cosine = None if scorer.vector is None or unit is None else float(unit @ scorer.vector)
+                    if isinstance(scorer, LookScorer):
+                        trial.offer(scorer.score_look(look, cosine))
+                    elif graph_ceiling(scorer, classes) >= trial.floor or evidence.only_embedded:
+                        trial.offer(scorer.score(evidence, cosine, trial.floor))
+
+    def _score_garments(self, trial: Trial, scorer: LookScorer, uids: list[str]) -> None:
+        share = scorer.shares.get("embedding", 0.0)
+        for page in batches(uids, 5000):
+            cosines = cosines_of(self.database, page, scorer.vector)
+            hopeful = [one for one in page if share * (cosines[one] or 0) + 1 - share >= trial.floor]
+            for one, look in looks_of_garments(self.database, hopeful).items():
+                trial.offer(scorer.score_look(look, cosines[one]))
+
+    def _stored(self, kind: Kind) -> Iterator[tuple[str, Evidence, Vector | None]]:
+        database, collection = self.database, self.collection
+
+        def read(ids: list[str]) -> tuple[dict[str, Evidence], list[Row]]:
             uids = [uid(kind, collection, id) for id in ids]
-            found = database.read_with(partial(read_evidence, collection=collection, uids=uids))
             vectors = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, n.embedding AS vector"
-            for row in database.read(vectors, uids=uids):
-                yield (
-                    row["uid"],
-                    found[row["uid"]],
-                    row["vector"] and np.array(row["vector"], np.float32),
-                    None,
-                )
+            found = database.read_with(partial(read_evidence, collection=collection, uids=uids))
+            return found, database.read(vectors, uids=uids)
+
+        with ThreadPoolExecutor(2) as pool:
+            for found, vectors in ahead(
+                (pool.submit(read, ids) for ids in id_pages(database, kind, collection)), 2
+            ):
+                for row in vectors:
+                    vector = np.array(row["vector"], np.float32) if row["vector"] else None
+                    yield (
+                        row["uid"],
+                        found[row["uid"]],
+                        None if vector is None else vector / np.linalg.norm(vector),
+                    )
+
+
+def best_of_each_class(evidence: Evidence) -> dict[str, float]:
+    return dict(sorted(pair for item in evidence.items for pair in item.classes.items()))
+
+
+def graph_ceiling(scorer: GraphScorer, classes: dict[str, float]) -> float:
+    """The score if every factor but the objects' classes were 1."""
+    likelihood = 1.0
+    for wanted in scorer.crf.present:
+        if wanted.category:
+            likelihood *= max(sum(classes.get(name, 0.0) for name in wanted.category), MISSED_COMMON)
+    return likelihood ** (1 / scorer.factors)
 
 
 def kept_share(trial: Trial) -> float:
     """A hit counts if it scores as well as the exhaustive tenth, since photos may tie."""
     return (
-        sum(score >= trial.best[0] - 1e-5 for score in trial.scores) / len(trial.best) if trial.best else 1.0
+        sum(score >= trial.best[0] - TIE for score in trial.scores) / len(trial.best) if trial.best else 1.0
     )
 
 
@@ -199,6 +230,7 @@ def main(collection: str, queries: int, repeats: int, exhaustive: bool) -> None:
             started = time.perf_counter()
             trial.scores = [hit.score for hit in client.search(k=K, **trial.arguments)]
             trial.seconds.append(time.perf_counter() - started)
+            trial.floor = trial.scores[-1] - TIE if len(trial.scores) == K else 0.0
         if exhaustive:
             everything, searcher = Exhaustive(client), client._searcher()
             with (

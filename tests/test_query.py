@@ -31,7 +31,7 @@ NAMED = [
     ("garments", {"category": "coats", "color": "black"}, "garment", ["a-0", "plain-0"]),
     ("garments", {"category": "trousers", "attribute": "striped"}, "garment", []),
     ("with-part", {"category": "coat", "color": "black", "part": "pockets"}, "path", ["/photos/a.jpg"]),
-    ("layered", {"outer": "coat", "inner": "top"}, "score", [0.9, 0.9]),
+    ("layered", {"outer": "coat", "inner": "top"}, "score", [0.7, 0.7]),
     ("layered", {"outer": "top", "inner": "coat"}, "path", []),
     ("worn-with", {"category": "coat"}, "category", ["pants", "top"]),
     ("photo", {"image": street("a").id}, "parts", [["pocket", "pocket"], [], []]),

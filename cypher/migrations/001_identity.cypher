@@ -8,6 +8,10 @@ CREATE INDEX fgkg_category IF NOT EXISTS FOR (n:Fgkg) ON (n.collection, n.catego
 // The same in order of score, so that a lookup can stop at its limit.
 CREATE INDEX fgkg_category_score IF NOT EXISTS FOR (n:Fgkg) ON (n.collection, n.category, n.score);
 
+// Parts by their garment's category and their own, and layers by the outer and the inner one.
+CREATE INDEX fgkg_part_pair IF NOT EXISTS FOR (n:Fgkg) ON (n.fgkg_pair, n.score);
+CREATE INDEX fgkg_layer_pair IF NOT EXISTS FOR ()-[r:OVER]-() ON (r.fgkg_pair, r.score);
+
 // Categories, attributes, colours and feeds by name.
 CREATE INDEX fgkg_name IF NOT EXISTS FOR (n:Fgkg) ON (n.name);
 

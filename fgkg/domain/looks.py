@@ -1,13 +1,14 @@
 """FashionGraph's four matrices (Sadegharmaki et al. 2020), kept sparse and at unit length."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.evidence import Evidence
 
 Matrix = dict[str, float]
+Weighted = Iterable[tuple[str, float]]
 Look = dict[str, Matrix]
 """By matrix: garments; garments by parts; garments by attributes; garments by colours."""
 MATRICES = ("objects", "hierarchy", "attributes", "colors")
@@ -74,6 +75,16 @@ def look_of(evidence: Evidence, garments: Container[str | None] | None = None) -
                 score * sum(part.classes.values()),
             )
     return {name: _unit(matrix) for name, matrix in look.items()}
+
+
+def garment_look(category: str, colors: Weighted, attributes: Weighted, parts: Weighted) -> Look:
+    """As `look_of` gives for one garment, whose own score the unit length cancels."""
+    confident = ((name, probability) for name, probability in attributes if probability >= _CONFIDENT)
+    matrices = {"hierarchy": sorted(parts), "attributes": confident, "colors": colors}
+    return {"objects": {category: 1.0}} | {
+        matrix: _unit({f"{category}|{name}": value for name, value in cells})
+        for matrix, cells in matrices.items()
+    }
 
 
 def _unit(matrix: Matrix) -> Matrix:

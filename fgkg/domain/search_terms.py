@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fgkg.domain.evidence import Evidence, Item
+from fgkg.domain.evidence import EDGE_TRUST, Evidence, Item
 from fgkg.domain.filters import COLOR_SHARE, Filters
 from fgkg.domain.looks import look_of
 from fgkg.domain.relation_mixtures import ANY, shipped_mixtures
@@ -21,8 +21,8 @@ from fgkg.domain.synonyms import words_of
 EVERY, PHOTO, PRODUCT, ONLY_EMBEDDED, CLUTTER = "every", "photo", "product", "only embedded", "clutter"
 STEM_LENGTH = 8
 _DIGITS = [f"{level // 16}{level // 4 % 4}{level % 4}" for level in range(64)]
-_LEAST_COST, _MOST_COST = 0.003, 3.0
-_STEP = math.log(_MOST_COST / _LEAST_COST) / len(_DIGITS)
+_MOST_COST = 3.0
+"""A cost is minus a log probability. Levels are even in its root: finest where the best hits are."""
 _FAINTEST = math.exp(-_MOST_COST)
 _LINEAR_LEVELS = 16
 MOST_CLUTTER = 32.0
@@ -68,7 +68,7 @@ def probability_levels(collection: str, fact: str, digits: int) -> Iterator[tupl
     """Each prefix of that many digits, with the probability that it stands for."""
     width = 4 ** (3 - digits)
     for level in range(0, len(_DIGITS), width):
-        cost = _LEAST_COST * math.exp(_STEP * (level + width / 2))
+        cost = _MOST_COST * ((level + width / 2) / len(_DIGITS)) ** 2
         yield stem(collection, fact) + _DIGITS[level][:digits], math.exp(-cost)
 
 
@@ -92,8 +92,8 @@ def search_terms(collection: str, evidence: Evidence) -> str:
     words = [stem(collection, fact) for fact in dict.fromkeys(_plain_facts(evidence))]
     for fact, probability in _probable_facts(evidence):
         if probability > _FAINTEST:
-            cost = max(-math.log(probability), _LEAST_COST)
-            words.append(stem(collection, fact) + _DIGITS[int(math.log(cost / _LEAST_COST) / _STEP)])
+            level = math.sqrt(max(-math.log(probability), 0.0) / _MOST_COST) * len(_DIGITS)
+            words.append(stem(collection, fact) + _DIGITS[min(int(level), len(_DIGITS) - 1)])
     linear = {
         f"{name} {cell}": value
         for name, matrix in look_of(evidence).items()
@@ -156,18 +156,20 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
             ]
         for name, probability in likely.items():
             relative = probability / best[name]
-            for quality, chance in qualities:
-                if probability * chance > 0.1:
+            for quality, chance in qualities if probability > 0.1 else ():
+                if probability * chance > _FAINTEST:
                     fact = f"{name}|{quality}"
                     described[fact] = max(described[fact], relative * chance)
-    for edge in evidence.edges:
+    mixtures = shipped_mixtures()
+    for edge, stored in evidence.edges.items():
+        most = EDGE_TRUST * stored + 1 - EDGE_TRUST
         for subject, subject_chance in classes[edge[0]].items():
             for target, target_chance in classes[edge[2]].items():
-                if ANY not in (subject, target):
-                    related = evidence.relation_probability(edge, subject, target, shipped_mixtures())
-                    relative = subject_chance / best[subject] * target_chance
-                    # A part's own probability is counted here, since it matters only on that garment.
-                    relative /= 1.0 if edge[1] == "has_part" else best[target]
+                relative = subject_chance / best[subject] * target_chance
+                # A part's own probability is counted here, since it matters only on that garment.
+                relative /= 1.0 if edge[1] == "has_part" else best[target]
+                if relative * most > _FAINTEST and ANY not in (subject, target):
+                    related = evidence.relation_probability(edge, subject, target, mixtures)
                     found[f"{subject}|{edge[1]}|{target}"].append(relative * related)
     yield from described.items()
     for fact, probabilities in found.items():

@@ -40,7 +40,7 @@ class Database:
         """`write`, for one writer of the collection at a time: what `work` reads stays true till it ends."""
 
         def locked(tx: Transaction) -> T:
-            tx.run(_LOCK_COLLECTION, uid=uid("Collection", collection, ""), collection=collection).consume()
+            lock_collection(tx, collection)
             return work(tx)
 
         return self.write(locked)
@@ -75,9 +75,22 @@ class Database:
             raise DatabaseError(f"Neo4j at {self.address}: {_first_line(error)}") from error
 
 
+def lock_collection(tx: Transaction, collection: str) -> None:
+    """Until the transaction ends."""
+    rows(tx, _LOCK_COLLECTION, uid=uid("Collection", collection, ""), collection=collection)
+
+
+class _Unspelt(list[Any]):
+    """The driver spells out each parameter for its log, even when that is off: ten times the cost of sending."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} items>"
+
+
 def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
     """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item."""
-    result = tx.run(cypher, parameters)
+    sent = {name: _Unspelt(one) if isinstance(one, list) else one for name, one in parameters.items()}
+    result = tx.run(cypher, sent)
     keys = result.keys()
     return [dict(zip(keys, record, strict=True)) for record in result]
 

@@ -50,12 +50,12 @@ def nearest(
     if _count(database, values["prefix"]) > _FEW:
         by_index = "CALL db.index.vector.queryNodes($index, $ask, $vector) YIELD node AS n, score"
         # The index's last answers are its least reliable, so twice as many as are needed must pass.
-        ask, needed = max(_FIRST_ASK, 4 * k), 2 * k
-        while ask <= max(_LARGEST_ASK, 4 * k):
+        ask, needed = max(_FIRST_ASK, 4 * k, most), 2 * k
+        while ask <= max(_LARGEST_ASK, 4 * k, most):
             index, limit = f"fgkg_{kind.lower()}_embedding", max(needed, most)
             found = best(
                 f"{by_index} WHERE {passes(kind, filters)}",
-                "2 * score - 1",
+                COSINE,
                 index=index,
                 ask=ask,
                 limit=limit,

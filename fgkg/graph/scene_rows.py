@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from pydantic_core import to_json
 
 from fgkg.domain.evidence import photo_evidence
-from fgkg.domain.scene import Garment, Region, SceneGraph, Source, Vector
+from fgkg.domain.scene import Garment, Region, Relation, SceneGraph, Source, Vector
 from fgkg.domain.search_terms import search_terms
 from fgkg.graph.database import Row
 from fgkg.graph.identity import term_uid, uid
@@ -14,14 +16,18 @@ from fgkg.graph.identity import term_uid, uid
 _REJECTED = {"id", "category", "box", "edits"}
 
 
-def scene_row(scene: SceneGraph, collection: str) -> Row:
-    return _Rows(scene, collection).image()
+def scene_rows(scenes: Sequence[SceneGraph], collection: str) -> Row:
+    """The scenes name categories, colours and attributes by their place in `terms`, each looked up once."""
+    terms: dict[tuple[str, str], int] = {}
+    images = [_Rows(scene, collection, terms).image() for scene in scenes]
+    return {"scenes": images, "terms": [term_uid(*term) for term in terms]}
 
 
+@dataclass
 class _Rows:
-    def __init__(self, scene: SceneGraph, collection: str) -> None:
-        self.scene = scene
-        self.collection = collection
+    scene: SceneGraph
+    collection: str
+    terms: dict[tuple[str, str], int]
 
     def image(self) -> Row:
         scene = self.scene
@@ -33,7 +39,7 @@ class _Rows:
             | {name: getattr(scene, name) for name in names}
             | {
                 "rejected": _json(rejected),
-                "doubts": _json([doubt.model_dump() for doubt in scene.doubts]),
+                "doubts": _json(scene.doubts),
                 "search_terms": search_terms(self.collection, photo_evidence(scene)),
             },
             "path": scene.path,
@@ -41,9 +47,7 @@ class _Rows:
             "garments": [self._garment(garment) for garment in scene.garments],
             **{
                 predicate: [
-                    [position[link.subject], position[link.object], self._fact(link.source, score=link.score)]
-                    for link in scene.relations
-                    if link.predicate == predicate
+                    self._link(link, position) for link in scene.relations if link.predicate == predicate
                 ]
                 for predicate in ("above", "over")
             },
@@ -56,14 +60,15 @@ class _Rows:
             row["node"][name] = _json({key: round(value, 4) for key, value in getattr(garment, name).items()})
         return row | {
             "embedding": _vector(garment.embedding),
-            "category": term_uid("Category", garment.category),
+            "category": self._term("Category", garment.category),
             "fact": self._fact(garment.source),
             "colors": [
-                [term_uid("Color", color.name), self._fact(color.source, share=color.share, hex=color.hex)]
+                [self._term("Color", color.name), self._fact(color.source, share=color.share, hex=color.hex)]
                 for color in garment.colors
             ],
             "parts": [
-                self._region("Part", part) | {"fact": self._fact(part.source, score=part.owner_score)}
+                self._region("Part", part, fgkg_pair=self._pair(garment, part))
+                | {"fact": self._fact(part.source, score=part.owner_score)}
                 for part in garment.parts
             ],
             "landmarks": [
@@ -74,16 +79,17 @@ class _Rows:
             ],
         }
 
-    def _region(self, label: str, region: Region) -> Row:
+    def _region(self, label: str, region: Region, **properties: object) -> Row:
         return {
             "node": self._key(label, region.id)
             | self._fact(region.source, category=region.category, score=region.score, box=list(region.box))
             | {
                 "mask": region.mask,
                 "edits": region.edits and region.edits.model_dump_json(exclude_defaults=True),
+                **properties,
             },
             "attributes": [
-                [term_uid("Attribute", attribute.name), self._fact(attribute.source, score=attribute.score)]
+                [self._term("Attribute", attribute.name), self._fact(attribute.source, score=attribute.score)]
                 for attribute in {attribute.name: attribute for attribute in region.attributes}.values()
             ],
         }
@@ -97,6 +103,18 @@ class _Rows:
             "members": [position[member] for member in members],
         }
 
+    def _term(self, label: str, name: str) -> int:
+        return self.terms.setdefault((label, name), len(self.terms))
+
+    def _pair(self, first: Region, second: Region) -> str:
+        """What the named lookups find parts and layers by."""
+        return f"{self.collection}/{first.category}/{second.category}"
+
+    def _link(self, link: Relation, position: dict[str, int]) -> list[object]:
+        ends = position[link.subject], position[link.object]
+        pair = self._pair(*(self.scene.garments[end] for end in ends)) if link.predicate == "over" else None
+        return [*ends, self._fact(link.source, score=link.score, fgkg_pair=pair)]
+
     def _key(self, label: str, id: str) -> Row:
         return {"uid": uid(label, self.collection, id), "collection": self.collection, "id": id}
 
@@ -105,9 +123,9 @@ class _Rows:
 
 
 def _json(value: object) -> str | None:
-    return json.dumps(value, separators=(",", ":")) if value else None
+    return to_json(value).decode() if value else None
 
 
 def _vector(embedding: Vector | None) -> list[float] | None:
     """A zero vector has no direction, and Neo4j refuses it."""
-    return embedding.tolist() if embedding is not None and np.any(embedding) else None
+    return embedding.tolist() if embedding is not None and embedding.any() else None

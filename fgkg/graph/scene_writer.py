@@ -1,18 +1,21 @@
 """Writes scene graphs: many photos to a transaction, so each is stored whole or not at all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from neo4j.exceptions import ConstraintError
 
 from fgkg.domain.edits import apply_edits
-from fgkg.domain.errors import InputError
+from fgkg.domain.errors import DatabaseError, InputError
 from fgkg.domain.merging import merge_scenes
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.collections import claim_embedding_model
-from fgkg.graph.database import Database, Row, Transaction, rows
+from fgkg.graph.database import Database, Transaction, lock_collection, rows
 from fgkg.graph.files import PhotoFile, link_files
 from fgkg.graph.identity import uid
 from fgkg.graph.product_facts import relink
 from fgkg.graph.scene_reader import scenes_in
-from fgkg.graph.scene_rows import scene_row
+from fgkg.graph.scene_rows import scene_rows
 from fgkg.graph.vocabulary import ensure_terms
 
 _EXISTING = """
@@ -41,49 +44,33 @@ DETACH DELETE g
 
 # A null embedding leaves the stored one in place, so an edit does not disturb the vector indexes.
 _WRITE = """
+WITH [uid IN $terms | COLLECT { MATCH (term:Fgkg {uid: uid}) RETURN term }[0]] AS terms
 UNWIND $scenes AS scene
-MERGE (i:Fgkg {uid: scene.node.uid})
-ON CREATE SET i:Image:FgkgImage, i.path = scene.path, i.paths = [scene.path]
-SET i += scene.node
-WITH i, scene
+%(image)s
+WITH i, scene, terms
 CALL (i, scene) {
   WITH * WHERE scene.embedding IS NOT NULL
   CALL db.create.setNodeVectorProperty(i, 'embedding', scene.embedding)
 }
-CALL (i, scene) {
+CALL (i, scene, terms) {
   UNWIND scene.garments AS garment
-  MERGE (g:Fgkg {uid: garment.node.uid})
-  ON CREATE SET g:Garment:FgkgGarment
-  SET g += garment.node
-  CREATE (i)-[shows:SHOWS]->(g) SET shows = garment.fact
+  %(garment)s
+  WITH g, garment, terms[garment.category] AS category
+  CREATE (i)-[shows:SHOWS]->(g)-[fact:IS_A]->(category) SET shows = garment.fact, fact = garment.fact
   FOREACH (point IN garment.landmarks |
     CREATE (g)-[:HAS_LANDMARK {source: point.source, model: point.model}]->(l:Fgkg:Landmark) SET l = point)
+  FOREACH (color IN garment.colors | FOREACH (term IN [terms[color[0]]] |
+    CREATE (g)-[fact:HAS_COLOR]->(term) SET fact = color[1]))
+  FOREACH (attribute IN garment.attributes | FOREACH (term IN [terms[attribute[0]]] |
+    CREATE (g)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1]))
+  FOREACH (part IN garment.parts |
+    CREATE (g)-[owns:HAS_PART]->(p:Fgkg:Part) SET p = part.node, owns = part.fact
+    FOREACH (attribute IN part.attributes | FOREACH (term IN [terms[attribute[0]]] |
+      CREATE (p)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1])))
   WITH g, garment
   CALL (g, garment) {
     WITH * WHERE garment.embedding IS NOT NULL
     CALL db.create.setNodeVectorProperty(g, 'embedding', garment.embedding)
-  }
-  CALL (g, garment) {
-    MATCH (term:Fgkg {uid: garment.category})
-    CREATE (g)-[fact:IS_A]->(term) SET fact = garment.fact
-  }
-  CALL (g, garment) {
-    UNWIND garment.colors AS color
-    MATCH (term:Fgkg {uid: color[0]})
-    CREATE (g)-[fact:HAS_COLOR]->(term) SET fact = color[1]
-  }
-  CALL (g, garment) {
-    UNWIND garment.attributes AS attribute
-    MATCH (term:Fgkg {uid: attribute[0]})
-    CREATE (g)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1]
-  }
-  CALL (g, garment) {
-    UNWIND garment.parts AS part
-    CREATE (g)-[owns:HAS_PART]->(p:Fgkg:Part) SET p = part.node, owns = part.fact
-    WITH p, part
-    UNWIND part.attributes AS attribute
-    MATCH (term:Fgkg {uid: attribute[0]})
-    CREATE (p)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1]
   }
   RETURN collect(g) AS garments
 }
@@ -96,29 +83,54 @@ FOREACH (outfit IN scene.outfits |
   FOREACH (g IN [position IN outfit.members | garments[position]] |
     CREATE (o)-[fact:CONTAINS]->(g) SET fact = outfit.fact))
 """
+_CREATE = _WRITE % {
+    "image": "CREATE (i:Fgkg:Image:FgkgImage) SET i = scene.node, i.path = scene.path, i.paths = [scene.path]",
+    "garment": "CREATE (g:Fgkg:Garment:FgkgGarment) SET g = garment.node",
+}
+_MERGE = _WRITE % {
+    "image": """MERGE (i:Fgkg {uid: scene.node.uid})
+ON CREATE SET i:Image:FgkgImage, i.path = scene.path, i.paths = [scene.path] SET i += scene.node""",
+    "garment": "MERGE (g:Fgkg {uid: garment.node.uid}) ON CREATE SET g:Garment:FgkgGarment SET g += garment.node",
+}
 
 
 def write_scenes(
     database: Database, collection: str, scenes: Sequence[SceneGraph], files: Sequence[PhotoFile] = ()
 ) -> list[SceneGraph]:
-    """Merges each scene with what is stored for its photo, and records the files that hold them."""
+    """Merges each scene with what is stored for its photo, and records the files that hold them.
+
+    Most photos are new. Those are created before the collection is locked, so that writers overlap.
+    """
     if not scenes:
         return []
-    # Most photos are new. Their rows are made before the lock is taken, so that writers can overlap.
     if_new = _merged(scenes, {}, {})
-    rows_if_new = {id: scene_row(scene, collection) for id, scene in if_new.items()}
 
-    def work(tx: Transaction) -> list[SceneGraph]:
-        found = rows(tx, _EXISTING, uids=[uid("Image", collection, id) for id in if_new])
-        in_use = {row["id"]: row["in_use"] for row in found}
-        stored = scenes_in(tx, collection, list(in_use), embeddings=False) if in_use else []
-        known = [scene for scene in scenes if scene.id in in_use]
-        merged = list((if_new | _merged(known, {scene.id: scene for scene in stored}, in_use)).values())
-        _store(tx, collection, merged, {id: row for id, row in rows_if_new.items() if id not in in_use})
+    def existing(tx: Transaction, ids: Iterable[str]) -> dict[str, list[str]]:
+        found = rows(tx, _EXISTING, uids=[uid("Image", collection, id) for id in ids])
+        return {row["id"]: row["in_use"] for row in found}
+
+    def work(tx: Transaction, create_first: bool) -> list[SceneGraph]:
+        known = existing(tx, if_new) if create_first else if_new
+        _store(tx, collection, [scene for id, scene in if_new.items() if id not in known], _CREATE)
+        lock_collection(tx, collection)
+        merged = {}
+        if known:
+            in_use = existing(tx, known)
+            stored = {scene.id: scene for scene in scenes_in(tx, collection, list(in_use), embeddings=False)}
+            merged = _merged([scene for scene in scenes if scene.id in known], stored, in_use)
+            _replace(tx, collection, list(merged.values()))
+        written = list((if_new | merged).values())
+        _claim_models(tx, collection, written)
         link_files(tx, collection, files)
-        return merged
+        return written
 
-    return database.change(collection, work)
+    try:
+        return database.write(partial(work, create_first=True))
+    except DatabaseError as error:
+        if not isinstance(error.__cause__, ConstraintError):
+            raise
+    # Another writer got to one of the photos first.
+    return database.write(partial(work, create_first=False))
 
 
 def rewrite_scenes(
@@ -131,7 +143,8 @@ def rewrite_scenes(
         for scene in scenes:
             change(scene)
             apply_edits(scene)
-        _store(tx, collection, scenes, new_rows={})
+        _claim_models(tx, collection, scenes)
+        _replace(tx, collection, scenes)
         return scenes
 
     return database.change(collection, work)
@@ -155,11 +168,24 @@ def _merged(
     return merged
 
 
-def _store(tx: Transaction, collection: str, scenes: list[SceneGraph], new_rows: dict[str, Row]) -> None:
-    """`new_rows` has the scenes whose photos are not in the graph yet."""
-    existing = [scene.id for scene in scenes if scene.id not in new_rows]
+def _claim_models(tx: Transaction, collection: str, scenes: Sequence[SceneGraph]) -> None:
     for model in {scene.embedding_model for scene in scenes if scene.embedding_model}:
         claim_embedding_model(tx, collection, model)
+
+
+def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph]) -> None:
+    images = [
+        {"uid": uid("Image", collection, scene.id), "garments": [garment.id for garment in scene.garments]}
+        for scene in scenes
+    ]
+    rows(tx, _CLEAR, images=images)
+    _store(tx, collection, scenes, _MERGE)
+    relink(tx, collection, [scene.id for scene in scenes])
+
+
+def _store(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], statement: str) -> None:
+    if not scenes:
+        return
     regions = [region for scene in scenes for region in scene.regions()]
     garments = [garment for scene in scenes for garment in scene.garments]
     ensure_terms(
@@ -168,13 +194,4 @@ def _store(tx: Transaction, collection: str, scenes: list[SceneGraph], new_rows:
         attributes={attribute.name: attribute.group for region in regions for attribute in region.attributes},
         colors=(color.name for garment in garments for color in garment.colors),
     )
-    if existing:
-        kept = {scene.id: [garment.id for garment in scene.garments] for scene in scenes}
-        rows(
-            tx,
-            _CLEAR,
-            images=[{"uid": uid("Image", collection, id), "garments": kept[id]} for id in existing],
-        )
-    rows(tx, _WRITE, scenes=[new_rows.get(scene.id) or scene_row(scene, collection) for scene in scenes])
-    if existing:
-        relink(tx, collection, existing)
+    rows(tx, statement, **scene_rows(scenes, collection))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fgkg.domain.filters import Filters
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES
 from fgkg.domain.scene import Vector
-from fgkg.domain.search_terms import EVERY, ONLY_EMBEDDED, Clause, ClauseSum, stem
+from fgkg.domain.search_terms import EVERY, ONLY_EMBEDDED, Clause, stem
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import BY_TERMS, COSINE, Kind, parameters, passes, required_terms, scan
 from fgkg.graph.identity import term_uid, uid, uid_prefix
@@ -72,26 +72,48 @@ def by_terms(
     filters: Filters,
     vector: Vector | None,
     limit: int,
-) -> dict[str, tuple[float, float | None]]:
-    """The best by the sum of their clauses, with that sum and their cosine to the vector.
+) -> dict[str, tuple[str, float | None]]:
+    """The best by the sum of their clauses, with their terms and their cosine to the vector.
 
     The index streams its answers best first, so filters shorten nothing: it is read until enough have passed.
     """
     if not clauses:
         return {}
-    terms = " ".join(
-        [required_terms(collection, filters), *(_as_lucene(clause, collection) for clause in clauses)]
-    )
     found = database.read(
         f"""{BY_TERMS} WHERE {" OR ".join(f"({passes(kind, filters)})" for kind in kinds)}
-        WITH n, score LIMIT $limit
-        RETURN n.uid AS uid, score, {"null" if vector is None else COSINE} AS cosine""",
+        WITH n LIMIT $limit
+        RETURN n.uid AS uid, n.search_terms AS terms, {"null" if vector is None else COSINE} AS cosine""",
         **parameters(kinds[0], collection, filters),
-        terms=terms,
+        terms=_lucene_query(collection, clauses, filters),
         limit=limit,
         vector=None if vector is None else vector.tolist(),
     )
-    return {row["uid"]: (row["score"], row["cosine"]) for row in found}
+    return {row["uid"]: (row["terms"], row["cosine"]) for row in found}
+
+
+def garments_by_terms(
+    database: Database,
+    collection: str,
+    clauses: Sequence[Clause],
+    filters: Filters,
+    vector: Vector | None,
+    limit: int,
+) -> dict[str, float | None]:
+    """Those that pass the filters in the photos that are best by their clauses, with their cosines."""
+    found = database.read(
+        f"""{BY_TERMS} WITH n AS photo
+        UNWIND [(photo)-[:SHOWS]->(n) WHERE {passes("Garment", filters)} | n] AS n
+        WITH n LIMIT $limit RETURN n.uid AS uid, {"null" if vector is None else COSINE} AS cosine""",
+        **parameters("Garment", collection, filters),
+        terms=_lucene_query(collection, clauses, filters),
+        limit=limit,
+        vector=None if vector is None else vector.tolist(),
+    )
+    return {row["uid"]: row["cosine"] for row in found}
+
+
+def _lucene_query(collection: str, clauses: Sequence[Clause], filters: Filters) -> str:
+    return " ".join([required_terms(collection, filters), *(_as_lucene(one, collection) for one in clauses)])
 
 
 def _as_lucene(clause: Clause, collection: str) -> str:
@@ -102,16 +124,9 @@ def _as_lucene(clause: Clause, collection: str) -> str:
     return f"{clause.prefixes[0]}*^{clause.gain:.5f}"
 
 
-def gains_of(database: Database, uids: Sequence[str], clauses: Sequence[Clause]) -> dict[str, float]:
-    """The sums that the index would give these."""
-    if not uids or not clauses:
-        return {}
-    found = database.read(
-        "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, coalesce(n.search_terms, '') AS terms",
-        uids=uids,
-    )
-    total = ClauseSum(clauses)
-    return {row["uid"]: total(row["terms"]) for row in found}
+def terms_of(database: Database, uids: Sequence[str]) -> dict[str, str]:
+    cypher = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, coalesce(n.search_terms, '') AS terms"
+    return {row["uid"]: row["terms"] for row in database.read(cypher, uids=uids)} if uids else {}
 
 
 def cosines_of(database: Database, uids: Sequence[str], vector: Vector | None) -> dict[str, float | None]:

@@ -1,10 +1,12 @@
 """Reads photos and products as evidence for search, and keeps their `search_terms` in step."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from fgkg.domain.evidence import Evidence, Listing, photo_evidence, product_evidence
+from fgkg.domain.looks import Look, garment_look
 from fgkg.domain.scene import Edits
 from fgkg.domain.search_terms import search_terms
 from fgkg.graph.database import Database, Row, Transaction, rows
@@ -36,6 +38,15 @@ SET n.search_terms = node[1]
 _SHOWN_IN = (
     "UNWIND $uids AS uid MATCH (g:Fgkg {uid: uid})<-[:SHOWS]-(i) RETURN uid, g.id AS id, i.uid AS image"
 )
+_SKETCHES = """
+UNWIND $uids AS uid
+MATCH (g:Fgkg {uid: uid})
+RETURN uid, g.category AS category, coalesce(g.attribute_probabilities, '{}') AS likely,
+  CASE WHEN g.source <> 'predicted' OR g.edits IS NOT NULL OR g.attribute_probabilities IS NULL
+    THEN [(g)-[e:HAS_ATTRIBUTE]->(a) | [a.name, e.score]] ELSE [] END AS attributes,
+  [(g)-[e:HAS_COLOR]->(c) | [c.name, e.share]] AS colors,
+  [(g)-[e:HAS_PART]->(p) | [p.category, e.score * p.score]] AS parts
+"""
 
 
 def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict[str, Evidence]:
@@ -69,6 +80,19 @@ def evidence_of_garments(
         return {row["uid"]: (row["id"], photos[row["image"]]) for row in shown if row["image"] in photos}
 
     return database.read_with(work)
+
+
+def looks_of_garments(database: Database, uids: Sequence[str]) -> dict[str, Look]:
+    """Much quicker than reading their photos, and the same but for attributes that only a part states."""
+    return {
+        row["uid"]: garment_look(
+            row["category"],
+            row["colors"],
+            [*json.loads(row["likely"]).items(), *row["attributes"]],
+            row["parts"],
+        )
+        for row in database.read(_SKETCHES, uids=uids)
+    }
 
 
 def index_for_search(tx: Transaction, uids: Iterable[str]) -> None:

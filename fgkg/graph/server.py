@@ -41,6 +41,8 @@ _SETTINGS = {
     "db.tx_log.rotation.retention_policy": "keep_none",
     "db.checkpoint.interval.time": "2m",
     "db.transaction.monitor.check.interval": "500ms",
+    # With its default of 2, the full-text index rewrites each photo's terms a dozen times.
+    "internal.dbms.index.lucene.merge_factor": "8",
     # Lets `FGKG_NEO4J` name a release that lacks one of these settings.
     "server.config.strict_validation.enabled": "false",
     "dbms.fleet_manager.enabled": "false",
@@ -52,7 +54,6 @@ _JAVA_OPTIONS = [
     "-Dfile.encoding=UTF-8",
     "--enable-native-access=ALL-UNNAMED",
     "-XX:+UseSerialGC",
-    "-Xms512m",
     "-XX:MetaspaceSize=256m",  # or loading Neo4j's classes sets off full collections
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
@@ -166,8 +167,8 @@ class LocalServer:
         heap = self._configure(port)
         main = "CommunityEntryPoint" if any(library.glob("*neo4j-5.*.jar")) else "Neo4jCommunity"
         command = [
-            str(JAVA), *_JAVA_OPTIONS, f"-Xmx{heap}", "-cp", str(library / "*"), f"org.neo4j.server.{main}",
-            self._marker, f"--config-dir={self.folder / 'conf'}", "--console-mode",
+            str(JAVA), *_JAVA_OPTIONS, f"-Xms{heap}", f"-Xmx{heap}", "-cp", str(library / "*"),
+            f"org.neo4j.server.{main}", self._marker, f"--config-dir={self.folder / 'conf'}", "--console-mode",
         ]  # fmt: skip
         with self.log_file.open("wb") as output:
             # Its own session, so that Ctrl-C reaches only the command that started it.

@@ -171,10 +171,10 @@ class Crf:
             seen = max(seen, edge and edge * object_probability(banned, item, 0.0))
         return _log_absence(seen)
 
-    def clauses(self, collection: str) -> tuple[float, list[Clause]]:
+    def clauses(self, collection: str, finest: bool = False) -> tuple[float, list[Clause]]:
         """For the index: the log-likelihood is about this value plus the gains of the clauses that hold."""
         wishes = list(self._wishes())
-        digits = 3 if len(wishes) * 4**3 <= _MOST_CLAUSES else 2
+        digits = 3 if finest or len(wishes) * 4**3 <= _MOST_CLAUSES else 2
         clauses = [
             Clause((prefix,), wish.gain(probability))
             for wish in wishes

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from fgkg.domain.evidence import Evidence
 from fgkg.domain.filters import Filters
 from fgkg.domain.looks import look_of
+from fgkg.domain.search_terms import ClauseSum
 from fgkg.graph import search_candidates as candidates
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind
 from fgkg.graph.nearest import nearest
-from fgkg.graph.search_index import evidence_of_garments, read_evidence
+from fgkg.graph.search_index import evidence_of_garments, looks_of_garments, read_evidence
 from fgkg.search.hits import Hit
 from fgkg.search.scoring import LookScorer, Scorer
 
 SPARE_CANDIDATES = 60
 """Scored exactly, beyond twice the number of hits wanted."""
 _FROM_EACH_INDEX = 400
-"""Where the terms and the embedding both count, each index offers this many to choose those from."""
+"""The terms and the embedding each offer this many to choose those from."""
+_GARMENTS_FROM_EACH_INDEX = 800
 
 
 @dataclass
@@ -44,18 +46,17 @@ class Ranker:
 
     def best_garments(self, scorer: LookScorer, k: int, filters: Filters) -> list[Hit]:
         """Single garments in photos, for a collection that has no products."""
-        database, wanted = self.database, 2 * k + SPARE_CANDIDATES
-        cosines: dict[str, float | None] = {}
-        if scorer.vector is not None:
-            cosines.update(
-                nearest(database, "Garment", self.collection, scorer.vector, 2 * k, filters, 2 * wanted)
-            )
+        database, collection, offered = self.database, self.collection, max(2 * k, _GARMENTS_FROM_EACH_INDEX)
+        clauses = scorer.presence_clauses(collection)
+        cosines = candidates.garments_by_terms(database, collection, clauses, filters, scorer.vector, offered)
+        if scorer.vector is not None and len(cosines) == offered:
+            cosines.update(nearest(database, "Garment", collection, scorer.vector, k, filters, offered))
         if len(cosines) < k:
-            cosines = (
-                dict.fromkeys(candidates.passing(database, "Garment", self.collection, filters, wanted))
-                | cosines
-            )
-        found = evidence_of_garments(database, self.collection, list(cosines))
+            spare = candidates.passing(database, "Garment", collection, filters, offered)
+            cosines = candidates.cosines_of(database, spare, scorer.vector) | cosines
+        looks = looks_of_garments(database, list(cosines))
+        likeliest = heapq.nlargest(2 * k, looks, key=lambda uid: scorer.score_look(looks[uid], cosines[uid]))
+        found = evidence_of_garments(database, collection, likeliest)
         scores = {
             uid: scorer.score_look(look_of(evidence, [id]), cosines[uid])
             for uid, (id, evidence) in found.items()
@@ -69,18 +70,20 @@ class Ranker:
         """The most promising first, each with its embedding's cosine to the scorer's."""
         database, collection, vector = self.database, self.collection, scorer.vector
         wanted = 2 * k + SPARE_CANDIDATES
-        offered = wanted if vector is None else max(wanted, _FROM_EACH_INDEX)
+        offered = max(wanted, _FROM_EACH_INDEX)
         clauses = scorer.clauses(collection)
-        found = candidates.by_terms(database, kinds, collection, clauses, filters, vector, offered)
+        offers = candidates.by_terms(database, kinds, collection, clauses, filters, vector, offered)
         if vector is not None:
             neighbours = [
                 one
                 for kind in kinds
                 for one in nearest(database, kind, collection, vector, k, filters, offered)
             ]
-            others = {uid: cosine for uid, cosine in neighbours if uid not in found}
-            gains = candidates.gains_of(database, list(others), clauses)
-            found |= {uid: (gains.get(uid, 0.0), cosine) for uid, cosine in others.items()}
+            others = {uid: cosine for uid, cosine in neighbours if uid not in offers}
+            terms = candidates.terms_of(database, list(others) if clauses else [])
+            offers |= {uid: (terms.get(uid, ""), cosine) for uid, cosine in others.items()}
+        gain = ClauseSum(scorer.clauses(collection, finest=True))
+        found = {uid: (gain(terms), cosine) for uid, (terms, cosine) in offers.items()}
         # What shares no term with the query still counts as a match of the filters.
         if len(found) < (wanted if filters == Filters() else k):
             spare = [

@@ -24,7 +24,8 @@ class Scorer(Protocol):
     vector: Vector | None
     """Compared with each candidate's embedding, to give `cosine`."""
 
-    def clauses(self, collection: str) -> list[Clause]: ...
+    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
+        """The index takes a few hundred; the finest are for ordering what it found."""
 
     def estimate(self, gain: float, cosine: float | None) -> float:
         """Orders candidates before they are read, from the sum of their clauses."""
@@ -44,8 +45,8 @@ class GraphScorer:
         self.uses_text = vector is not None or bool(self.words)
         self.factors = crf.factors + self.uses_text
 
-    def clauses(self, collection: str) -> list[Clause]:
-        least, clauses = self.crf.clauses(collection)
+    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
+        least, clauses = self.crf.clauses(collection, finest)
         for word in sorted(self.words):
             gain = _log_text(NO_PHOTO_COSINE + TITLE_COSINE) - _log_text(NO_PHOTO_COSINE)
             clauses.append(Clause((stem(collection, f"word {word}"),), gain / len(self.words)))
@@ -109,18 +110,25 @@ class LookScorer:
         self.look, self.shares = look, weights.shares_for(look)
         self.vector = vector if "embedding" in self.shares else None
 
-    def clauses(self, collection: str) -> list[Clause]:
-        cells = [
-            (self.shares.get(name, 0.0) * value, f"{name} {cell}")
-            for name, matrix in self.look.items()
-            for cell, value in matrix.items()
-        ]
+    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
         return [
             Clause((prefix,), weight * value)
-            for weight, fact in sorted(cells, reverse=True)[:_LARGEST_CELLS]
-            if weight
+            for weight, fact in self._cells()[: None if finest else _LARGEST_CELLS]
             for prefix, value in linear_levels(collection, fact)
         ]
+
+    def presence_clauses(self, collection: str) -> list[Clause]:
+        """For one garment: a photo's levels also depend on its other garments, so any level will do."""
+        return [Clause((stem(collection, fact),), weight) for weight, fact in self._cells()[:_LARGEST_CELLS]]
+
+    def _cells(self) -> list[tuple[float, str]]:
+        cells = (
+            (self.shares[name] * value, f"{name} {cell}")
+            for name, matrix in self.look.items()
+            if name in self.shares
+            for cell, value in matrix.items()
+        )
+        return sorted(cells, reverse=True)
 
     def estimate(self, gain: float, cosine: float | None) -> float:
         return gain + self.shares.get("embedding", 0.0) * (cosine or 0.0)
