@@ -32,6 +32,10 @@ from fgkg.sources.photos import find_photos, load_photo
 EXAMPLES = Path(__file__).parent.parent / "examples" / "photos"
 
 
+def id_of(number: int) -> str:
+    return hashlib.sha256(str(number).encode()).hexdigest()
+
+
 class Variations:
     """Real scenes with new ids, shaken scores, and vectors moved towards others of their category."""
 
@@ -49,7 +53,7 @@ class Variations:
 
     def make(self, number: int) -> SceneGraph:
         draw = random.Random(number)
-        scene, image_id = draw.choice(self.scenes), hashlib.sha256(str(number).encode()).hexdigest()
+        scene, image_id = draw.choice(self.scenes), id_of(number)
         ids = {region.id: f"{image_id[:16]}-{index}" for index, region in enumerate(scene.regions())}
         relations = [
             link.model_copy(update={"subject": ids[link.subject], "object": ids[link.object]})
@@ -90,7 +94,7 @@ class Variations:
         return moved / np.linalg.norm(moved)
 
 
-def time_writes(client: Client, variations: Variations, numbers: range) -> None:
+def time_writes(client: Client, variations: Variations, numbers: Sequence[int]) -> None:
     """As in an ingest, this thread makes the records and others write them."""
     written, times = [0], [time.perf_counter()]
 
@@ -99,8 +103,8 @@ def time_writes(client: Client, variations: Variations, numbers: range) -> None:
         write_scenes(client.database, client.collection, scenes, files)
         written.append(written[-1] + len(scenes))
         times.append(time.perf_counter())
-        if len(times) % 50 == 0:
-            note(f"{numbers.start + written[-1]:,} photos, {rate(written[-50], written[-1])} a second")
+        if len(times) % 40 == 0:
+            note(f"{written[-1]:,} of {len(numbers):,} photos, {rate(written[-40], written[-1])} a second")
 
     def rate(first: float, last: float) -> int:
         start, end = np.interp([first, last], written, times)
@@ -173,7 +177,8 @@ def main(
         def stored() -> list[str]:
             return [id for page in id_pages(client.database, "Image", collection, 20_000) for id in page]
 
-        if missing := range(len(stored()), photos):
+        present = set(stored())
+        if missing := [number for number in range(photos) if id_of(number) not in present]:
             time_writes(client, Variations(scenes), missing)
         if lookups:
             time_lookups(client, stored(), lookups)

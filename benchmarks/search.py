@@ -132,7 +132,7 @@ class Exhaustive:
         return self.best(scorer, k, filters, ["Garment"])
 
     def score_everything(self, trials: Sequence[Trial]) -> None:
-        """What a ceiling shows to be under the search's own tenth hit cannot be in the top 10, and is skipped."""
+        """Skips what a ceiling shows to be under the search's own tenth hit."""
         for kind in ("Image", "Product", "Garment"):
             asked = [
                 (trial, *one[:2]) for trial, one in zip(trials, self.asked, strict=True) if kind in one[2]

@@ -68,6 +68,13 @@ def test_no_named_query_scans_a_label(client, query):
     assert not [step for step in steps if "Scan" in step["operator"]]
 
 
+@pytest.mark.parametrize("name", ["garments", "with-part", "layered", "uncertain"])
+def test_a_lookup_stops_at_its_limit_without_sorting_the_category(client, name):
+    query = named_queries()[name]
+    operators = {step["operator"].strip() for step in client.query(f"EXPLAIN {query.cypher}", query.defaults)}
+    assert "Limit" in operators and not operators & {"Sort", "Top"}
+
+
 def test_mistakes_with_named_queries_say_what_is_possible(run):
     assert "with-part" in run("query", "with-prat", exit_code=1).stderr
     assert "it takes category" in run("query", "garments", "-p", "colour=red", exit_code=1).stderr

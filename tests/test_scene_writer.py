@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from builders import count, garment, scene, snapshot, street, vector
 
@@ -34,6 +36,26 @@ def test_writing_again_changes_nothing(client):
     before = snapshot(client)
     write(client, street("a"), street("b"), street("a"))
     assert snapshot(client) == before
+
+
+def test_writers_that_race_for_new_photos_store_each_once(client, new_client):
+    scenes = [street(f"p{number}") for number in range(12)]
+    with ThreadPoolExecutor(3) as pool:
+        orders = (scenes, scenes[::-1], scenes[6:] + scenes[:6])
+        list(pool.map(lambda batch: write_scenes(client.database, client.collection, batch), orders))
+    alone = new_client()
+    write(alone, *scenes)
+    assert snapshot(client) == snapshot(alone)
+
+
+def test_the_lookups_of_parts_and_layers_follow_a_changed_category(client):
+    def rename(stored):
+        stored.garments[0].edits = Edits(category="jacket")
+
+    edit(client, write(client, street("a")), rename)
+    for category, wanted in (("coat", []), ("jacket", ["a-0"])):
+        assert [row["garment"] for row in client.query("with-part", category=category)] == wanted
+        assert [row["outer"] for row in client.query("layered", outer=category, inner="top")] == wanted
 
 
 def test_every_node_has_the_label_and_every_fact_has_its_source_and_model(client):

@@ -8,12 +8,15 @@ from PIL import Image
 from fgkg.domain.errors import InputError
 from fgkg.domain.evidence import photo_evidence
 from fgkg.domain.filters import Filters
+from fgkg.domain.looks import look_of
 from fgkg.domain.ontology import ATTRIBUTES, COLORS
 from fgkg.domain.relation_mixtures import shipped_mixtures
 from fgkg.domain.scene import Attribute, Color, Doubt, Edits, Garment, Part, SceneGraph
 from fgkg.domain.sentences import understand
 from fgkg.graph import nearest as neighbours
+from fgkg.graph.identity import uid
 from fgkg.graph.scene_writer import rewrite_scene, write_scenes
+from fgkg.graph.search_index import looks_of_garments
 from fgkg.search import ranking
 from fgkg.search.crf import Crf
 from fgkg.search.scoring import GraphScorer
@@ -276,6 +279,7 @@ def as_if_large(monkeypatch):
     """Shrinks the limits, so that a small collection takes the paths of a large one."""
     monkeypatch.setattr(ranking, "SPARE_CANDIDATES", 2)
     monkeypatch.setattr(ranking, "_FROM_EACH_INDEX", 10)
+    monkeypatch.setattr(ranking, "_GARMENTS_FROM_EACH_INDEX", 20)
     monkeypatch.setattr(neighbours, "_FEW", 10)
     monkeypatch.setattr(neighbours, "_FIRST_ASK", 10)
     monkeypatch.setattr(neighbours, "_LARGEST_ASK", 80)
@@ -297,6 +301,16 @@ def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sent
     scorer = GraphScorer(Crf(understand(sentence).graph, shipped_mixtures()))
     everything = sorted((scorer.score(photo_evidence(one), None) for one in CROWD + RARE), reverse=True)
     assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
+
+
+def test_the_quick_look_of_a_garment_is_that_of_its_whole_photo(crowd):
+    garments = {
+        uid("Garment", crowd.collection, one.id): (one, photo) for photo in CROWD for one in photo.garments
+    }
+    looks = looks_of_garments(crowd.database, list(garments))
+    for name, (one, photo) in garments.items():
+        for matrix, cells in look_of(photo_evidence(photo), [one.id]).items():
+            assert looks[name][matrix] == pytest.approx(cells, abs=1e-3)
 
 
 def test_a_filter_never_shortens_the_list(crowd, as_if_large):

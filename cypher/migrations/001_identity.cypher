@@ -20,13 +20,16 @@ CREATE FULLTEXT INDEX fgkg_search_terms IF NOT EXISTS FOR (n:FgkgImage|FgkgProdu
 OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}};
 
 CREATE VECTOR INDEX fgkg_image_embedding IF NOT EXISTS FOR (n:FgkgImage) ON n.embedding
-OPTIONS {indexConfig: {`vector.dimensions`: 768, `vector.similarity_function`: 'cosine'}};
+OPTIONS {indexConfig: {
+  `vector.dimensions`: 768, `vector.similarity_function`: 'cosine', `vector.hnsw.ef_construction`: 50
+}};
 
 // Most vectors are garments', so this index sets the speed of writing. It is only asked for garments like
-// a garment, which a cheaper graph finds well. Sentences lie far from all photos, and need the default.
+// a garment, which a cheaper graph finds well. Sentences lie far from all photos, and need a better one.
 CREATE VECTOR INDEX fgkg_garment_embedding IF NOT EXISTS FOR (n:FgkgGarment) ON n.embedding
 OPTIONS {indexConfig: {
-  `vector.dimensions`: 768, `vector.similarity_function`: 'cosine', `vector.hnsw.ef_construction`: 32
+  `vector.dimensions`: 768, `vector.similarity_function`: 'cosine',
+  `vector.hnsw.m`: 8, `vector.hnsw.ef_construction`: 32
 }};
 
 CREATE VECTOR INDEX fgkg_product_embedding IF NOT EXISTS FOR (n:FgkgProduct) ON n.embedding

@@ -9,6 +9,7 @@ USING INDEX g:Fgkg(collection, category, score)
 WHERE g.score >= 0 AND g:Garment
   AND ($color IS NULL OR any(has IN [(g)-[r:HAS_COLOR]->(c) WHERE c.name = $color | r] WHERE has.share >= $min_share))
   AND ($attribute IS NULL OR $attribute IN [(g)-[:HAS_ATTRIBUTE]->(a) | a.name])
-WITH g ORDER BY g.score DESC LIMIT $limit
+// Only an order by all of its properties is read off the index.
+WITH g ORDER BY g.collection DESC, g.category DESC, g.score DESC LIMIT $limit
 MATCH (i)-[:SHOWS]->(g)
 RETURN i.path AS path, g.id AS garment, g.score AS score, g.box AS box

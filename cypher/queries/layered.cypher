@@ -5,6 +5,7 @@
 MATCH (g)-[over:OVER {fgkg_pair: $collection + '/' + $outer + '/' + $inner}]->(under)
 USING INDEX over:OVER(fgkg_pair, score)
 WHERE over.score >= 0
-WITH g, over, under ORDER BY over.score DESC LIMIT $limit
+// Only an order by all of its properties is read off the index.
+WITH g, over, under ORDER BY over.fgkg_pair DESC, over.score DESC LIMIT $limit
 MATCH (i)-[:SHOWS]->(g)
 RETURN i.path AS path, g.id AS outer, under.id AS inner, over.score AS score

@@ -7,7 +7,9 @@
 MATCH (part:Fgkg {fgkg_pair: $collection + '/' + $category + '/' + $part})
 USING INDEX part:Fgkg(fgkg_pair, score)
 WHERE part.score >= 0
-WITH part, [(g)-[:HAS_PART]->(part) | g][0] AS g ORDER BY part.score DESC
+// Only an order by all of its properties is read off the index.
+WITH part ORDER BY part.fgkg_pair DESC, part.score DESC
+WITH [(g)-[:HAS_PART]->(part) | g][0] AS g
 WHERE $color IS NULL OR any(has IN [(g)-[r:HAS_COLOR]->(c) WHERE c.name = $color | r] WHERE has.share >= $min_share)
 WITH DISTINCT g LIMIT $limit
 MATCH (i)-[:SHOWS]->(g)

@@ -7,6 +7,7 @@ CRF would give, over every photo, without loading any. Fewer digits in a query m
 
 import math
 import zlib
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,7 +25,10 @@ _DIGITS = [f"{level // 16}{level // 4 % 4}{level % 4}" for level in range(64)]
 _MOST_COST = 3.0
 """A cost is minus a log probability. Levels are even in its root: finest where the best hits are."""
 _FAINTEST = math.exp(-_MOST_COST)
+_BOUNDS = [-math.exp(-_MOST_COST * (level / len(_DIGITS)) ** 2) for level in range(1, len(_DIGITS))]
+"""Between the levels, as negated probabilities."""
 _LINEAR_LEVELS = 16
+_LINEAR_DIGITS = "0123456789abcdeff"
 MOST_CLUTTER = 32.0
 
 
@@ -52,7 +56,10 @@ class ClauseSum:
         self.stems = {prefix[:STEM_LENGTH] for prefix in prefixes}
 
     def __call__(self, terms: str) -> float:
-        words = [word for word in terms.split() if word[:STEM_LENGTH] in self.stems]
+        spaced = f" {terms}"
+        words = [
+            stem + rest.partition(" ")[0] for stem in self.stems for rest in spaced.split(f" {stem}")[1:]
+        ]
         begun = {word[:length] for word in words for length in range(STEM_LENGTH, len(word) + 1)}
         gain = sum(self.gains.get(prefix, 0.0) for prefix in begun)
         return gain + sum(clause.gain for clause in self.negated if begun.isdisjoint(clause.prefixes))
@@ -90,19 +97,18 @@ def clutter_of(item: Item) -> float:
 
 def search_terms(collection: str, evidence: Evidence) -> str:
     words = [stem(collection, fact) for fact in dict.fromkeys(_plain_facts(evidence))]
-    for fact, probability in _probable_facts(evidence):
-        if probability > _FAINTEST:
-            level = math.sqrt(max(-math.log(probability), 0.0) / _MOST_COST) * len(_DIGITS)
-            words.append(stem(collection, fact) + _DIGITS[min(int(level), len(_DIGITS) - 1)])
-    linear = {
-        f"{name} {cell}": value
+    words += [
+        stem(collection, fact) + _DIGITS[bisect(_BOUNDS, -probability)]
+        for fact, probability in _probable_facts(evidence)
+        if probability > _FAINTEST
+    ]
+    words += [
+        stem(collection, f"{name} {cell}") + _LINEAR_DIGITS[int(value * _LINEAR_LEVELS)]
         for name, matrix in look_of(evidence).items()
         for cell, value in matrix.items()
-    }
-    linear[CLUTTER] = sum(map(clutter_of, evidence.items)) / MOST_CLUTTER
-    for fact, value in linear.items():
-        words.append(f"{stem(collection, fact)}{min(int(value * _LINEAR_LEVELS), _LINEAR_LEVELS - 1):x}")
-    return " ".join(words)
+    ]
+    clutter = min(sum(map(clutter_of, evidence.items)) / MOST_CLUTTER, 1.0)
+    return " ".join([*words, stem(collection, CLUTTER) + _LINEAR_DIGITS[int(clutter * _LINEAR_LEVELS)]])
 
 
 def _plain_facts(evidence: Evidence) -> Iterator[str]:
@@ -142,13 +148,15 @@ def filter_stems(collection: str, filters: Filters) -> list[list[str]]:
 def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
     """A fact about a garment is given relative to the best garment of its class, so that logs add up."""
     found: defaultdict[str, list[float]] = defaultdict(list)
-    best: defaultdict[str, float] = defaultdict(float)
     classes = [_likely_classes(item) for item in evidence.items]
-    for name, probability in (pair for pairs in classes for pair in pairs.items()):
-        found[name].append(probability)
-        best[name] = max(best[name], probability)
-    described: defaultdict[str, float] = defaultdict(float)
+    for likely in classes:
+        for name, probability in likely.items():
+            found[name].append(probability)
+    best = {name: max(probabilities) for name, probabilities in found.items()}
+    described: dict[str, float] = {}
     for item, likely in zip(evidence.items, classes, strict=True):
+        if not (item.attributes or item.colors):
+            continue
         qualities = [*item.attributes.items(), *((f"color {name}", p) for name, p in item.colors.items())]
         if len(item.shares) > 1:
             qualities += [
@@ -159,7 +167,8 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
             for quality, chance in qualities if probability > 0.1 else ():
                 if probability * chance > _FAINTEST:
                     fact = f"{name}|{quality}"
-                    described[fact] = max(described[fact], relative * chance)
+                    if relative * chance > described.get(fact, 0.0):
+                        described[fact] = relative * chance
     mixtures = shipped_mixtures()
     for edge, stored in evidence.edges.items():
         most = EDGE_TRUST * stored + 1 - EDGE_TRUST

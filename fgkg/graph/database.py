@@ -81,7 +81,7 @@ def lock_collection(tx: Transaction, collection: str) -> None:
 
 
 class _Unspelt(list[Any]):
-    """The driver spells out each parameter for its log, even when that is off: ten times the cost of sending."""
+    """The driver spells out parameters for its log even when that is off, which costs more than sending."""
 
     def __repr__(self) -> str:
         return f"<{len(self)} items>"

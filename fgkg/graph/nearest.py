@@ -13,7 +13,8 @@ from fgkg.domain.filters import Filters
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import BY_TERMS, COSINE, Kind, parameters, passes, required_terms, scan
 
-_FIRST_ASK = 400
+_BY_INDEX = "CALL db.index.vector.queryNodes($index, $ask, $vector) YIELD node AS n"
+_FIRST_ASK = 250
 _LARGEST_ASK = 4000
 _FEW = 1500
 """So many are compared one by one in the time that the index takes."""
@@ -40,37 +41,30 @@ def nearest(
     filters = filters or Filters()
     if filters.on_offer and kind != "Product":
         return []
-    values = parameters(kind, collection, filters) | {"vector": np.asarray(vector, float).tolist()}
+    values = parameters(kind, collection, filters)
+    values |= {"vector": np.asarray(vector, float).tolist(), "terms": required_terms(collection, filters)}
 
-    def best(start: str, cosine: str, **more: Any) -> list[Neighbour]:
-        cypher = f"""{start} WITH n, {cosine} AS cosine ORDER BY cosine DESC LIMIT $limit
-        RETURN n.uid AS uid, cosine"""
-        return [Neighbour(**row) for row in database.read(cypher, **values | {"limit": max(k, most)} | more)]
+    def best(start: str, limit: int = max(k, most), **more: Any) -> list[Neighbour]:
+        """The filters cost more than the cosine, so they are tested in its order, until enough pass."""
+        cypher = f"""{start} WITH n, {COSINE} AS cosine WHERE cosine IS NOT NULL
+        WITH n, cosine ORDER BY cosine DESC SKIP 0 WHERE {passes(kind, filters)}
+        RETURN n.uid AS uid, cosine LIMIT $limit"""
+        return [Neighbour(**row) for row in database.read(cypher, **values | {"limit": limit} | more)]
 
-    if _count(database, values["prefix"]) > _FEW:
-        by_index = "CALL db.index.vector.queryNodes($index, $ask, $vector) YIELD node AS n, score"
+    def exceeds(start: str, count: int) -> bool:
+        cypher = f"{start} WITH n SKIP $count RETURN 1 LIMIT 1"
+        return bool(database.read(cypher, **values, count=count))
+
+    if exceeds("MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix", _FEW):
+        by_terms = filters.on_garment and kind != "Garment"
         # The index's last answers are its least reliable, so twice as many as are needed must pass.
         ask, needed = max(_FIRST_ASK, 4 * k, most), 2 * k
-        while ask <= max(_LARGEST_ASK, 4 * k, most):
-            index, limit = f"fgkg_{kind.lower()}_embedding", max(needed, most)
-            found = best(
-                f"{by_index} WHERE {passes(kind, filters)}",
-                COSINE,
-                index=index,
-                ask=ask,
-                limit=limit,
-            )
+        largest = max(_LARGEST_ASK, ask) if not by_terms or exceeds(BY_TERMS, _LARGEST_ASK) else 0
+        while ask <= largest:
+            found = best(_BY_INDEX, max(needed, most), index=f"fgkg_{kind.lower()}_embedding", ask=ask)
             if len(found) >= needed:
                 return found[: max(k, most)]
             ask = int(ask * 1.5 * needed / max(len(found), 1))
-        if filters.on_garment and kind != "Garment":
-            start = f"{BY_TERMS} WHERE {passes(kind, filters)} AND n.embedding IS NOT NULL"
-            if len(found := best(start, COSINE, terms=required_terms(collection, filters))) >= k:
-                return found
-    return best(f"{scan(kind, filters)} AND n.embedding IS NOT NULL", COSINE)
-
-
-def _count(database: Database, prefix: str) -> int:
-    """Stops just past `_FEW`."""
-    cypher = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix WITH n LIMIT $limit RETURN count(n) AS count"
-    return int(database.read(cypher, prefix=prefix, limit=_FEW + 1)[0]["count"])
+        if by_terms and len(found := best(BY_TERMS, max(k, min(most, _FIRST_ASK)))) >= k:
+            return found
+    return best(scan(kind, filters))

@@ -84,13 +84,15 @@ FOREACH (outfit IN scene.outfits |
     CREATE (o)-[fact:CONTAINS]->(g) SET fact = outfit.fact))
 """
 _CREATE = _WRITE % {
-    "image": "CREATE (i:Fgkg:Image:FgkgImage) SET i = scene.node, i.path = scene.path, i.paths = [scene.path]",
+    "image": """CREATE (i:Fgkg:Image:FgkgImage)
+SET i = scene.node, i.path = scene.path, i.paths = [scene.path]""",
     "garment": "CREATE (g:Fgkg:Garment:FgkgGarment) SET g = garment.node",
 }
 _MERGE = _WRITE % {
     "image": """MERGE (i:Fgkg {uid: scene.node.uid})
 ON CREATE SET i:Image:FgkgImage, i.path = scene.path, i.paths = [scene.path] SET i += scene.node""",
-    "garment": "MERGE (g:Fgkg {uid: garment.node.uid}) ON CREATE SET g:Garment:FgkgGarment SET g += garment.node",
+    "garment": """MERGE (g:Fgkg {uid: garment.node.uid})
+ON CREATE SET g:Garment:FgkgGarment SET g += garment.node""",
 }
 
 

@@ -167,8 +167,9 @@ class LocalServer:
         heap = self._configure(port)
         main = "CommunityEntryPoint" if any(library.glob("*neo4j-5.*.jar")) else "Neo4jCommunity"
         command = [
-            str(JAVA), *_JAVA_OPTIONS, f"-Xms{heap}", f"-Xmx{heap}", "-cp", str(library / "*"),
-            f"org.neo4j.server.{main}", self._marker, f"--config-dir={self.folder / 'conf'}", "--console-mode",
+            str(JAVA), *_JAVA_OPTIONS, f"-Xms{heap}", f"-Xmx{heap}",
+            "-cp", str(library / "*"), f"org.neo4j.server.{main}",
+            self._marker, f"--config-dir={self.folder / 'conf'}", "--console-mode",
         ]  # fmt: skip
         with self.log_file.open("wb") as output:
             # Its own session, so that Ctrl-C reaches only the command that started it.

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 CPU_BATCH = 4
 GPU_BATCH = 32
-WRITE_BATCH = 128
-_WRITERS = 2  # one prepares its batch while Neo4j stores the other's
+WRITE_BATCH = 256
+_WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
 _SECONDS_BETWEEN_WRITES = 2.0
 THREADS = min(os.cpu_count() or 1, 8)
 

@@ -28,7 +28,10 @@ MISSED_QUALITY = 0.03
 MISSED_RELATION = 0.2
 IMPLIED_RELATION = 0.7
 """Once all that is worn is named, its relations are nearly settled, and must not count twice."""
-_MOST_CLAUSES = 400
+_MOST_CLAUSES = 260
+_COARSE_DENIALS = ((0.05, 0.2), (0.4, 0.6), (0.75, 0.9))
+"""Above each probability, an unwanted thing costs as if it had the one beside it."""
+_FINE_DENIALS = tuple((typical - 1e-6, typical) for _, typical in reversed([*probability_levels("", "", 2)]))
 
 
 @dataclass(frozen=True)
@@ -185,7 +188,7 @@ class Crf:
         for facts in self._denied_facts():
             levels = [level for fact in facts for level in probability_levels(collection, fact, 2)]
             paid = 0.0
-            for limit, typical in ((0.05, 0.2), (0.4, 0.6), (0.75, 0.9)):
+            for limit, typical in _FINE_DENIALS if finest else _COARSE_DENIALS:
                 prefixes = tuple(prefix for prefix, probability in levels if probability > limit)
                 clauses.append(Clause(prefixes, paid - _log_absence(typical), negated=True))
                 paid = _log_absence(typical)

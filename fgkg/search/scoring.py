@@ -1,13 +1,13 @@
 """The three ways to score a photo or product: by a graph, by a sentence and by another photo."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Protocol
 
 from fgkg.domain.evidence import Evidence, Item
 from fgkg.domain.looks import Look, LookWeights, cosines, look_of
 from fgkg.domain.scene import Vector
-from fgkg.domain.search_terms import ONLY_EMBEDDED, Clause, linear_levels, stem, title_words
+from fgkg.domain.search_terms import ONLY_EMBEDDED, Clause, ClauseSum, linear_levels, stem, title_words
 from fgkg.search.crf import Crf, object_probability
 from fgkg.search.hits import Hit, Match, RelationMatch
 
@@ -17,18 +17,20 @@ TEXT_MIDDLE = 0.11
 NO_PHOTO_COSINE = 0.09
 TITLE_COSINE = 0.05
 """Added for a title that holds all the words that the graph could not take."""
-_LARGEST_CELLS = 20
+_LARGEST_CELLS = 12
+Estimator = Callable[[str, float | None], float]
+"""Takes a candidate's terms and cosine."""
 
 
 class Scorer(Protocol):
     vector: Vector | None
     """Compared with each candidate's embedding, to give `cosine`."""
 
-    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
-        """The index takes a few hundred; the finest are for ordering what it found."""
+    def clauses(self, collection: str) -> list[Clause]:
+        """For the index, which takes a few hundred."""
 
-    def estimate(self, gain: float, cosine: float | None) -> float:
-        """Orders candidates before they are read, from the sum of their clauses."""
+    def estimator(self, collection: str) -> Estimator:
+        """Gives about the score, from the finest levels of the terms, before a candidate is read."""
 
     def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
         """May be 0 for what would score under `at_least`."""
@@ -45,7 +47,10 @@ class GraphScorer:
         self.uses_text = vector is not None or bool(self.words)
         self.factors = crf.factors + self.uses_text
 
-    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
+    def clauses(self, collection: str) -> list[Clause]:
+        return self._clauses(collection, finest=False)[1]
+
+    def _clauses(self, collection: str, finest: bool) -> tuple[float, list[Clause]]:
         least, clauses = self.crf.clauses(collection, finest)
         for word in sorted(self.words):
             gain = _log_text(NO_PHOTO_COSINE + TITLE_COSINE) - _log_text(NO_PHOTO_COSINE)
@@ -53,10 +58,17 @@ class GraphScorer:
         if self.vector is not None and least:
             # Their embedding is all that they have, so they must not start from the bottom.
             clauses.append(Clause((stem(collection, ONLY_EMBEDDED),), -least / 2))
-        return clauses
+        return least, clauses
 
-    def estimate(self, gain: float, cosine: float | None) -> float:
-        return gain + self.uses_text * _log_text(NO_PHOTO_COSINE if cosine is None else cosine)
+    def estimator(self, collection: str) -> Estimator:
+        least, clauses = self._clauses(collection, finest=True)
+        gain = ClauseSum(clauses)
+
+        def estimate(terms: str, cosine: float | None) -> float:
+            text = self.uses_text * _log_text(NO_PHOTO_COSINE if cosine is None else cosine)
+            return math.exp((least + gain(terms) + text) / self.factors)
+
+        return estimate
 
     def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
         text = self._log_text_factor(evidence, cosine)
@@ -110,10 +122,10 @@ class LookScorer:
         self.look, self.shares = look, weights.shares_for(look)
         self.vector = vector if "embedding" in self.shares else None
 
-    def clauses(self, collection: str, finest: bool = False) -> list[Clause]:
+    def clauses(self, collection: str, most_cells: int | None = _LARGEST_CELLS) -> list[Clause]:
         return [
             Clause((prefix,), weight * value)
-            for weight, fact in self._cells()[: None if finest else _LARGEST_CELLS]
+            for weight, fact in self._cells()[:most_cells]
             for prefix, value in linear_levels(collection, fact)
         ]
 
@@ -130,8 +142,9 @@ class LookScorer:
         )
         return sorted(cells, reverse=True)
 
-    def estimate(self, gain: float, cosine: float | None) -> float:
-        return gain + self.shares.get("embedding", 0.0) * (cosine or 0.0)
+    def estimator(self, collection: str) -> Estimator:
+        gain, share = ClauseSum(self.clauses(collection, None)), self.shares.get("embedding", 0.0)
+        return lambda terms, cosine: gain(terms) + share * (cosine or 0.0)
 
     def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
         return self.score_look(look_of(evidence), cosine)
