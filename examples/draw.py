@@ -121,19 +121,18 @@ def jeans(picture: Picture, cloth: np.ndarray) -> None:
     picture.dot(0, 391, 4, "#b9a88a")
 
 
-def dress(picture: Picture, cloth: np.ndarray) -> None:
-    picture.piece(
-        both_sides([(0, 325), (52, 325), (78, 420), (128, 630), (90, 645), (45, 640), (0, 652)]), cloth, 2
-    )
+def dress(picture: Picture, cloth: np.ndarray, hem: float = 640) -> None:
+    skirt = [(0, 325), (52, 325), (78, 420), (128, hem - 10), (90, hem + 5), (45, hem), (0, hem + 12)]
+    picture.piece(both_sides(skirt), cloth, 2)
     picture.piece(
         both_sides([(0, 215), (30, 160), (56, 167), (55, 210), (68, 240), (52, 335), (0, 338)]), cloth
     )
 
 
-def coat(picture: Picture, cloth: np.ndarray, gap: float = 0) -> None:
+def coat(picture: Picture, cloth: np.ndarray, gap: float = 0, hem: float = 620) -> None:
     picture.pair([(68, 168), (96, 184), (118, 320), (126, 462), (92, 467), (80, 330), (66, 250)], cloth)
     picture.pair(
-        [(26, 150), (78, 170), (76, 260), (72, 350), (96, 610), (gap - 2, 620), (gap - 2, 290)], cloth
+        [(26, 150), (78, 170), (76, 260), (72, 350), (96, hem - 10), (gap - 2, hem), (gap - 2, 290)], cloth
     )
     picture.pair(
         [(22, 140), (44, 156), (56, 188), (44, 194), (60, 208), (gap, 305), (22, 200)], cloth * 1.25, 0.5, 1.5
@@ -197,8 +196,8 @@ def main() -> None:
     picture.save("brown-bag")
 
     picture = person("#e3b595", "#4a2f1e")
-    dress(picture, floral("#b3262f"))
-    coat(picture, wool, gap=38)
+    dress(picture, floral("#b3262f"), hem=720)
+    coat(picture, wool, gap=38, hem=510)
     picture.save("coat-over-dress")
 
     picture = person("#8a5a3c", "#17120f")

@@ -16,6 +16,7 @@ from fgkg.vision.detections import Found
 from fgkg.vision.dino import Dino, pretrained_state
 from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import paint_masks
+from fgkg.vision.refiner import propose
 from fgkg.vision.weight_files import pack, unpack_into
 
 
@@ -50,11 +51,21 @@ def test_a_tuned_layer_is_stored_as_its_change_and_a_misfit_is_refused():
 
 def test_duplicates_merge_but_a_top_under_its_jacket_stays():
     jacket, coat, top = np.eye(3)
-    rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * coat], [15, 0, 85, 100, *0.5 * top]]
+    rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * coat], [5, 0, 95, 100, *0.5 * top]]
     alike = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]], bool)
     merged = merge_rows(np.array(rows, np.float32), 3, alike)
     assert merged.scores.argmax(1).tolist() == [0, 2]
     assert merged.scores[0, 1] > 0, "the coat is kept as the runner-up"
+
+
+def test_neighbouring_locations_make_one_proposal_between_their_boxes():
+    boxes = torch.tensor([[[0.0, 0, 100, 100], [0, 0, 100, 110], [200, 0, 260, 50], [0, 0, 100, 70]]])
+    scores = torch.tensor([[[0.8, 0.1], [0.7, 0.3], [0.5, 0.0], [0.0, 0.4]]])
+    proposed = propose(boxes, torch.zeros(1, 4, 2), scores, considered=4, kept=4)
+    best, names = proposed.logits[0].sigmoid().max(-1)
+    assert best[:3].tolist() == pytest.approx([0.8, 0.5, 0.4], abs=0.01) and best[3] < 0.01
+    assert names[:3].tolist() == [0, 0, 1], "a smaller box of another class is a thing of its own"
+    assert 100 < proposed.boxes[0, 0, 3] < 105
 
 
 def test_a_pixel_goes_to_the_surer_garment():

@@ -7,10 +7,13 @@ import torch
 from conftest import ROOT
 
 import fgkg
+from fgkg.domain.catalogue import Product
 from fgkg.domain.ontology import GARMENTS, PARTS
 from fgkg.sources.photos import load_photo
+from fgkg.training.detector_batches import Batch
 from fgkg.training.detector_loop import Schedule, fit_detector
 from fgkg.training.detector_sources import TrainingSet
+from fgkg.training.detector_views import Views
 from fgkg.vision.detector_network import DetectorNetwork
 from fgkg.vision.tagger import Tagger
 from fgkg.weights import shipped
@@ -40,6 +43,20 @@ def test_a_detector_learns_a_new_category_and_keeps_the_old_ones(run, client, tm
     assert own.read([load_photo(PHOTOS / "blue-jeans.jpg")])[0].garments[0].category == "pants"
     assert own.model != client.vision.model
     assert not out.with_suffix(".checkpoint").exists()
+
+
+def test_a_category_that_only_a_catalogue_shows_is_absent_from_the_other_photos(tmp_path):
+    data = TrainingSet()
+    data.add_coco(coco_file(tmp_path, 2))
+    data.add_products(
+        [Product(id=str(n), category="poncho", images=[str(PHOTOS / "black-coat.jpg")]) for n in range(3)], 3
+    )
+    views = Views(data.samples, data.garments, data.parts, seed=0)
+    labelled = Batch(*views.batches.tensors(views.canvas(0))).labelled
+    assert [name for name, known in zip(data.garments, labelled, strict=False) if known] == [
+        "haori",
+        "poncho",
+    ]
 
 
 def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path):

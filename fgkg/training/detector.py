@@ -13,18 +13,22 @@ from sklearn.linear_model import LogisticRegression
 
 from fgkg.domain.errors import InputError
 from fgkg.evaluation.matching import match_boxes
-from fgkg.training.detector_frozen import cached_views, fit_heads
+from fgkg.training.detector_frozen import fit_heads
 from fgkg.training.detector_loop import Schedule, fit_detector
 from fgkg.training.detector_sources import TrainingSet
+from fgkg.training.detector_views import BackboneNetwork, Views
 from fgkg.training.samples import Sample
 from fgkg.vision.compiling import calibrate
-from fgkg.vision.detector import UNCALIBRATED, WHOLE_PATCHES, Detector, Look, window_pixels
+from fgkg.vision.detector import STEP, UNCALIBRATED, WHOLE_PATCHES, Detector, Look, window_pixels
 from fgkg.vision.detector_network import DetectorNetwork
 from fgkg.vision.dino import pretrained_state
-from fgkg.vision.runtime import resolve_device
-from fgkg.vision.weight_files import pack, write_weights
+from fgkg.vision.runtime import Network, Runner, load_runner, resolve_device
+from fgkg.vision.weight_files import Tensors, pack, write_weights
 
 DROP_RATE = 0.15
+Settings = dict[str, Any]
+WORTH_COMPILING = 200
+"""From so many pictures, int8 wins back the time that compiling takes."""
 FEWEST_TO_CALIBRATE = 50
 """Right candidates, and wrong ones."""
 CLASS_OFFSET_SCALE = 0.5
@@ -59,8 +63,10 @@ def train_detector(
         key = hashlib.sha256(
             f"{[sample.targets for sample in data.samples]} {schedule.seed} {start}".encode()
         )
-        views = cached_views(network, data.samples, schedule.seed, folder / key.hexdigest()[:12], report)
-        network = fit_heads(network, views, schedule, folder / "state.pt", report)
+        views = Views(data.samples, network.garments, network.parts, schedule.seed)
+        backbone = _frozen_backbone(network, data, folder / "start.safetensors", views.count)
+        cached = views.all(backbone, folder / key.hexdigest()[:12], report)
+        network = fit_heads(network, cached, schedule, folder / "state.pt", report)
     else:
         network = fit_detector(network, data.samples, schedule, device, folder / "state.pt", report)
     report(f"calibrating on {len(data.held_out)} held-out photos")
@@ -68,11 +74,23 @@ def train_detector(
     shutil.rmtree(folder)
 
 
-def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
-    int8 = calibrate(network, (pixels[None] for pixels in _varied_pixels(data)), "backbone.")
+def _frozen_backbone(network: DetectorNetwork, data: TrainingSet, file: Path, views: int) -> Runner:
+    _write_uncalibrated(network, data, file)
+    backbone = Network("detector-backbone", lambda: BackboneNetwork.load(file), file, STEP)
+    return load_runner(backbone, "cpu", "int8" if views >= WORTH_COMPILING else "eager")
+
+
+def _write_uncalibrated(network: DetectorNetwork, data: TrainingSet, out: Path) -> tuple[Tensors, Settings]:
+    """With its int8 form, but with its raw scores."""
+    int8 = calibrate(network.eval(), (pixels[None] for pixels in _varied_pixels(data)), "backbone.")
     tensors = pack(network.state_dict(), pretrained_state("backbone.")) | int8
-    settings: dict[str, Any] = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
+    settings: Settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
     write_weights(out, "detector", tensors, settings)
+    return tensors, settings
+
+
+def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
+    tensors, settings = _write_uncalibrated(network, data, out)
     detector = Detector(out, device, "eager")
     looks = [detector.look([_picture(sample)])[0] for sample in data.held_out]
     settings["calibration"] = {
@@ -137,11 +155,13 @@ def _take_over(network: DetectorNetwork, trained: DetectorNetwork) -> None:
     garments, parts = places(trained.garments, network.garments), places(trained.parts, network.parts)
     every = places([*trained.garments, *trained.parts, ""], [*network.garments, *network.parts, ""])
     per_class = {".naming.1.": every, ".garment_kind.": garments, ".part_kind.": parts}
+    for kind, rows in enumerate((garments, parts)):
+        per_class |= {f".renaming.{kind}": rows, f".meanings.{kind}": rows}
     state = network.state_dict()
     for name, old in trained.state_dict().items():
         if name == "ownership.prior":
             state[name][parts[1][:, None], garments[1]] = old[parts[0][:, None], garments[0]]
-        elif rows := next((rows for key, rows in per_class.items() if key in name), None):
-            state[name][rows[1]] = old[rows[0]]
+        elif moved := next((rows for key, rows in per_class.items() if key in name), None):
+            state[name][moved[1]] = old[moved[0]]
         else:
             state[name].copy_(old)

@@ -170,6 +170,9 @@ class Batches(Dataset[Batch]):
             self.pools[sample.kind].append(sample)
             if sample.kind == "street":
                 self.pools[f"from {sample.source}"].append(sample)
+        # A catalogue's own category would otherwise never be shown where it is not, and be found everywhere.
+        shown = {target.names[0] for sample in samples for target in sample.targets}
+        self.always_labelled = shown.difference(*(sample.labelled for sample in samples))
         self.chances = {name: _chances(pool) for name, pool in self.pools.items()}
 
     def __getitem__(self, step: int) -> Batch:
@@ -250,7 +253,9 @@ class Batches(Dataset[Batch]):
                 classes[slot] = -1 if target.ignored else self.index[target.names[0]]
                 tolerated[slot, [self.index[name] for name in target.names[not target.ignored :]]] = True
                 instance[slot] = number * (target.masked and number < 200)
-        labelled = np.array([name in (canvas.labelled or ()) for name in self.index])
+        labelled = np.array(
+            [name in self.always_labelled or name in (canvas.labelled or ()) for name in self.index]
+        )
         size = (canvas.width * 2 // 7, canvas.height * 2 // 7)
         maps = [
             cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
@@ -259,10 +264,16 @@ class Batches(Dataset[Batch]):
         return canvas.pixels, boxes, classes, tolerated, instance, labelled, *maps
 
 
-def _chances(pool: Sequence[Sample]) -> np.ndarray:
-    """Cumulative: photos with a rare category come up more often, and so do those that label parts."""
+def importance(pool: Sequence[Sample]) -> np.ndarray:
+    """From 1: photos with a rare category come up more often, and so do those that label parts."""
     names = [{target.names[0] for target in sample.targets} for sample in pool]
     counts = Counter(name for present in names for name in present)
     rarity = [max((0.05 * len(pool) / counts[name] for name in present), default=1) for present in names]
-    weights = np.sqrt(np.clip(rarity, 1, 6)) * [1.6 if "pocket" in sample.labelled else 1 for sample in pool]
+    with_parts = [1.6 if "pocket" in sample.labelled else 1 for sample in pool]
+    return np.asarray(np.sqrt(np.clip(rarity, 1, 6)) * with_parts)
+
+
+def _chances(pool: Sequence[Sample]) -> np.ndarray:
+    """Cumulative."""
+    weights = importance(pool)
     return np.asarray(np.cumsum(weights) / weights.sum())

@@ -8,62 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fgkg.training.detector_batches import Batch, Batches, Canvas
+from fgkg.training.detector_batches import Batch
 from fgkg.training.detector_loop import Checkpoint, Schedule
 from fgkg.training.detector_loss import detector_losses
+from fgkg.training.detector_views import CLOSE_SHAPES, View
 from fgkg.training.muon import Muon
-from fgkg.training.samples import Sample
 from fgkg.vision.detector_network import DetectorNetwork
 
-CLOSE_SHAPES = ((644, 280), (560, 308), (448, 392), (364, 476))
-WHOLE_SHAPES = ((336, 224), (336, 224), (336, 224), (252, 364), (476, 168))
-FIRST_AND_LAST_LAYERS = ("fine_pixels", "naming.1", "placing.2", "prototypes", "parsing")
+FIRST_AND_LAST_LAYERS = (
+    "fine_pixels", "naming.1", "placing.2", "prototypes", "parsing", "ownership",
+    "renaming", "moving", "meanings",
+)  # fmt: skip
 RATES = (2.5e-3, 3e-3)
-"""Muon's for the hidden convolutions, and AdamW's for the rest."""
-View = dict[str, torch.Tensor]
-
-
-def canvases(samples: Sequence[Sample], batches: Batches, seed: int) -> Iterator[Canvas]:
-    """Each person up close, and as many augmented whole pictures: people, products and backgrounds."""
-    random = np.random.default_rng(seed)
-    people = [sample for sample in samples if sample.kind == "street" and sample.targets]
-    for number, sample in enumerate(people):
-        x1, y1, x2, y2 = sample.targets[-1].box
-        shape = min(
-            CLOSE_SHAPES, key=lambda shape: abs(np.log(shape[0] / shape[1] * (x2 - x1 + 1) / (y2 - y1 + 1)))
-        )
-        canvas = Canvas(*shape, random)
-        canvas.paste(sample, (0, 1), True, random.uniform(0.92, 1.08))
-        yield canvas
-        if number % 16 == 15:
-            yield batches.picture(Canvas(*CLOSE_SHAPES[-1], random), close=True)
-    for _ in range(max(len(people), len(samples) // 3)):
-        yield batches.picture(Canvas(*WHOLE_SHAPES[random.integers(len(WHOLE_SHAPES))], random), close=False)
-
-
-def cached_views(
-    network: DetectorNetwork,
-    samples: Sequence[Sample],
-    seed: int,
-    folder: Path,
-    report: Callable[[str], None],
-) -> list[View]:
-    """About 2 MB each, on disk, so that a run resumes and memory stays flat."""
-    folder.mkdir(exist_ok=True)
-    batches = Batches(samples, network.garments, network.parts, 1, seed)
-    views = []
-    for number, canvas in enumerate(canvases(samples, batches, seed)):
-        path = folder / f"{number}.pt"
-        if not path.exists():
-            view = dict(zip(Batch._fields, map(torch.from_numpy, batches.tensors(canvas)), strict=True))
-            with torch.no_grad():
-                view["maps"] = network.eval().backbone_maps(view["pixels"][None])[0].half().contiguous()
-            torch.save(view, folder / "partial")
-            (folder / "partial").replace(path)
-        views.append(torch.load(path, mmap=True, weights_only=True))
-        if number % 100 == 99:
-            report(f"features of {number + 1} pictures")
-    return views
+"""Muon's for the hidden layers, and AdamW's for the rest."""
 
 
 def fit_heads(
@@ -75,11 +32,15 @@ def fit_heads(
 ) -> DetectorNetwork:
     torch.manual_seed(schedule.seed)
     network.backbone.requires_grad_(False)
+    for weight in (one for one in network.train().parameters() if one.ndim == 4):
+        weight.data = weight.data.contiguous(memory_format=torch.channels_last)
     learning = {name: one for name, one in network.named_parameters() if one.requires_grad}
     hidden = {
         name
         for name, one in learning.items()
-        if one.ndim == 4 and not any(part in name for part in FIRST_AND_LAST_LAYERS)
+        if one.ndim > 1
+        and min(one.shape[:2]) > 16
+        and not any(part in name for part in FIRST_AND_LAST_LAYERS)
     }
     muon = Muon([one for name, one in learning.items() if name in hidden], RATES[0])
     adam = torch.optim.AdamW(

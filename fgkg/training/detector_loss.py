@@ -10,7 +10,8 @@ from torch.nn import functional
 from fgkg.training.detector_batches import MOST_TARGETS, Batch
 from fgkg.training.samples import UNLABELLED
 from fgkg.vision.detector_network import FEATURES, Dense, DetectorNetwork
-from fgkg.vision.ownership import Regions, coverage
+from fgkg.vision.ownership import Regions, coverage, overlap, shaken
+from fgkg.vision.refiner import Proposals
 
 LOCATIONS_PER_TARGET = 10
 KIND_WEIGHTS = (1.0, 0.8, 0.3)
@@ -21,17 +22,6 @@ class Assignment(NamedTuple):
     """[batch, targets, LOCATIONS_PER_TARGET], best first."""
     quality: Tensor
     """The score that each should learn: 0 where it is not assigned after all."""
-
-
-def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
-    """IoU of xyxy boxes that broadcast."""
-    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = first.unbind(-1), second.unbind(-1)
-    shared = (ax2.minimum(bx2) - ax1.maximum(bx1)).relu() * (ay2.minimum(by2) - ay1.maximum(by1)).relu()
-    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared + 1e-6
-    if not generalised:
-        return shared / union
-    hull = (ax2.maximum(bx2) - ax1.minimum(bx1)) * (ay2.maximum(by2) - ay1.minimum(by1)) + 1e-6
-    return shared / union - (hull - union) / hull
 
 
 def centrality(points: Tensor, boxes: Tensor) -> Tensor:
@@ -101,13 +91,47 @@ def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dic
         for slot, offset, assigned in zip(slots, (0, network.class_counts[0]), assignments, strict=False)
         for features in [at(dense.features, assigned.locations[..., 0])]
     )
+    second = [
+        refinement_losses(proposed, refined, batch, slot, slice(start, start + refined.logits.shape[-1]))
+        for proposed, refined, slot, start in zip(
+            *network.second_stage(dense), slots, (0, network.class_counts[0]), strict=False
+        )
+    ]
     return {
         "class": 2 * ((errors * counted).sum((0, 1)) * torch.cat(class_weights)).sum(),
         "box": 2 * box_loss,
+        "second class": 0.3 * (second[0][0] + second[1][0]),
+        "second box": second[0][1] + second[1][1],
         "mask": mask_loss(dense, batch, assignments[0], slots[0]),
         "owner": 0.3 * ownership_loss(network, parts, garments, present[:, slots[1]], present[:, slots[0]]),
         "parsing": parsing_loss(dense.parsing, batch.parsing),
     }
+
+
+def refinement_losses(
+    proposed: Proposals, refined: Proposals, batch: Batch, slot: slice, names: slice
+) -> tuple[Tensor, Tensor]:
+    """For scores, a target takes one proposal, so that repeats learn to give way; for boxes, all near it."""
+    boxes, present = batch.boxes[:, slot, None], batch.classes[:, slot, None] >= 0
+    classes = (batch.classes[:, slot] - names.start).clamp(min=0)
+    with torch.no_grad():
+        ious = overlap(boxes, refined.boxes[:, None]) * present
+        fitness = (at(refined.logits.sigmoid().mT, classes) + 0.01).sqrt() * ious.square() * (ious > 0.3)
+        # A proposal that fits two targets, as a box around both shoes may, serves the better one.
+        fitness = fitness * (fitness >= fitness.amax(1, keepdim=True))
+        fit, taken = fitness.max(-1)
+        quality = ((ious.gather(2, taken[..., None])[..., 0] - 0.3) / 0.35).clamp(0, 1) * (fit > 0)
+        wanted = torch.zeros_like(refined.logits)
+        wanted.view(len(wanted), -1).scatter_reduce_(1, taken * wanted.shape[-1] + classes, quality, "amax")
+        inside = coverage(refined.boxes[:, :, None], batch.boxes[:, None, slot]) > 0.6
+        excused = inside.float() @ batch.tolerated[:, slot, names].float() > 0
+        counted = (batch.labelled[:, None, names] & ~excused) | (wanted > 0)
+        near = overlap(boxes, proposed.boxes[:, None]) * present
+        pull = near * (near > 0.25) * at(proposed.logits.sigmoid().mT, classes).sqrt()
+        pull, nearest = pull.max(1)
+    errors = functional.binary_cross_entropy_with_logits(refined.logits, wanted, reduction="none")
+    misfit = 1 - overlap(refined.boxes, at(boxes[:, :, 0], nearest), generalised=True)
+    return (errors * counted).sum() / present.sum().clamp(min=2 * len(wanted)), masked_mean(misfit, pull)
 
 
 def parsing_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -155,14 +179,10 @@ def ownership_loss(
     """Any garment that covers over 0.9 of a part is a right answer."""
     owners = (coverage(parts.boxes[:, :, None], garments.boxes[:, None]) > 0.9) & garment_present[:, None]
     # The model will see predicted boxes, which are never exact.
-    logits = network.ownership(shaken(parts), shaken(garments)).masked_fill(~garment_present[:, None], -1e4)
+    parts, garments = (one._replace(boxes=shaken(one.boxes, 0.04)) for one in (parts, garments))
+    logits = network.ownership(parts, garments).masked_fill(~garment_present[:, None], -1e4)
     surprise = -logits.log_softmax(-1).masked_fill(~owners, -1e4).logsumexp(-1)
     return masked_mean(surprise, part_present & owners.any(-1))
-
-
-def shaken(regions: Regions) -> Regions:
-    sides = (regions.boxes[..., 2:] - regions.boxes[..., :2]).tile(2)
-    return regions._replace(boxes=regions.boxes + 0.04 * sides * torch.randn_like(sides))
 
 
 def dice(chances: Tensor, truth: Tensor) -> Tensor:

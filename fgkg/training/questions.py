@@ -35,6 +35,8 @@ class Example:
     shade: Floats | None = None
     """Its main one, in CIELAB."""
     weight: float = 1.0
+    stands_for: dict[str, float] = field(default_factory=dict)
+    """By question: for how many like it, where it was chosen from a larger catalogue."""
     held_out: bool = False
 
 
@@ -47,6 +49,7 @@ class Question:
     patterns: dict[str, re.Pattern[str]] = field(default_factory=dict)
     always_stated: bool = False
     threshold: float = 0.8
+    exceptions: dict[str, float] = field(default_factory=dict)
 
     def answer(self, example: Example, name: str) -> frozenset[str]:
         """The values that the example allows; empty if it does not say."""
@@ -81,6 +84,7 @@ def questions_for(examples: Sequence[Example], known_categories: Sequence[str]) 
             {value: re.compile(texts[1], re.I) for value, texts in table["values"].items() if texts[1:]},
             table.get("always_stated", False),
             table.get("threshold", Question.threshold),
+            table.get("exceptions", {}),
         )
     # Only full labels also say which garments lack an attribute.
     counts = Counter((value, one.category) for one in examples if one.complete for value in one.attributes)

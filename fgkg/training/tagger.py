@@ -25,7 +25,7 @@ FEATURE_SCALE = 20.0
 SWATCH_WEIGHT = 6
 PENALTIES = (30.0, 10.0, 3.0, 1.0)
 """On the correction's squared size; the held-out examples choose."""
-BALANCE = {"pattern": 0.8, "category": 0.3, "color": 0.2}
+BALANCE = {"pattern": 0.4, "category": 0.3, "color": 0.0}
 """How far rare values are weighted up: 1 would make all equal."""
 
 
@@ -44,10 +44,12 @@ def fit_tagger(
         weight, bias = _starting_point(question, embed, start.heads.get(name) if start else None)
         answered = [(example, answer) for example in examples if (answer := question.answer(example, name))]
         if answered:
-            weight, bias, accuracy = _fit_head(question, answered, weight, bias, BALANCE.get(name, 0.2))
+            weight, bias, accuracy = _fit_head(name, question, answered, weight, bias)
             report(f"{name}: {len(answered)} examples, held-out accuracy {accuracy:.3f}")
         tensors |= {f"{name}.weight": weight, f"{name}.bias": bias}
-        heads[name] = {key: getattr(question, key) for key in ("categories", "facet", "threshold")}
+        heads[name] = {
+            key: getattr(question, key) for key in ("categories", "facet", "threshold", "exceptions")
+        }
         heads[name]["values"] = list(question.sentences)
     shades = start.colors.weights if start else _fit_shade_namer(examples)
     fashion = [f"a {NOUNS.get(name, name)}" for name in GARMENTS] + [
@@ -76,11 +78,11 @@ def _starting_point(question: Question, embed: Embed, start: Head | None) -> tup
 
 
 def _fit_head(
+    name: str,
     question: Question,
     answered: Sequence[tuple[Example, frozenset[str]]],
     weight: Tensor,
     bias: Tensor,
-    balance: float,
 ) -> tuple[Tensor, Tensor, float]:
     """Maximises the probability of each example's set of allowed values."""
     examples = [example for example, _ in answered]
@@ -91,7 +93,8 @@ def _fit_head(
     )
     held_out = torch.tensor([example.held_out for example in examples])
     _, kinds, counts = allowed.unique(dim=0, return_inverse=True, return_counts=True)
-    weights = torch.tensor([example.weight for example in examples]) * (counts[kinds] + 20.0) ** -balance
+    weights = torch.tensor([example.weight * example.stands_for.get(name, 1.0) for example in examples])
+    weights *= (counts[kinds] + 20.0) ** -BALANCE.get(name, 0.2)
     weights /= weights.mean()
     mean = vectors.mean(0)
     # A few corrections say nothing of how common a value is.

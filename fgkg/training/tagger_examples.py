@@ -1,5 +1,6 @@
 """Labelled garments for the tagger, from catalogues, public sets and scene graphs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -29,13 +30,26 @@ from fgkg.vision.reader import SceneReader
 HELD_OUT_EVERY = 8
 WORN_WEIGHT = 2.0
 """Worn garments are the fewer and the harder."""
+PATTERN_COLUMN = "graphical_appearance_name"
 PATTERN_LABELS = {
-    "all over pattern": GRAPHIC | {"floral"},
+    "all over pattern": GRAPHIC | {"floral", "dot"},
     "denim": frozenset({"plain"}),
     "melange": frozenset({"plain"}),
     "front print": frozenset({"cartoon", "letters, numbers", "none"}),
 }
 """H&M's looser labels."""
+_KNITTED_OR_NOT = {
+    "knit|jumper": {"sweater"},
+    "weave|woven|blouse|satin|chiffon": {"top", "shirt"},
+    "": {"top"},
+}
+TYPE_LABELS = {
+    "Sweater": _KNITTED_OR_NOT,
+    "Top": _KNITTED_OR_NOT,
+    "Jacket": {r"\bcoat|parka": {"coat"}, "": {"jacket", "coat"}},
+    "Leggings/Tights": {"": {"pants", "tights"}},
+}
+"""H&M's types that span several categories, and the words of a description that say which."""
 
 
 def examples_in(source: Path, most: int, reader: SceneReader, encoder: ImageEncoder) -> Iterator[Example]:
@@ -64,7 +78,9 @@ def varied_products(products: Sequence[Product], most: int) -> list[tuple[int, P
 
 
 def product_examples(products: Sequence[Product], most: int, encoder: ImageEncoder) -> Iterator[Example]:
-    for place, product in varied_products(products, most):
+    chosen = varied_products(products, most)
+    listed, taken = _plain_colors(products), _plain_colors(product for _, product in chosen)
+    for place, product in chosen:
         picture = load_photo(Path(product.images[0])).picture
         assert product.category is not None
         # Only a shop's prose describes the cut; its titles leave most things out.
@@ -76,17 +92,28 @@ def product_examples(products: Sequence[Product], most: int, encoder: ImageEncod
             product.category,
             frozenset(product.attributes),
             description=description,
-            answers={"category": frozenset({product.category})},
+            answers={"category": _possible_categories(product, description)},
             held_out=place % HELD_OUT_EVERY == 0,
         )
-        if pattern := PATTERN_LABELS.get(product.extras.get("graphical_appearance_name", "").lower()):
+        if pattern := PATTERN_LABELS.get(product.extras.get(PATTERN_COLUMN, "").lower()):
             example.answers["pattern"] = pattern
         if product.color_name and "plain" in product.attributes:
             example.answers["color"] = frozenset({product.color_name})
+            example.stands_for["color"] = listed[product.color_name] / taken[product.color_name]
             picture.thumbnail((240, 340))
             if outline := product_outline(np.asarray(picture), product.category):
                 example.shade = find_shades(np.asarray(picture), outline.mask)[0].lab
         yield example
+
+
+def _plain_colors(products: Iterable[Product]) -> Counter[str | None]:
+    return Counter(product.color_name for product in products if "plain" in product.attributes)
+
+
+def _possible_categories(product: Product, description: str) -> frozenset[str]:
+    rules = TYPE_LABELS.get(product.shop_category or "", {}) if PATTERN_COLUMN in product.extras else {}
+    described = (names for words, names in rules.items() if re.search(words, description, re.IGNORECASE))
+    return frozenset(next(described, {product.category or ""}))
 
 
 def stanford_examples(

@@ -1,6 +1,6 @@
 """Builds one photo's scene graph from what the networks saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
@@ -10,7 +10,7 @@ from fgkg.domain.geometry import box_coverage, encode_mask
 from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS, slot_of
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, Doubt, Garment, Part, SceneGraph
-from fgkg.vision.colors import find_shades
+from fgkg.vision.colors import Shade, find_shades
 from fgkg.vision.crops import garment_crop, has_plain_backdrop
 from fgkg.vision.detections import Detections, Floats, Found
 from fgkg.vision.layering import group_by_wearer, relate
@@ -22,9 +22,14 @@ from fgkg.vision.tagger import Tagger
 LEAST_PART_COVERAGE = 0.4
 ONE_SHADE = 0.93
 PRINTS = frozenset({"floral", "leopard", "zebra", "paisley", "abstract", "geometric", "fair isle"})
+FINE_PATTERNS = frozenset({"stripe", "check", "dot"})
+"""These can be too fine to make a second shade."""
+MANY_SHADES = 0.85
 SMALL_CROP_SIDE = 160
 """Shoes and accessories have few pixels to begin with, and this halves their cost."""
 SMALL_CROP_TRUST = 0.3
+LONE_ITEM_TRUST = 3.0
+"""The embedding learnt its colours from lone items of one shade, and names those better than pixels do."""
 LEAST_DOUBT = 0.03
 MOST_DOUBTS = 16
 
@@ -39,6 +44,7 @@ class Item:
     side: int = 224
     twin: "Item | None" = None
     """The other shoe or glove, whose embedding it shares."""
+    shades: list[Shade] = field(default_factory=list)
 
 
 class Draft:
@@ -86,25 +92,27 @@ class Draft:
 
     def finish(self, scene: SceneGraph) -> None:
         pixels = np.asarray(self.photo.picture)
-        garments = [self._garment(item, f"{scene.id[:16]}-{n}", pixels) for n, item in enumerate(self.items)]
+        for item in self.items:
+            item.shades = find_shades(pixels, item.mask)
+        garments = [self._garment(item, f"{scene.id[:16]}-{n}") for n, item in enumerate(self.items)]
         scene.doubts = self._doubts(self._attach_parts(garments))
         scene.garments = sorted(garments, key=lambda garment: -garment.score)
         outfits = group_by_wearer(scene.garments, [self._box(wearer) for wearer in self.detections.wearers])
         scene.outfits = [[garment.id for garment in outfit] for outfit in outfits]
         scene.relations = [relation for outfit in outfits for relation in relate(outfit)]
 
-    def _garment(self, item: Item, garment_id: str, pixels: np.ndarray) -> Garment:
+    def _garment(self, item: Item, garment_id: str) -> Garment:
         vector = (item.twin or item).vector
         assert vector is not None
         found = self.lone or renamed(item.found, vector, self.tagger)
-        attributes, likely_attributes = self.tagger.attributes(vector, found.category)
-        shades = find_shades(pixels, item.mask)
-        if not self.lone and shades[0].share > ONE_SHADE:
-            # The crop also shows its neighbours: a print on a garment of one shade is theirs.
-            attributes = [attribute for attribute in attributes if attribute.name not in PRINTS]
-            likely_attributes = {name: p for name, p in likely_attributes.items() if name not in PRINTS}
+        attributes, likely_attributes = self.tagger.attributes(vector, found.category, lone=bool(self.lone))
+        shades, borrowed = item.shades, self._borrowed_patterns(item)
+        attributes = [attribute for attribute in attributes if attribute.name not in borrowed]
+        likely_attributes = {name: p for name, p in likely_attributes.items() if name not in borrowed}
         hint = self.tagger.heads["color"].logits(vector)
         trust = SMALL_CROP_TRUST if item.side == SMALL_CROP_SIDE else 1.0
+        if self.lone:
+            trust += LONE_ITEM_TRUST * shades[0].share ** 2
         colors, likely_colors = self.tagger.colors.name(shades, hint, trust)
         mask, size = item.mask, (self.photo.width, self.photo.height)
         if mask.shape != size[::-1]:
@@ -122,6 +130,17 @@ class Draft:
             attribute_probabilities=likely_attributes,
             color_probabilities=likely_colors,
         )
+
+    def _borrowed_patterns(self, item: Item) -> frozenset[str]:
+        """The crop also shows its neighbours: a pattern on a garment of one shade is likely theirs."""
+        if self.lone or item.shades[0].share <= ONE_SHADE:
+            return frozenset()
+        busy = [
+            other.found.box
+            for other in self.items
+            if other.shades[0].share < MANY_SHADES and other.side != SMALL_CROP_SIDE
+        ]
+        return PRINTS | FINE_PATTERNS if (box_coverage(item.found.box, busy) > 0.5).any() else PRINTS
 
     def _doubts(self, loose_parts: list[Found]) -> list[Doubt]:
         """Beside a lone item, the other garments are only other readings of it."""

@@ -7,6 +7,7 @@ from PIL import Image, ImageFilter
 from fgkg.vision.masks import Mask
 
 BACKDROP = (240, 240, 240)
+LIGHT_BACKDROP = 170
 CONTEXT_OPACITY = 0.3
 CROP_SIZE = (240, 320)
 
@@ -37,4 +38,4 @@ def has_plain_backdrop(picture: Image.Image, mask: Mask) -> bool:
     backdrop = small[
         np.asarray(Image.fromarray(mask).convert("L").resize((48, 48), Image.Resampling.BOX)) == 0
     ]
-    return backdrop.size < 0.25 * small.size or bool(np.quantile(backdrop, 0.15) > 170)
+    return backdrop.size < 0.25 * small.size or bool(np.quantile(backdrop, 0.15) > LIGHT_BACKDROP)

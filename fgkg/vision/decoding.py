@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from fgkg.domain.geometry import box_coverage, box_ious
 from fgkg.vision.detections import Floats
 
-LEAST_RAW_SCORE = 0.04
+LEAST_RAW_SCORE = 0.004
 SAME_THING = 0.5
 """The IoU above which two boxes of one class are one thing."""
-SAME_OUTLINE = 0.8
-"""The IoU above which two garment boxes are one thing, whatever their classes."""
+SAME_OUTLINE = 0.6
+"""The IoU above which boxes vote together, and are one thing if their classes are alike."""
 
 
 @dataclass(frozen=True)
@@ -30,39 +30,32 @@ def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = Non
 
     `alike` marks the pairs of classes that are mistaken for each other rather than worn together.
     """
-    rows = rows[rows[:, -classes:].max(1) > LEAST_RAW_SCORE]
+    best = rows[:, -classes:].max(1)
+    rows = rows[np.argsort(-best, kind="stable")[: np.count_nonzero(best > LEAST_RAW_SCORE)]]
     boxes, scores = rows[:, :4], rows[:, -classes:]
     best, names = scores.max(1), scores.argmax(1)
     ious = box_ious(boxes, boxes)
     related = names[:, None] == names
     duplicates = related & (ious > SAME_THING)
     if alike is not None:
-        duplicates |= (ious > SAME_OUTLINE) | (alike[names[:, None], names] & (ious > 0.6))
-    free = np.ones(len(rows), bool)
-    merged: list[Floats] = []
-    evidence: list[list[float]] = []
-    kept: list[int] = []
+        duplicates |= alike[names[:, None], names] & (ious > SAME_OUTLINE)
+    free, voters = np.ones(len(rows), bool), np.zeros_like(duplicates)
     for index in range(len(rows)):
-        if not free[index]:
-            continue
-        voters = free & duplicates[index] & (ious[index] > 0.6)
-        weights = (best[voters] * ious[index, voters]) ** 2
-        row = weights @ rows[voters] / weights.sum()
-        row[-classes:] *= best[index] / row[-classes:].max()
-        rivals = [other for other in kept if related[index, other]]
-        nested = max(
-            box_coverage(boxes[index], boxes[rivals]).max(initial=0),
-            box_coverage(boxes[rivals], boxes[index]).max(initial=0),
-        )
-        share = best[index] / row[-classes:].sum()
-        support = np.log(np.sort(best[voters])[-5:].sum() / best[index])
-        evidence.append(
-            [np.log(best[index] / (1.001 - best[index])), share, support, nested, min(len(rivals), 3)]
-        )
-        merged.append(row)
-        kept.append(index)
-        free &= ~duplicates[index]
-    table = np.array(merged, np.float32).reshape(-1, rows.shape[1])
-    return Candidates(
-        table[:, :4], table[:, 4:-classes], table[:, -classes:], np.array(evidence, np.float32).reshape(-1, 5)
-    )
+        if free[index]:
+            voters[index] = free & duplicates[index] & (ious[index] > SAME_OUTLINE)
+            free &= ~duplicates[index]
+    kept = np.flatnonzero(voters.diagonal())
+    weights = (voters * best * ious)[kept] ** 2
+    table = (weights @ rows / weights.sum(1, keepdims=True)).astype(np.float32)
+    surest, voted = best[kept], table[:, -classes:]
+    voted *= surest[:, None] / voted.max(1, keepdims=True)
+    rivals = np.tril(related[np.ix_(kept, kept)], -1)
+    covered = box_coverage(boxes[kept], boxes[kept])
+    evidence = [
+        np.log(surest / (1.001 - surest)),
+        surest / voted.sum(1),
+        np.log(voters[kept] @ best / surest),
+        (np.maximum(covered, covered.T) * rivals).max(1, initial=0),
+        rivals.sum(1).clip(max=3),
+    ]
+    return Candidates(table[:, :4], table[:, 4:-classes], voted, np.stack(evidence, 1).astype(np.float32))

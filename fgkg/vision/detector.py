@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from fgkg.domain.geometry import box_coverage
 from fgkg.domain.ontology import slot_of
+from fgkg.vision.crops import LIGHT_BACKDROP
 from fgkg.vision.decoding import Candidates, merge_rows
 from fgkg.vision.detections import Detections, Floats, Found
 from fgkg.vision.detector_network import FEATURES, DetectorNetwork
@@ -29,7 +30,10 @@ WHOLE_PATCHES = 384
 CLOSE_PATCHES = 1000
 MOST_ENLARGEMENT = 1.7
 WEARER_SCORE = 0.25
-LEAST_SCORE = 0.02
+LONE_WEARER_SCORE = 0.42
+"""In a product shot, a dress on an invisible mannequin has a person's shape."""
+SURE_GARMENT = 0.3
+LEAST_SCORE = 0.002
 UNCALIBRATED = {"weights": [1.0, 0, 0, 0, 0], "bias": 0.0, "threshold": 0.4}
 
 
@@ -121,12 +125,14 @@ class Detector:
         for (height, width, _), indices in by_shape.items():
             outputs = self.runner(np.stack([inputs[index] for index in indices]))
             for index, garments, parts, wearers, prototypes in zip(indices, *outputs, strict=True):
+                found = merge_rows(garments, len(self.garments), self.alike)
+                lone = patches == WHOLE_PATCHES and _like_a_product_shot(inputs[index], found)
                 looks[index] = Look(
                     windows[index],
                     (width, height),
-                    merge_rows(garments, len(self.garments), self.alike),
+                    found,
                     merge_rows(parts, len(self.parts)),
-                    _wearer_boxes(merge_rows(wearers, 1)),
+                    _wearer_boxes(merge_rows(wearers, 1), LONE_WEARER_SCORE if lone else WEARER_SCORE),
                     prototypes,
                 )
         return [looks[index] for index in range(len(inputs))]
@@ -181,9 +187,15 @@ def _with_everyone(close: Look, glance: Look) -> Look:
     return replace(close, wearers=shares * np.tile(close.size_wh, 2))
 
 
-def _wearer_boxes(found: Candidates) -> Floats:
+def _like_a_product_shot(pixels: Pixels, garments: Candidates) -> bool:
+    """One garment, between light edges."""
+    sure = np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)
+    return bool(sure == 1 and np.quantile(pixels[:, [0, -1]], 0.15) > LIGHT_BACKDROP)
+
+
+def _wearer_boxes(found: Candidates, least: float) -> Floats:
     """Without those that lie inside a surer one, as half a person does."""
-    boxes = found.boxes[found.scores[:, 0] > WEARER_SCORE]
+    boxes = found.boxes[found.scores[:, 0] > least]
     covered = box_coverage(boxes, boxes)
     return boxes[~np.tril(np.maximum(covered, covered.T) > 0.8, -1).any(1)]
 
@@ -193,7 +205,7 @@ def _probabilities(scores: NDArray[np.float32], chance: float, names: Sequence[s
     best, *others = np.argsort(-scores)[:4]
     rest = scores[others] * chance / scores[best]
     rest *= min(1, (1 - chance) / max(rest.sum(), 1e-9))
-    runners_up = {names[index]: float(p) for index, p in zip(others, rest, strict=True) if p >= 0.01}
+    runners_up = {names[index]: float(p) for index, p in zip(others, rest, strict=True) if p >= LEAST_SCORE}
     return {names[best]: float(chance)} | runners_up
 
 

@@ -3,9 +3,11 @@
 Every location at strides 7 and 14 predicts class scores and a box for each of the three kinds, so a
 sleeve, its jacket and their wearer never compete for a location. A garment's mask is a weighted sum
 of shared prototypes, as in YOLACT (Bolya et al. 2019).
+A second stage then refines the best garments and parts.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,14 +16,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.vision.dino import PATCH, WIDTH, Dino, normalise, pretrained_state
-from fgkg.vision.ownership import OwnershipModel
+from fgkg.vision.ownership import OwnershipModel, shaken
+from fgkg.vision.refiner import Proposals, Refiner, propose
 from fgkg.vision.weight_files import read_weights, unpack_into
 
 PROTOTYPES = 24
 FEATURES = 16
 PARSING_LABELS = 59
-CANDIDATES = (200, 400, 60)
-"""How many locations of each kind leave the network."""
+LOCATIONS = (240, 360, 120)
+"""How many of each kind are considered."""
+PROPOSALS = (40, 60)
+"""How many garments and parts the second stage judges."""
+MOST_WEARERS = 12
 
 
 class Dense(NamedTuple):
@@ -39,6 +45,9 @@ class Dense(NamedTuple):
     """CCP's labels, at the prototypes' size."""
     patches: Tensor
     """The backbone's last map."""
+    coarse: Tensor
+    middle: Tensor
+    """The heads' own maps, at strides 14 and 7."""
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -113,6 +122,7 @@ class DetectorNetwork(nn.Module):
         self.levels = nn.ModuleList(
             [Level(middle, unit, classes, PATCH // 2), Level(coarse, unit, classes, PATCH)]
         )
+        self.refiner = Refiner(self.class_counts[:2], coarse, middle)
         self.ownership = OwnershipModel(len(parts), len(garments), FEATURES)
 
     def backbone_maps(self, pixels: Tensor) -> Tensor:
@@ -141,16 +151,36 @@ class DetectorNetwork(nn.Module):
         prototypes = self.prototypes(fine) + enlarged(self.coarse_prototypes(coarse), 4)
         points, *others = zip(self.levels[0](middle), self.levels[1](coarse), strict=True)
         logits, boxes, features = (torch.cat(both, 1) for both in others)
-        return Dense(torch.cat(points), logits, boxes, features, prototypes, parsing, maps[:, -WIDTH:])
+        patches = maps[:, -WIDTH:]
+        return Dense(torch.cat(points), logits, boxes, features, prototypes, parsing, patches, coarse, middle)
+
+    def second_stage(self, dense: Dense) -> tuple[list[Proposals], list[Proposals]]:
+        """The garments and the parts, as proposed and as refined."""
+        with torch.no_grad():
+            scores = dense.logits.sigmoid().split(self.class_counts, -1)
+            kinds = [
+                propose(dense.boxes[:, :, kind], dense.features, scores[kind], LOCATIONS[kind], kept)
+                for kind, kept in enumerate(PROPOSALS)
+            ]
+        if self.training:
+            # The first stage fits its training photos better than it will any others.
+            kinds = [
+                Proposals(shaken(boxes, 0.05), features, logits + 0.5 * torch.randn_like(logits))
+                for boxes, features, logits in kinds
+            ]
+        return kinds, self.refiner(kinds, dense.coarse, dense.middle)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        """Per kind, its best locations as rows of box, features and class scores; then the prototypes."""
-        dense = self.dense(pixels)
-        tables = []
-        for kind, scores in enumerate(dense.logits.sigmoid().split(self.class_counts, -1)):
-            best = scores.amax(-1).topk(CANDIDATES[kind]).indices
-            table = torch.cat([dense.boxes[:, :, kind], dense.features, scores], -1)
-            tables.append(table.gather(1, best[..., None].expand(-1, -1, table.shape[-1])))
+        return self.tables(self.dense(pixels))
+
+    def tables(self, dense: Dense) -> tuple[Tensor, ...]:
+        """Per kind, rows of box, features and class scores; then the prototypes."""
+        # Half precision is too coarse for boxes, and too narrow for the votes of unlikely locations.
+        with torch.autocast("cuda", enabled=False) if dense.logits.is_cuda else nullcontext():
+            scores = dense.logits[..., -1:].sigmoid()
+            wearers = propose(dense.boxes[:, :, -1], dense.features, scores, LOCATIONS[-1], MOST_WEARERS)
+            kinds = (*self.second_stage(dense)[1], wearers)
+        tables = (torch.cat([boxes, features, logits.sigmoid()], -1) for boxes, features, logits in kinds)
         return (*tables, dense.prototypes)
 
     @classmethod

@@ -32,7 +32,7 @@ def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> lis
     wearers = wearers[np.argsort(wearers[:, 0] + wearers[:, 2])]
     boxes = as_boxes([garment.box for garment in garments])
     sides = np.tile(wearers[:, 2:] - wearers[:, :2], 2)
-    near = box_coverage(boxes, wearers + sides * [-0.2, -0.25, 0.2, 0.1])
+    near = box_coverage(boxes, wearers + sides * [-0.2, -0.25, 0.2, 0.25])
     offset = np.abs((boxes[:, 0] + boxes[:, 2])[:, None] - (wearers[:, 0] + wearers[:, 2])) / (
         2 * sides[:, 0] + 1
     )

@@ -21,6 +21,22 @@ def coverage(inner: Tensor, outer: Tensor) -> Tensor:
     return sides.clamp(min=0).prod(-1) / (inner[..., 2:] - inner[..., :2]).prod(-1).clamp(min=1e-6)
 
 
+def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
+    """IoU of xyxy boxes that broadcast."""
+    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = first.unbind(-1), second.unbind(-1)
+    shared = (ax2.minimum(bx2) - ax1.maximum(bx1)).relu() * (ay2.minimum(by2) - ay1.maximum(by1)).relu()
+    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared + 1e-6
+    if not generalised:
+        return shared / union
+    hull = (ax2.maximum(bx2) - ax1.minimum(bx1)) * (ay2.maximum(by2) - ay1.minimum(by1)) + 1e-6
+    return shared / union - (hull - union) / hull
+
+
+def shaken(boxes: Tensor, share: float) -> Tensor:
+    """Each edge moves at random, by about this share of the box's side."""
+    return boxes + share * (boxes[..., 2:] - boxes[..., :2]).tile(2) * torch.randn_like(boxes)
+
+
 class OwnershipModel(nn.Module):
     """logit = visual + spatial + class prior, for every part and garment: [..., parts, garments].
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fgkg.vision.tagger import Tagger
 
 EMBED_ONLY = "embed-only"
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise this when the code between the networks and the scene graph changes what is predicted."""
 
 

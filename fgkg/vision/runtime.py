@@ -74,10 +74,10 @@ def load_runner(network: Network, device: str = "auto", runtime: Runtime = "int8
         from fgkg.vision.eager import EagerRunner
 
         return EagerRunner(network.build(), device)
-    return _onnx_runner(_compiled(network, runtime))
+    return _onnx_runner(compiled_file(network, runtime))
 
 
-def _compiled(network: Network, runtime: Runtime) -> Path:
+def compiled_file(network: Network, runtime: Runtime) -> Path:
     path = (
         cache_folder()
         / "compiled"

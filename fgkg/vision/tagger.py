@@ -27,6 +27,8 @@ class Head:
     categories: list[str]
     facet: str | None
     threshold: float
+    exceptions: dict[str, float]
+    """Other thresholds: by category, and for a "lone" item."""
 
     def logits(self, vector: Floats, category: str | None = None) -> Floats:
         row = self.categories.index(category) if category in self.categories else -1
@@ -55,7 +57,7 @@ class Tagger:
         return float(expit(100 * (fashion - other)))
 
     def attributes(
-        self, vector: Floats, category: str, part: str | None = None
+        self, vector: Floats, category: str, part: str | None = None, lone: bool = False
     ) -> tuple[list[Attribute], dict[str, float]]:
         """Those of a garment, or of its part, that are sure enough to write; and all the likely ones."""
         written = []
@@ -71,6 +73,7 @@ class Tagger:
                 name: round(chance, 3) for name, chance in probabilities.items() if chance >= LEAST_KEPT
             }
             best = max(probabilities, key=probabilities.__getitem__)
-            if probabilities[best] >= head.threshold:
+            threshold = head.exceptions.get("lone", head.threshold) if lone else head.threshold
+            if probabilities[best] >= head.exceptions.get(category, threshold):
                 written.append(Attribute(name=best, group=ATTRIBUTES[best].group, score=likely[best]))
         return written, likely
