@@ -2,28 +2,48 @@
 
 python benchmarks/memory.py photos/ --photos 10000
 
-If the folder has too few photos, they are used again, each copy with other bytes at its end.
+If the folder has too few photos, they are used again, each copy with other bytes at its end. With
+--replay N, a network runs on one in N of the inputs that it has seen before, and else gives its last answer
+again. All else is as in any ingest, in a fraction of the time.
 """
 
+import hashlib
 import os
 import tempfile
 import uuid
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 import click
+import numpy as np
 import psutil
 
 import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.sources.photos import find_photos
+from fgkg.vision.runtime import Pixels, Runner
+
+
+def replaying(run: Runner, every: int) -> Runner:
+    known, calls = {}, count(1)
+
+    def replay(pixels: Pixels) -> list[np.ndarray]:
+        outputs = []
+        for one in pixels:
+            key = hashlib.sha1(one.tobytes()).digest()
+            if key not in known or next(calls) % every == 0:
+                known[key] = run(one[None])
+            outputs.append(known[key])
+        return [np.concatenate(column) for column in zip(*outputs, strict=True)]
+
+    return replay
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
-@click.option("--photos", "count", default=10_000, show_default=True)
-@click.option("--embed-only", is_flag=True)
-def main(folder: Path, count: int, embed_only: bool) -> None:
+@click.option("--photos", default=10_000, show_default=True)
+@click.option("--replay", default=1, show_default=True)
+def main(folder: Path, photos: int, replay: int) -> None:
     os.environ.pop("FGKG_FEATURE_CACHE", None)
     process, peaks = psutil.Process(), dict.fromkeys(range(1, 11), 0)
 
@@ -31,16 +51,20 @@ def main(folder: Path, count: int, embed_only: bool) -> None:
         tenth = max(1, -(-10 * done // total))
         peaks[tenth] = max(peaks[tenth], process.memory_info().rss)
 
-    client = fgkg.connect(f"memory-{uuid.uuid4().hex[:8]}", "cpu", embed_only=embed_only)
+    client = fgkg.connect(f"memory-{uuid.uuid4().hex[:8]}", "cpu")
+    for model in (client.vision.encoder, client.vision.detector) if replay > 1 else ():
+        model.runner = replaying(model.runner, replay)
     with client, tempfile.TemporaryDirectory() as copies:
-        for number, path in zip(range(count), cycle(find_photos([folder]))):
+        for number, path in zip(range(photos), cycle(find_photos([folder]))):
             Path(copies, f"{number}{path.suffix}").write_bytes(path.read_bytes() + str(number).encode())
         try:
             client.ingest(copies, report=sample)
         finally:
             client.delete_collection()
     print_rows(
-        {"photos": count * tenth // 10, "resident MB": peak // 10**6} for tenth, peak in peaks.items() if peak
+        {"photos": photos * tenth // 10, "resident MB": peak // 10**6}
+        for tenth, peak in peaks.items()
+        if peak
     )
 
 
