@@ -169,8 +169,12 @@ def test_other_data_on_a_server_of_ones_own_survives(own_server, run, tmp_path):
         run("ingest", "--annotations", write_labelled_photos(tmp_path, [1]))
         run("ingest", tmp_path / "shop.csv", "--sync")
         assert client.query("categories")[0] == {"category": "coat", "garments": 1, "products": 1}
-        indexed = client.query("SHOW INDEXES YIELD labelsOrTypes")
-        assert all(label.startswith("Fgkg") for row in indexed for label in row["labelsOrTypes"] or [])
+        indexed = client.query("SHOW INDEXES YIELD labelsOrTypes, properties")
+        shared = [
+            row for row in indexed for name in row["labelsOrTypes"] or [] if not name.startswith("Fgkg")
+        ]
+        # An index holds only what has all its properties, so their own OVER edges stay out of it.
+        assert shared == [{"labelsOrTypes": ["OVER"], "properties": ["fgkg_pair", "score"]}]
         run("delete", "--all", "--yes")
         assert client.query(theirs) == before
     assert run.rows("db", "status")[0]["server"] == "own"
