@@ -133,14 +133,16 @@ class Draft:
 
     def _borrowed_patterns(self, item: Item) -> frozenset[str]:
         """The crop also shows its neighbours: a pattern on a garment of one shade is likely theirs."""
-        if self.lone or item.shades[0].share <= ONE_SHADE:
+        if self.lone or item.shades[0].share < MANY_SHADES:
             return frozenset()
         busy = [
             other.found.box
             for other in self.items
             if other.shades[0].share < MANY_SHADES and other.side != SMALL_CROP_SIDE
         ]
-        return PRINTS | FINE_PATTERNS if (box_coverage(item.found.box, busy) > 0.5).any() else PRINTS
+        if (box_coverage(item.found.box, busy) > 0.5).any():
+            return PRINTS | FINE_PATTERNS
+        return PRINTS if item.shades[0].share > ONE_SHADE else frozenset()
 
     def _doubts(self, loose_parts: list[Found]) -> list[Doubt]:
         """Beside a lone item, the other garments are only other readings of it."""
