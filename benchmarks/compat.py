@@ -20,8 +20,8 @@ import click
 import numpy as np
 
 import fgkg
-from fgkg.api.client import Client
-from fgkg.graph.outfit_reads import read_all_items, read_outfit_members
+from fgkg.client import Client
+from fgkg.outfits.reads import read_all_items, read_outfit_members
 
 
 def draw_outfits(client: Client, count: int) -> list[list[str]]:

@@ -18,7 +18,7 @@ import click
 import numpy as np
 
 import fgkg
-from fgkg.api.client import Client
+from fgkg.client import Client
 from fgkg.domain.ontology import COLORS
 from fgkg.graph.database import rows
 from fgkg.graph.identity import uid

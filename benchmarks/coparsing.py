@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from fgkg.sources.ccp import Ccp
+from fgkg.datasets.ccp import Ccp
 
 
 def make_collection(ccp: Ccp, count: int, folder: Path) -> None:

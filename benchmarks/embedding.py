@@ -16,18 +16,18 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
 
 from fgkg.cli.output import print_rows
+from fgkg.datasets.attribute_sets import STANFORD_CLASSES, read_stanford
+from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.ontology import COLORS, slot_of
-from fgkg.sources.attribute_sets import STANFORD_CLASSES, read_stanford
-from fgkg.sources.catalogues import read_catalogue
-from fgkg.sources.ccp import CCP_NAMES, Ccp
-from fgkg.sources.photos import load_photo
-from fgkg.training.detector_data import mask_box
-from fgkg.training.tagger_examples import most_visible_top, varied_products
+from fgkg.readers.catalogues.files import read_catalogue
+from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
-from fgkg.vision.detector import Detector
-from fgkg.vision.encoder import ImageEncoder, build_image_network, square_pixels
-from fgkg.vision.tagger import Tagger
+from fgkg.vision.detector.model import Detector
+from fgkg.vision.detector.training.data import mask_box
+from fgkg.vision.encoder.model import ImageEncoder, build_image_network, square_pixels
+from fgkg.vision.tagger.examples import most_visible_top, varied_products
+from fgkg.vision.tagger.model import Tagger
 from fgkg.weights import shipped
 
 encoder, network = ImageEncoder("cpu"), build_image_network().eval()

@@ -17,11 +17,11 @@ import click
 import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.domain.photo import Photo
-from fgkg.pipeline.overlap import CPU_BATCH, GPU_BATCH, batches
-from fgkg.sources.photos import find_photos, load_photo
+from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, batches
+from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
-from fgkg.vision.runtime import resolve_device
+from fgkg.vision.runtime.runner import resolve_device
 
 
 def seconds(work: Callable[[], object]) -> float:

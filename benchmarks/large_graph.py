@@ -18,16 +18,16 @@ import click
 import numpy as np
 
 import fgkg
-from fgkg.api.client import Client
 from fgkg.cli.output import note, print_rows
+from fgkg.client import Client
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.graph.collections import settle
 from fgkg.graph.files import PhotoFile
-from fgkg.graph.scene_reader import id_pages, read_scenes
-from fgkg.graph.scene_writer import write_scenes
-from fgkg.pipeline.overlap import write_behind
-from fgkg.sources.photos import find_photos, load_photo
+from fgkg.graph.scenes import id_pages, read_scenes
+from fgkg.ingest.overlap import write_behind
+from fgkg.ingest.writes.scenes import write_scenes
+from fgkg.ingest.writes.settle import settle
+from fgkg.readers.photos import find_photos, load_photo
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "photos"
 

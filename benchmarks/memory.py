@@ -20,8 +20,8 @@ import psutil
 
 import fgkg
 from fgkg.cli.output import print_rows
-from fgkg.sources.photos import find_photos
-from fgkg.vision.runtime import Pixels, Runner
+from fgkg.readers.photos import find_photos
+from fgkg.vision.runtime.runner import Pixels, Runner
 
 
 def replaying(run: Runner, every: int) -> Runner:

@@ -10,7 +10,7 @@ import numpy as np
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from fgkg.sources.photos import find_photos, load_photo
+from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
 

@@ -17,9 +17,9 @@ import numpy as np
 import torch
 
 from fgkg.cli.output import note, print_rows
-from fgkg.sources.photos import find_photos, load_photo
-from fgkg.vision.encoder import ImageEncoder, build_image_network, square_pixels
-from fgkg.vision.runtime import Pixels, compiled_file
+from fgkg.readers.photos import find_photos, load_photo
+from fgkg.vision.encoder.model import ImageEncoder, build_image_network, square_pixels
+from fgkg.vision.runtime.runner import Pixels, compiled_file
 
 # Without this package, OpenVINO and NNCF report nothing to their makers.
 sys.modules["openvino_telemetry"] = None

@@ -20,23 +20,23 @@ import click
 import numpy as np
 
 import fgkg
-from fgkg.api.client import Client
 from fgkg.cli.output import print_rows
-from fgkg.domain.evidence import Evidence
+from fgkg.client import Client
 from fgkg.domain.filters import Filters
-from fgkg.domain.looks import look_of
-from fgkg.domain.query_graph import QueryGraph, QueryObject
 from fgkg.domain.scene import Garment, SceneGraph, Vector
 from fgkg.graph.database import Row
 from fgkg.graph.filtering import Kind
 from fgkg.graph.identity import uid
-from fgkg.graph.scene_reader import id_pages, read_scenes
-from fgkg.graph.search_candidates import contents_of, cosines_of, passing
-from fgkg.graph.search_index import looks_of_garments, read_evidence
-from fgkg.pipeline.overlap import ahead, batches
+from fgkg.graph.scenes import id_pages, read_scenes
+from fgkg.ingest.overlap import ahead, batches
+from fgkg.search.candidates import contents_of, cosines_of, passing
 from fgkg.search.crf import MISSED_COMMON
+from fgkg.search.evidence import Evidence
+from fgkg.search.index import looks_of_garments, read_evidence
+from fgkg.search.matrices import look_of
+from fgkg.search.query_graph import QueryGraph, QueryObject
 from fgkg.search.scoring import GraphScorer, LookScorer, Scorer
-from fgkg.vision.encoder import TextEncoder
+from fgkg.vision.encoder.model import TextEncoder
 
 K = 10
 TIE = 1e-5

@@ -18,12 +18,12 @@ import click
 from PIL import Image
 
 import fgkg
-from fgkg.api.client import Client
 from fgkg.cli.output import print_rows
+from fgkg.client import Client
 from fgkg.domain.scene import SceneGraph
-from fgkg.graph.scene_writer import write_scenes
-from fgkg.pipeline.overlap import batches
-from fgkg.sources.photos import photo_id
+from fgkg.ingest.overlap import batches
+from fgkg.ingest.writes.scenes import write_scenes
+from fgkg.readers.photos import photo_id
 
 
 def store_as_predicted(client: Client, folder: Path, count: int) -> None:

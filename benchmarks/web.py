@@ -31,7 +31,7 @@ import numpy as np
 
 import fgkg
 from fgkg.cli.output import note, print_rows
-from fgkg.sources.photos import find_photos, load_photo
+from fgkg.readers.photos import find_photos, load_photo
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FGKG = [sys.executable, "-m", "fgkg"]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fgkg.domain.ontology import ATTRIBUTES
 from fgkg.domain.scene import Attribute, Color, Garment, Landmark, Part, Relation, SceneGraph
-from fgkg.vision.encoder import EMBEDDING_MODEL
+from fgkg.vision.encoder.model import EMBEDDING_MODEL
 
 
 def vector(seed):

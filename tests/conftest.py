@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import fgkg
 from fgkg.cli import main
-from fgkg.graph.server import LocalServer
+from fgkg.server.local import LocalServer
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -14,8 +14,8 @@ from PIL import Image, ImageDraw
 from fgkg.domain.geometry import encode_mask
 from fgkg.domain.scene import Color, Landmark, Part, Relation
 from fgkg.graph.files import PhotoFile
-from fgkg.graph.scene_writer import write_scenes
-from fgkg.sources.photos import photo_id
+from fgkg.ingest.writes.scenes import write_scenes
+from fgkg.readers.photos import photo_id
 from fgkg.web.server import Server
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"

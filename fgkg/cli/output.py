@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from fgkg.domain.cells import spreadsheet_cell
+from fgkg.domain.spreadsheet import spreadsheet_cell
 
 _LIST_ITEMS_SHOWN = 12
 _SECONDS_BETWEEN_LOG_LINES = 10

@@ -11,7 +11,7 @@ from skimage.feature import hog
 from fgkg.coparsing.model import CoparsingModel, Floats
 from fgkg.coparsing.settings import Features
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime import resolve_device
+from fgkg.vision.runtime.runner import resolve_device
 
 Describe = Callable[[Image.Image], Floats]
 """Gives features [rows, columns, width] over the whole picture."""
@@ -57,7 +57,7 @@ def describer(features: Features, device: str) -> Describe:
         return hog_features
     import torch
 
-    from fgkg.vision.dino import Dino, normalise, pretrained_state
+    from fgkg.vision.runtime.dino import Dino, normalise, pretrained_state
 
     device = resolve_device(device)
     network = Dino().eval().to(device)
@@ -91,7 +91,7 @@ def own_appearance(model: CoparsingModel, device: str) -> Appearance:
 
 def parser_appearance(options: VisionOptions) -> Appearance:
     """The detector's backbone and parsing head, which know all of CCP's labels."""
-    from fgkg.vision.parser import Parser
+    from fgkg.vision.detector.parser import Parser
 
     parser = Parser(options.device, options.runtime)
 

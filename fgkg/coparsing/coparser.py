@@ -19,7 +19,7 @@ from fgkg.coparsing.settings import Features, Settings
 from fgkg.coparsing.unary import known_scores, with_presence
 from fgkg.domain.arguments import Report
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime import fingerprint
+from fgkg.vision.runtime.runner import fingerprint
 from fgkg.weights import shipped
 
 T = TypeVar("T")

@@ -24,7 +24,7 @@ PEERS = 5
 CANDIDATE_PEERS = 500
 """Peers are sought among this many photos at a time, which keeps the time linear."""
 
-MOST_ROUNDS = 4
+MAX_ROUNDS = 4
 STABLE = 0.01
 """A photo is stable once a round changes under this share of its merge variables."""
 
@@ -98,7 +98,7 @@ def cosegment(
     exemplars: list[dict[str, Exemplar]] = [{} for _ in mosaics]
     windows: dict[tuple[int, str], tuple[int, ...]] = {}
     unstable = list(range(len(mosaics))) if settings.exemplars else []
-    for round_number in range(2, MOST_ROUNDS + 1):
+    for round_number in range(2, MAX_ROUNDS + 1):
         for index in unstable:
             for tag, members in _confident_regions(mosaics[index], found[index]):
                 window = window_of(mosaics[index], members)

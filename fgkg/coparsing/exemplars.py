@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from fgkg.coparsing.model import Floats, Indices
 from fgkg.coparsing.mosaic import Mosaic
 from fgkg.domain.geometry import box_ious
-from fgkg.vision.heatmaps import cell_centres
+from fgkg.vision.landmarks.heatmaps import cell_centres
 
 TEMPLATE = 4
 """A window is described by the features at this many points across and down."""

@@ -11,8 +11,8 @@ from fgkg.coparsing.mosaic import Mosaic
 from fgkg.coparsing.settings import Settings
 from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
-from fgkg.sources.photos import find_photos, load_photo
-from fgkg.sources.tags import read_tags
+from fgkg.readers.photos import find_photos, load_photo
+from fgkg.readers.tags import read_tags
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
-from fgkg.vision.encoder import EMBEDDING_MODEL, ImageEncoder
+from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.layering import relate
 from fgkg.vision.masks import Mask
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.tagger import Tagger
+from fgkg.vision.tagger.model import Tagger
 from fgkg.weights import shipped
 
 SPECK = 0.1

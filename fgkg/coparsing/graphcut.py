@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from fgkg.coparsing.model import Floats, Indices
 
-MOST_SWEEPS = 4
+MAX_SWEEPS = 4
 LARGEST_CAPACITY = 2**28
 """SciPy's flows are 32-bit integers."""
 
@@ -40,7 +40,7 @@ def minimise(energy: Energy) -> Indices:
         cheaper = offered < costs[nodes]
         labels[nodes[cheaper]], costs[nodes[cheaper]] = label, offered[cheaper]
     pull = np.bincount(energy.edges.ravel(), energy.weights.repeat(2), count)
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         before = labels.copy()
         for label in range(label_count):
             nodes, offered = energy.candidates(label)

@@ -13,12 +13,12 @@ from PIL import Image
 from fgkg.domain.errors import InputError
 
 NAMES_FILE = "labels.json"
-MOST_LABELS = 256
+MAX_LABELS = 256
 
 # Steps of the golden ratio keep neighbouring indices far apart in hue.
 _PALETTE = [0, 0, 0] + [
     round(255 * channel)
-    for index in range(1, MOST_LABELS)
+    for index in range(1, MAX_LABELS)
     for channel in colorsys.hsv_to_rgb(index * 0.618034 % 1, 0.55 + 0.2 * (index % 3), 1 - 0.25 * (index % 2))
 ]
 
@@ -36,9 +36,9 @@ def is_label_map(path: Path, out: Path) -> bool:
 
 def plan_outputs(photos: Sequence[Path], folder: Path, out: Path, names: Sequence[str]) -> dict[Path, Path]:
     """Where each photo's map goes. Photos that differ only in their suffix keep it: `a.jpg.png`."""
-    if len(names) > MOST_LABELS:
+    if len(names) > MAX_LABELS:
         raise InputError(
-            f"{len(names) - 1} different tags, but an indexed PNG holds {MOST_LABELS - 1}: "
+            f"{len(names) - 1} different tags, but an indexed PNG holds {MAX_LABELS - 1}: "
             "merge some, or split the photos"
         )
     stems = Counter(str(photo.with_suffix("")).casefold() for photo in photos)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fgkg.coparsing.settings import Features
 from fgkg.domain.synonyms import category_in
-from fgkg.vision.weight_files import read_weights, write_weights
+from fgkg.weights.files import read_weights, write_weights
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from fgkg.domain.arguments import Names, as_names
 from fgkg.domain.errors import InputError
 from fgkg.domain.synonyms import resolve_attribute, resolve_categories, resolve_color
 
@@ -28,6 +29,21 @@ class Filters:
             raise InputError(
                 f"the lowest price, {self.min_price:g}, is above the highest, {self.max_price:g}"
             )
+
+    @classmethod
+    def of(
+        cls,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        exclude: Names = None,
+    ) -> "Filters":
+        """From a verb's arguments, where each list may also be a single name."""
+        words = as_names(category), as_names(color), as_names(attribute)
+        return cls(*words, min_price, max_price, in_stock, as_names(exclude))
 
     @property
     def on_garment(self) -> bool:

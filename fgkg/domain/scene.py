@@ -81,7 +81,7 @@ class Garment(Region):
     """The probability of each name for its main colour."""
 
 
-class Doubt(BaseModel):
+class Proposal(BaseModel):
     """A garment or part that was too unlikely to write. Search still gives it its chance."""
 
     category: str
@@ -108,7 +108,7 @@ class SceneGraph(BaseModel):
     relations: list[Relation] = []
     outfits: list[list[str]] = []
     """The garment ids of each dressed person."""
-    doubts: list[Doubt] = Field([], repr=False)
+    doubts: list[Proposal] = Field([], repr=False)
     embedding: Vector | None = Field(None, repr=False)
     """Of the whole photo."""
     model: str | None = None

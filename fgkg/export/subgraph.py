@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from fgkg.domain.errors import FgkgError, InputError
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FASHIONPEDIA_GARMENTS, GARMENTS, PARTS
 from fgkg.export.provenance import SOURCES
+from fgkg.export.reads import ITEM_LABELS, TERM_LABELS, nodes_with_edges, uid_pages
 from fgkg.graph.database import Database, Row
-from fgkg.graph.exporting import ITEM_LABELS, TERM_LABELS, nodes_with_edges, uid_pages
 from fgkg.graph.identity import term_uid
 
 EdgeType = tuple[str, str, str]

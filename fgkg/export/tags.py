@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from typing import Self, TextIO
 
-from fgkg.domain.cells import spreadsheet_cell
+from fgkg.domain.spreadsheet import spreadsheet_cell
 from fgkg.graph.database import Row
 
 

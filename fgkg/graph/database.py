@@ -1,6 +1,6 @@
 """Transactions on Neo4j, with the driver's errors turned into one line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ T = TypeVar("T")
 Row = dict[str, Any]
 Transaction = neo4j.ManagedTransaction
 
+_PAGE = 2000
 _LOCK_COLLECTION = """
 MERGE (c:Fgkg {uid: $uid})
 SET c:Collection, c.collection = $collection, c.id = $collection, c.revision = randomUUID(), c.tallied = false
@@ -28,6 +29,12 @@ class Database:
 
     def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
         return self.read_with(lambda tx: rows(tx, cypher, **parameters))
+
+    def read_each(self, cypher: str, uids: Sequence[str], /, **parameters: Any) -> Iterator[Row]:
+        """Runs `cypher` with `uid` bound to each of `uids`, a page at a time to bound the memory."""
+        for start in range(0, len(uids), _PAGE):
+            page = list(uids[start : start + _PAGE])
+            yield from self.read(f"UNWIND $uids AS uid {cypher}", uids=page, **parameters)
 
     def read_with(self, work: Callable[[Transaction], T]) -> T:
         return self.in_session(lambda session: session.execute_read(work))
@@ -80,7 +87,7 @@ def lock_collection(tx: Transaction, collection: str) -> None:
     rows(tx, _LOCK_COLLECTION, uid=uid("Collection", collection, ""), collection=collection)
 
 
-class _Unspelt(list[Any]):
+class _UnloggedList(list[Any]):
     """The driver spells out parameters for its log even when that is off, which costs more than sending."""
 
     def __repr__(self) -> str:
@@ -89,7 +96,7 @@ class _Unspelt(list[Any]):
 
 def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
     """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item."""
-    sent = {name: _Unspelt(one) if isinstance(one, list) else one for name, one in parameters.items()}
+    sent = {name: _UnloggedList(one) if isinstance(one, list) else one for name, one in parameters.items()}
     result = tx.run(cypher, sent)
     keys = result.keys()
     return [dict(zip(keys, record, strict=True)) for record in result]

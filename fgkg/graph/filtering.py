@@ -5,14 +5,13 @@ from dataclasses import asdict
 from typing import Any, Literal
 
 from fgkg.domain.filters import COLOR_SHARE, Filters
-from fgkg.domain.search_terms import filter_stems
+from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_prefix
+from fgkg.graph.vocabulary import own_terms
 
 Kind = Literal["Image", "Garment", "Product"]
 """`Image` leaves out the photos of products, since the product stands for them."""
 
-BY_TERMS = "CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms) YIELD node AS n, score"
-COSINE = "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
 
 # The vocabulary's nodes are tested, not matched, or the planner might start from their millions of edges.
 _HAS_COLOR = "any(name IN [({0})-[e:HAS_COLOR]->(c) WHERE e.share >= $share | c.name] WHERE name IN $colors)"
@@ -73,6 +72,7 @@ def scan(kind: Kind, filters: Filters) -> str:
     return f"{start} SKIP 0 WHERE {passes(kind, filters)}"
 
 
-def required_terms(collection: str, filters: Filters) -> str:
-    """The filters for the full-text index, adding nothing to its scores."""
-    return " ".join(f"+({' '.join(stems)})^0" for stems in filter_stems(collection, filters))
+def resolved(database: Database, collection: str, filters: Filters) -> Filters:
+    """The filters in the vocabulary's own names, the collection's added terms included."""
+    own = sorted(own_terms(database, collection)) if filters.categories or filters.attributes else []
+    return filters.in_ontology(own, own)

@@ -13,6 +13,7 @@ from neo4j.graph import Node, Path, Relationship
 from fgkg.domain.errors import DatabaseError, InputError
 from fgkg.graph.database import Database, Row, rows
 from fgkg.graph.guard import check_reach
+from fgkg.graph.named_queries import find_named_query
 
 _BULKY_PROPERTIES = ("embedding", "search_terms")
 _PLAN_PREFIX = re.compile(r"\s*(EXPLAIN|PROFILE)\b", re.IGNORECASE)
@@ -49,6 +50,9 @@ def run_query(
     """`EXPLAIN` and `PROFILE` give the steps of the plan as their rows."""
     if not 0 < timeout < 1e9:
         raise InputError(f"the timeout should be a positive number of seconds; got {timeout}")
+    if named := find_named_query(cypher.strip()):
+        given = {name: value for name, value in parameters.items() if name != "collection"}
+        cypher, parameters = named.cypher, named.bind(given) | {"collection": parameters["collection"]}
     check_reach(cypher)
     prefix = _PLAN_PREFIX.match(cypher)
     explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)

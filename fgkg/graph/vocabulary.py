@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS
-from fgkg.graph.database import Transaction, rows
+from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid
 
 _ENSURE_TERMS = """
@@ -54,3 +54,20 @@ def _merge(
         attributes=[term | {"group": attributes[term["name"]]} for term in terms("Attribute", attributes)],
         colors=terms("Color", colors),
     )
+
+
+_OWN_TERMS = """
+UNWIND $prefixes AS prefix
+MATCH (term:Fgkg) WHERE term.uid STARTS WITH prefix AND NOT term.name IN $built_in
+  AND EXISTS { (term)<-[:IS_A|HAS_ATTRIBUTE]-(:Fgkg {collection: $collection}) }
+RETURN term.name AS name
+"""
+
+
+def own_terms(database: Database, collection: str) -> set[str]:
+    """The categories and attributes outside the ontology that the collection uses."""
+    prefixes = [term_uid(label, "") for label in ("Category", "Attribute")]
+    found = database.read(
+        _OWN_TERMS, prefixes=prefixes, built_in=[*CATEGORIES, *ATTRIBUTES], collection=collection
+    )
+    return {row["name"] for row in found}

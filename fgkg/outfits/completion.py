@@ -10,13 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fgkg.domain.advice import Suggestion
 from fgkg.domain.filters import Filters
 from fgkg.graph.identity import uid
-from fgkg.graph.outfit_reads import ItemLabel
 from fgkg.outfits import rules
 from fgkg.outfits.graphs import Rows, flattened
-from fgkg.outfits.rack import Members, Rack
+from fgkg.outfits.reads import ItemLabel
+from fgkg.outfits.results import Suggestion
+from fgkg.outfits.scorer import Members, OutfitScorer
 
 SHORTLIST = 64
 """The model scores this many candidates of each slot, and four more for each suggestion asked for."""
@@ -33,7 +33,7 @@ class Pick(NamedTuple):
 class Completer:
     """Takes the best of each missing slot in turn. Where those run out, it goes on to other items."""
 
-    def __init__(self, rack: Rack, filters: Filters, label: ItemLabel | None = None) -> None:
+    def __init__(self, rack: OutfitScorer, filters: Filters, label: ItemLabel | None = None) -> None:
         """Offers the collection's products, or its garments if it has no products, unless `label` says."""
         self.rack = rack
         self.wardrobe = wardrobe = rack.wardrobe

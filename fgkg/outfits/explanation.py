@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from fgkg.domain.advice import Explanation, ModelEdge, ModelNode, Suggestion
 from fgkg.domain.filters import Filters
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.graphs import OutfitBatch
-from fgkg.outfits.rack import Members, Rack
+from fgkg.outfits.results import Explanation, ModelEdge, ModelNode, Suggestion
+from fgkg.outfits.scorer import Members, OutfitScorer
 
 
-def explain(rack: Rack, name: str, members: Members, score: float) -> Explanation:
+def explain(rack: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
     """The weakest item is the one that the outfit is best without; of two, the one best swapped."""
     unique, positions = np.unique(members, return_inverse=True)
     batch = OutfitBatch(torch.as_tensor(positions[None], device=rack.network.device))
@@ -53,7 +53,7 @@ def _without(members: Members, place: int) -> list[int]:
     return [*members[:place], *members[place + 1 :]]
 
 
-def _best_swap(rack: Rack, name: str, members: Members, place: int) -> Suggestion | None:
+def _best_swap(rack: OutfitScorer, name: str, members: Members, place: int) -> Suggestion | None:
     """One of its own category, unless that category is itself the trouble."""
     rest, category = _without(members, place), rack.piece(members[place]).category
     completer = Completer(rack, Filters(in_stock=True))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from fgkg.domain import synonyms
-from fgkg.domain.advice import Piece
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph, Vector
+from fgkg.outfits.results import Piece
 from fgkg.outfits.rules import one_of_each_pair
-from fgkg.sources.photos import load_photo
+from fgkg.readers.photos import load_photo
 
 notes = logging.getLogger(__name__)
 _REMEMBERED = 64

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from fgkg.domain.advice import OutfitScore, Piece, Suggestion
 from fgkg.domain.errors import InputError
-from fgkg.sources.photos import load_photo
+from fgkg.outfits.results import OutfitScore, Piece, Suggestion
+from fgkg.readers.photos import load_photo
 
-MOST_OUTFITS = 20
-_MOST_TILES = 60
+MAX_OUTFITS = 20
+_MAX_TILES = 60
 _COLUMNS = 8
 _WIDTH, _HEIGHT, _CAPTION, _GAP, _HEADING = 180, 240, 40, 12, 36
 # Okabe and Ito's, which stay apart for colour-blind readers.
@@ -52,7 +52,7 @@ def completed_row(name: str, items: Sequence[Piece], suggestions: Sequence[Sugge
 
 
 def draw_rows(rows: Sequence[Row]) -> Image.Image:
-    rows = [(heading, tiles[:_MOST_TILES]) for heading, tiles in rows[:MOST_OUTFITS]]
+    rows = [(heading, tiles[:_MAX_TILES]) for heading, tiles in rows[:MAX_OUTFITS]]
     columns = min(_COLUMNS, max([3, *(len(tiles) for _, tiles in rows)]))
     step_x, step_y = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
     heights = [_HEADING + -(-len(tiles) // columns) * step_y for _, tiles in rows]
@@ -119,3 +119,7 @@ def _write(picture: Image.Image, at: tuple[int, int], text: str, width: int, siz
     while line and font.getlength(line if line == whole else f"{line}...") > width:
         line = line[:-1]
     ImageDraw.Draw(picture).text(at, line if line == whole else f"{line}...", color, font)
+
+
+def draw_scores(scores: Sequence[OutfitScore]) -> Image.Image:
+    return draw_rows([scored_row(score) for score in scores])

@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fgkg.domain.advice import Piece
 from fgkg.domain.ontology import GARMENTS, PAIRED, Slot, slot_of
+from fgkg.outfits.results import Piece
 
 T = TypeVar("T")
 

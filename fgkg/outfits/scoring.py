@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from fgkg.domain.advice import OutfitScore
 from fgkg.domain.catalogue import Outfit
 from fgkg.domain.errors import InputError
 from fgkg.outfits.explanation import explain
-from fgkg.outfits.rack import Rack
+from fgkg.outfits.results import OutfitScore
+from fgkg.outfits.scorer import OutfitScorer
 
 
 def outfit_names(outfits: Sequence[Outfit]) -> list[str]:
     return [outfit.id or str(number) for number, outfit in enumerate(outfits, 1)]
 
 
-def score_outfits(rack: Rack, outfits: Sequence[Outfit], explained: bool) -> list[OutfitScore]:
+def score_outfits(rack: OutfitScorer, outfits: Sequence[Outfit], explained: bool) -> list[OutfitScore]:
     resolved = rack.resolve(outfits)
     for outfit, members in zip(outfits, resolved, strict=True):
         if len(members) < 2:

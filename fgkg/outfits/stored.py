@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from fgkg.domain.errors import InputError
-from fgkg.graph import outfit_reads
 from fgkg.graph.database import Database
-from fgkg.graph.outfit_reads import StoredItem
+from fgkg.outfits import reads as outfit_reads
 from fgkg.outfits.graphs import Rows
+from fgkg.outfits.reads import StoredItem
 from fgkg.outfits.rules import one_of_each_pair
 from fgkg.outfits.titles import TitleEncoder
-from fgkg.vision.encoder import EMBEDDING_SIZE
+from fgkg.vision.encoder.model import EMBEDDING_SIZE
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
-from fgkg.vision.backbones import model_folder
+from fgkg.vision.runtime.backbones import model_folder
 
 TITLE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TITLE_SIZE = 384

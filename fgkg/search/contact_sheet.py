@@ -7,10 +7,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fgkg.domain.errors import InputError
+from fgkg.readers.photos import load_photo
 from fgkg.search.hits import Hit
-from fgkg.sources.photos import load_photo
 
-MOST_TILES = 100
+MAX_TILES = 100
 _COLUMNS = 5
 _LINE = 18
 _WIDTH, _HEIGHT, _CAPTION, _GAP, _HEADING = 300, 400, 44, 12, 34
@@ -20,7 +20,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 def draw_sheet(hits: Sequence[Hit], heading: str) -> Image.Image:
-    hits = hits[:MOST_TILES]
+    hits = hits[:MAX_TILES]
     columns, top = min(max(len(hits), 1), _COLUMNS), _GAP + (_HEADING if heading else 0)
     rows = -(-len(hits) // columns)
     size = (_GAP + columns * (_WIDTH + _GAP), top + rows * (_HEIGHT + _CAPTION + _GAP))

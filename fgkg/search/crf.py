@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fgkg.domain.evidence import Evidence, Item
 from fgkg.domain.filters import COLOR_SHARE
-from fgkg.domain.query_graph import QueryGraph, QueryObject, QueryRelation
-from fgkg.domain.relation_mixtures import ANY, RelationMixtures
-from fgkg.domain.search_terms import (
+from fgkg.search.evidence import Evidence, Item
+from fgkg.search.grounding import Assignment, Pair, best_grounding
+from fgkg.search.query_graph import QueryGraph, QueryObject, QueryRelation
+from fgkg.search.relation_mixtures import ANY, RelationMixtures
+from fgkg.search.terms import (
     CLUTTER,
-    MOST_CLUTTER,
+    MAX_CLUTTER,
     Clause,
     clutter_of,
     linear_levels,
     numbered,
     probability_levels,
 )
-from fgkg.search.grounding import Assignment, Pair, best_grounding
 
 # No factor falls below these: the chance that a thing is there although the models missed it.
 MISSED_RARE = 0.015
@@ -28,7 +28,7 @@ MISSED_QUALITY = 0.03
 MISSED_RELATION = 0.2
 IMPLIED_RELATION = 0.7
 """Once all that is worn is named, its relations are nearly settled, and must not count twice."""
-_MOST_CLAUSES = 260
+_MAX_CLAUSES = 260
 _COARSE_DENIALS = ((0.05, 0.2), (0.4, 0.6), (0.75, 0.9))
 """Above each probability, an unwanted thing costs as if it had the one beside it."""
 _FINE_DENIALS = tuple((typical - 1e-6, typical) for _, typical in reversed([*probability_levels("", "", 2)]))
@@ -177,7 +177,7 @@ class Crf:
     def clauses(self, collection: str, finest: bool = False) -> tuple[float, list[Clause]]:
         """For the index: the log-likelihood is about this value plus the gains of the clauses that hold."""
         wishes = list(self._wishes())
-        digits = 3 if finest or len(wishes) * 4**3 <= _MOST_CLAUSES else 2
+        digits = 3 if finest or len(wishes) * 4**3 <= _MAX_CLAUSES else 2
         clauses = [
             Clause((prefix,), wish.gain(probability))
             for wish in wishes
@@ -195,8 +195,8 @@ class Crf:
             least += paid
         if self.graph.complete:
             levels = list(linear_levels(collection, CLUTTER))
-            clauses += [Clause((prefix,), (1 - value) * MOST_CLUTTER) for prefix, value in levels]
-            least -= MOST_CLUTTER
+            clauses += [Clause((prefix,), (1 - value) * MAX_CLUTTER) for prefix, value in levels]
+            least -= MAX_CLUTTER
         return least, clauses
 
     def _wishes(self) -> Iterator[_Wish]:

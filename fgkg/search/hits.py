@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal, overload
 
 from pydantic import BaseModel
 
-from fgkg.domain.query_graph import Predicate, QueryGraph
 from fgkg.domain.scene import Box
+from fgkg.search.query_graph import Predicate, QueryGraph
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -4,7 +4,7 @@ from PIL import Image
 
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.sources.coco import LabelledImage, annotated_scene
+from fgkg.readers.coco import LabelledImage, annotated_scene
 from fgkg.vision.layering import relate
 
 

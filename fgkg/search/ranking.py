@@ -7,20 +7,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fgkg.domain.evidence import Evidence
 from fgkg.domain.filters import Filters
-from fgkg.domain.looks import look_of
-from fgkg.graph import search_candidates as candidates
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind
-from fgkg.graph.nearest import nearest
-from fgkg.graph.search_index import evidence_of_garments, looks_of_garments, read_evidence
+from fgkg.search import candidates
+from fgkg.search.evidence import Evidence
 from fgkg.search.hits import Hit
+from fgkg.search.index import evidence_of_garments, looks_of_garments, read_evidence
+from fgkg.search.matrices import look_of
+from fgkg.search.nearest import nearest
 from fgkg.search.scoring import LookScorer, Scorer
 
 SPARE_CANDIDATES = 16
 """Scored exactly in each round, beyond twice the number of hits wanted."""
-_MOST_ROUNDS = 4
+_MAX_ROUNDS = 4
 _ESTIMATE_ERROR = 1.005
 _FROM_EACH_INDEX = 250
 """The terms and the embedding each offer this many to choose those from."""
@@ -60,7 +60,7 @@ class Ranker:
     ) -> list[Hit]:
         """Scores the most promising, and goes on while the next is expected to beat the k-th."""
         offers, step = self._candidates(scorer, k, filters, list(kinds)), 2 * k + SPARE_CANDIDATES
-        promising = heapq.nlargest(_MOST_ROUNDS * step, offers, key=lambda uid: offers[uid].estimate)
+        promising = heapq.nlargest(_MAX_ROUNDS * step, offers, key=lambda uid: offers[uid].estimate)
         kept: list[float] = []
         scored: dict[str, tuple[float, Evidence]] = {}
         for start in range(0, len(promising), step):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Container, Iterable
 from typing import Protocol
 
-from fgkg.domain.evidence import Evidence, Item
-from fgkg.domain.looks import Look, LookWeights, cosines, look_of
 from fgkg.domain.scene import Vector
-from fgkg.domain.search_terms import ONLY_EMBEDDED, Clause, ClauseSum, linear_levels, stem, title_words
 from fgkg.search.crf import Crf, object_probability
+from fgkg.search.evidence import Evidence, Item
 from fgkg.search.hits import Hit, Match, RelationMatch
+from fgkg.search.matrices import Look, LookWeights, cosines, look_of
+from fgkg.search.terms import ONLY_EMBEDDED, Clause, ClauseSum, linear_levels, stem, title_words
 
 # A sentence's cosine with a photo becomes a probability: sigmoid(slope * (cosine - middle)).
 TEXT_SLOPE = 50.0

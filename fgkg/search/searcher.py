@@ -1,29 +1,38 @@
 """Search of one collection by graph, by sentence and by photo."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
-from fgkg.domain.evidence import photo_evidence
 from fgkg.domain.filters import Filters
-from fgkg.domain.looks import LookWeights, look_of
-from fgkg.domain.query_graph import MAX_OBJECTS, QueryGraph, QueryObject
-from fgkg.domain.relation_mixtures import RelationMixtures
+from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.domain.sentences import Understanding, understand
 from fgkg.graph.collections import check_embedding_model
-from fgkg.graph.search_candidates import Contents, contents_of
+from fgkg.graph.database import Database
+from fgkg.graph.scenes import read_scenes
+from fgkg.readers.photos import load_photo
+from fgkg.search.candidates import Contents, contents_of
 from fgkg.search.crf import Crf
+from fgkg.search.evidence import photo_evidence
 from fgkg.search.hits import Hit, SearchResult
+from fgkg.search.matrices import LookWeights, look_of
+from fgkg.search.query_graph import MAX_OBJECTS, QueryGraph, QueryObject, as_query_graph
 from fgkg.search.ranking import Ranker
+from fgkg.search.relation_mixtures import RelationMixtures, shipped_mixtures
 from fgkg.search.scoring import GraphScorer, LookScorer
-from fgkg.vision.backbones import SIGLIP
+from fgkg.search.sentences import Understanding, understand
+from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.reader import SceneReader
+from fgkg.vision.runtime.backbones import SIGLIP
 
 MAX_HITS = 10_000
 MAX_SENTENCE = 1000
 """In characters."""
-_LEAST_RUNNER_UP = 0.1
+_MIN_RUNNER_UP = 0.1
 
 
 @dataclass
@@ -34,6 +43,55 @@ class Searcher:
     mixtures: RelationMixtures
     embed_sentences: Callable[[Sequence[str]], Vector]
     """Called only when the graph alone will not do."""
+
+    reader: SceneReader
+
+    @classmethod
+    def open(
+        cls,
+        database: Database,
+        collection: str,
+        mixtures: AnyPath | None,
+        reader: SceneReader,
+        text_encoder: TextEncoder,
+    ) -> "Searcher":
+        fitted = shipped_mixtures() if mixtures is None else RelationMixtures.load(Path(mixtures))
+        return cls(Ranker(database, collection), fitted, text_encoder.embed, reader)
+
+    def search(
+        self,
+        text: str | None,
+        graph: QueryGraph | Mapping[str, Any] | AnyPath | None,
+        image: AnyPath | Photo | SceneGraph | None,
+        k: int,
+        filters: Filters,
+        weights: Mapping[str, float],
+    ) -> SearchResult:
+        given = sum(query is not None for query in (text, graph, image))
+        if given > 1 or (not given and filters == Filters()):
+            raise InputError("search by one of a sentence, a graph and an image")
+        if weights and image is None:
+            raise InputError("weights are for a search by image")
+        query_graph = None if graph is None else as_query_graph(graph)
+        look_weights = LookWeights.named(weights)
+        if text is not None:
+            return self.by_sentence(text, k, filters)
+        if query_graph is not None:
+            return self.by_graph(query_graph, k, filters)
+        if image is None:
+            return self.by_filters(k, filters)
+        self.checked(k, filters)  # before any model loads
+        return self.by_photo(self._scene_of(image), k, filters, look_weights)
+
+    def _scene_of(self, image: AnyPath | Photo | SceneGraph) -> SceneGraph:
+        """A photo that is already stored, with its corrections, needs no model."""
+        if isinstance(image, SceneGraph):
+            return image
+        photo = image if isinstance(image, Photo) else load_photo(image)
+        for scene in read_scenes(self.ranker.database, self.ranker.collection, [photo.id], masks=False):
+            if scene.garments and scene.embedding is not None:
+                return scene
+        return self.reader.read([photo])[0]
 
     @cached_property
     def contents(self) -> Contents:
@@ -130,7 +188,7 @@ def _garment_of(scene: SceneGraph, categories: Sequence[str]) -> Garment:
         for name in categories
     ]
     chance, _, place, name = max(chances, default=(0.0, False, 0, ""))
-    if chance < _LEAST_RUNNER_UP:
+    if chance < _MIN_RUNNER_UP:
         shown = ", ".join(dict.fromkeys(garment.category for garment in scene.garments)) or "no clothes"
         raise InputError(f"no {' or '.join(categories)} was found in the photo; it shows {shown}")
     return scene.garments[place].model_copy(update={"category": name, "category_probabilities": {name: 1.0}})

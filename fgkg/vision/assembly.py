@@ -9,17 +9,17 @@ from scipy.special import softmax
 from fgkg.domain.geometry import box_coverage, encode_mask
 from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS, slot_of
 from fgkg.domain.photo import Photo
-from fgkg.domain.scene import Box, Doubt, Garment, Part, SceneGraph
+from fgkg.domain.scene import Box, Garment, Part, Proposal, SceneGraph
 from fgkg.vision.colors import Shade, find_shades
 from fgkg.vision.crops import garment_crop, has_plain_backdrop
-from fgkg.vision.detections import Detections, Floats, Found
+from fgkg.vision.detector.detections import Detection, Detections, Floats
 from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import Mask, paint_masks
 from fgkg.vision.naming import least_unworn_score, lone_item, renamed
 from fgkg.vision.selection import choose_garments
-from fgkg.vision.tagger import Tagger
+from fgkg.vision.tagger.model import Tagger
 
-LEAST_PART_COVERAGE = 0.4
+MIN_PART_COVERAGE = 0.4
 ONE_SHADE = 0.93
 PRINTS = frozenset({"floral", "leopard", "zebra", "paisley", "abstract", "geometric", "fair isle"})
 FINE_PATTERNS = frozenset({"stripe", "check", "dot"})
@@ -30,13 +30,13 @@ SMALL_CROP_SIDE = 160
 SMALL_CROP_TRUST = 0.3
 LONE_ITEM_TRUST = 3.0
 """The embedding learnt its colours from lone items of one shade, and names those better than pixels do."""
-LEAST_DOUBT = 0.03
-MOST_DOUBTS = 16
+MIN_DOUBT = 0.03
+MAX_DOUBTS = 16
 
 
 @dataclass
 class Item:
-    found: Found
+    found: Detection
     mask: Mask
     index: int
     """In `Detections.garments`, which the parts' owner logits follow; -1 if it is not among them."""
@@ -144,18 +144,18 @@ class Draft:
             return PRINTS | FINE_PATTERNS
         return PRINTS if item.shades[0].share > ONE_SHADE else frozenset()
 
-    def _doubts(self, loose_parts: list[Found]) -> list[Doubt]:
+    def _doubts(self, loose_parts: list[Detection]) -> list[Proposal]:
         """Beside a lone item, the other garments are only other readings of it."""
         written = {item.index for item in self.items}
         others = [found for index, found in enumerate(self.detections.garments) if index not in written]
         doubts = sorted(loose_parts + ([] if self.lone else others), key=lambda found: -found.score)
         return [
-            Doubt(category=found.category, score=round(found.score, 3), box=self._box(found.box))
-            for found in doubts[:MOST_DOUBTS]
-            if found.score >= LEAST_DOUBT and self.items
+            Proposal(category=found.category, score=round(found.score, 3), box=self._box(found.box))
+            for found in doubts[:MAX_DOUBTS]
+            if found.score >= MIN_DOUBT and self.items
         ]
 
-    def _attach_parts(self, garments: list[Garment]) -> list[Found]:
+    def _attach_parts(self, garments: list[Garment]) -> list[Detection]:
         """Gives back those that are too unlikely, or have no garment to belong to."""
         loose = dict(enumerate(self.detections.parts))
         boxes = [item.found.box for item in self.items]
@@ -164,7 +164,7 @@ class Draft:
         for number, part in enumerate(self.detections.parts):
             if part.score < self.least_part or part.owners is None or -1 in indices:
                 continue
-            possible = box_coverage(part.box, boxes)[0] > LEAST_PART_COVERAGE
+            possible = box_coverage(part.box, boxes)[0] > MIN_PART_COVERAGE
             if part.category in UPPER_BODY_PARTS:
                 possible &= np.array(upper, bool)
             if not possible.any():

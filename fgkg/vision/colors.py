@@ -11,14 +11,14 @@ from scipy.special import softmax
 
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Color
-from fgkg.vision.detections import Floats
+from fgkg.vision.detector.detections import Floats
 from fgkg.vision.masks import Mask
 
 SAMPLED_PIXELS = 400
 SHADE_RADIUS = 15.0
 AXIS_WEIGHTS = (0.55, 1, 1)
 """Folds change a fabric's lightness much more than its hue."""
-LEAST_SHARE = 0.12
+MIN_SHARE = 0.12
 STRONGEST_HINT = 5.0
 """In logits: the embedding settles doubts, but cannot call a white stripe blue."""
 
@@ -83,7 +83,7 @@ class ColorNamer:
         probabilities = softmax((logits + say * hint) / (1 + say / 2), axis=1)
         names = probabilities.argmax(1)
         totals = np.bincount(names, shares / shares.sum(), len(COLORS))
-        order = [index for index in np.argsort(-totals, kind="stable") if totals[index] >= LEAST_SHARE]
+        order = [index for index in np.argsort(-totals, kind="stable") if totals[index] >= MIN_SHARE]
         colors = [
             Color(
                 name=COLORS[index],

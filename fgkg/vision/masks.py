@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fgkg.vision.detections import Floats, Found
+from fgkg.vision.detector.detections import Detection, Floats
 
 Mask = NDArray[np.bool_]
 BOX_MARGIN = 0.04
 
 
-def paint_masks(garments: Sequence[Found], window: Floats, size_wh: tuple[int, int]) -> list[Mask]:
+def paint_masks(garments: Sequence[Detection], window: Floats, size_wh: tuple[int, int]) -> list[Mask]:
     """Each pixel goes to the garment that claims it most surely: a top keeps only what its jacket shows."""
     surest = np.zeros(size_wh[::-1], np.float32)
     claims = [_claim(garment, window, size_wh) for garment in garments]
@@ -28,7 +28,9 @@ def paint_masks(garments: Sequence[Found], window: Floats, size_wh: tuple[int, i
     return masks
 
 
-def _claim(garment: Found, window: Floats, size_wh: tuple[int, int]) -> tuple[tuple[slice, slice], Floats]:
+def _claim(
+    garment: Detection, window: Floats, size_wh: tuple[int, int]
+) -> tuple[tuple[slice, slice], Floats]:
     """The pixels around its box, and its logit for each."""
     assert garment.mask is not None
     size = np.array(size_wh)

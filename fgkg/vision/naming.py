@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fgkg.domain.geometry import box_coverage
-from fgkg.vision.detections import Detections, Floats, Found
-from fgkg.vision.tagger import Tagger
+from fgkg.vision.detector.detections import Detection, Detections, Floats
+from fgkg.vision.tagger.model import Tagger
 
 WORN_ENCODER_SAY = 0.3
 LONE_DETECTOR_SAY = 0.25
@@ -17,7 +17,7 @@ LIKELY_FASHION = 0.9
 SURELY_NOT_FASHION = 0.02
 
 
-def renamed(garment: Found, vector: Floats, tagger: Tagger) -> Found:
+def renamed(garment: Detection, vector: Floats, tagger: Tagger) -> Detection:
     """The encoder shifts the odds among the detector's own candidates."""
     opinion = tagger.heads["category"].probabilities(vector)
     if not garment.probabilities.keys() <= opinion.keys():
@@ -28,7 +28,9 @@ def renamed(garment: Found, vector: Floats, tagger: Tagger) -> Found:
     return replace(garment, probabilities=_best_few(weights, sum(garment.probabilities.values())))
 
 
-def lone_item(detections: Detections, photo_vector: Floats, tagger: Tagger, threshold: float) -> Found | None:
+def lone_item(
+    detections: Detections, photo_vector: Floats, tagger: Tagger, threshold: float
+) -> Detection | None:
     """The one item of a product shot, named mostly by the encoder. None for any other photo."""
     if detections.wearers:
         return None
@@ -37,7 +39,7 @@ def lone_item(detections: Detections, photo_vector: Floats, tagger: Tagger, thre
     candidates = [found for found in detections.garments if found.score >= FAINTEST_LONE_ITEM]
     if not candidates:
         # A close-up of the cloth has no outline to detect.
-        frame = Found(
+        frame = Detection(
             np.array([0, 0, 1, 1], np.float32), _best_few(opinion, fashion), np.ones((2, 2), np.float32)
         )
         return frame if fashion > SURELY_FASHION else None

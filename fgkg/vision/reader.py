@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from fgkg.domain.errors import ModelError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.vision.encoder import EMBEDDING_MODEL, ImageEncoder
+from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime import fingerprint
+from fgkg.vision.runtime.runner import fingerprint
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
-    from fgkg.vision.detections import Detections, GarmentDetector
-    from fgkg.vision.tagger import Tagger
+    from fgkg.vision.detector.detections import Detections, GarmentDetector
+    from fgkg.vision.tagger.model import Tagger
 
 EMBED_ONLY = "embed-only"
 RULES_VERSION = 3
@@ -48,16 +48,16 @@ class SceneReader:
     def detector(self) -> "GarmentDetector":
         weights = Path(self._detector_name)
         if weights.suffix == ".safetensors" or weights.is_file():
-            from fgkg.vision.detector import Detector
+            from fgkg.vision.detector.model import Detector
 
             return Detector(weights, self.options.device, self.options.runtime)
-        from fgkg.vision.hub_detector import HubDetector
+        from fgkg.vision.detector.hub import HubDetector
 
         return HubDetector(self._detector_name, self.options.label_map, self.options.device)
 
     @cached_property
     def tagger(self) -> "Tagger":
-        from fgkg.vision.tagger import Tagger
+        from fgkg.vision.tagger.model import Tagger
 
         return Tagger(self._tagger_path)
 

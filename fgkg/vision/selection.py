@@ -2,10 +2,10 @@
 
 from fgkg.domain.geometry import box_coverage
 from fgkg.domain.ontology import PAIRED, slot_of
-from fgkg.vision.detections import Detections, Found
+from fgkg.vision.detector.detections import Detection, Detections
 
 RUNNER_UP_WEIGHT = 0.5
-"""Doubt between coat and jacket is no doubt that there is a garment."""
+"""Proposal between coat and jacket is no doubt that there is a garment."""
 NESTED = 0.7
 """The share of a box inside another from which the two may be one garment."""
 SURE_OF_BOTH = 0.7
@@ -13,9 +13,9 @@ SURE_OF_BOTH = 0.7
 SELDOM_TOGETHER = ({"outerwear"}, {"bottom"}, {"full body"}, {"full body", "top"}, {"full body", "bottom"})
 
 
-def choose_garments(detections: Detections, threshold: float) -> dict[int, Found]:
+def choose_garments(detections: Detections, threshold: float) -> dict[int, Detection]:
     """By their index among the candidates, best first."""
-    chosen: dict[int, Found] = {}
+    chosen: dict[int, Detection] = {}
     for index, found in enumerate(detections.garments):
         runners_up = sum(found.probabilities.values()) - found.score
         twins = sum(other.category == found.category for other in chosen.values())
@@ -26,7 +26,7 @@ def choose_garments(detections: Detections, threshold: float) -> dict[int, Found
     return chosen
 
 
-def _repeats(found: Found, surer: Found) -> bool:
+def _repeats(found: Detection, surer: Detection) -> bool:
     """Whether it is more likely another reading of the surer garment than a second one."""
     if {
         slot_of(found.category),

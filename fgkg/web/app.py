@@ -12,8 +12,8 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 
-from fgkg.api.client import Client
-from fgkg.domain.browsing import Totals
+from fgkg.browse.cards import Totals
+from fgkg.client import Client
 from fgkg.web import outfits, photos, questions
 from fgkg.web.guard import COOKIE, Guard, session_for
 from fgkg.web.inputs import MAX_JSON_BYTES, InCollection

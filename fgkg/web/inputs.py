@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, File, HTTPException, Path, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from fgkg.api.client import Client
+from fgkg.client import Client
 from fgkg.graph.identity import MAX_COLLECTION_LENGTH
 
 MAX_JSON_BYTES = 4_000_000

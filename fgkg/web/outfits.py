@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from fgkg.domain.advice import OutfitScore, Suggestion
 from fgkg.domain.errors import InputError
-from fgkg.sources.outfits import MAX_ITEMS
-from fgkg.sources.uploads import keep_photo
+from fgkg.ingest.uploads import keep_photo
+from fgkg.outfits.results import OutfitScore, Suggestion
+from fgkg.readers.outfits import MAX_ITEMS
 from fgkg.web.inputs import (
     MAX_PHOTOS,
     MAX_UPLOAD_BYTES,

@@ -5,12 +5,12 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
-from fgkg.api.browsing import MOST_CARDS
-from fgkg.domain.browsing import CardKind, Facets, Page, Vocabulary
-from fgkg.domain.corrections import Edited
+from fgkg.browse.cards import CardKind, Facets, Page, Vocabulary
+from fgkg.browse.reads import MAX_CARDS
 from fgkg.domain.scene import SceneGraph
-from fgkg.sources.photos import WORKING_SIDE
-from fgkg.sources.pictures import Ring
+from fgkg.ingest.corrections.request import Edited
+from fgkg.pictures.thumbnails import Ring
+from fgkg.readers.photos import WORKING_SIDE
 from fgkg.web.inputs import (
     MAX_UPLOAD_BYTES,
     READS_PHOTOS,
@@ -72,7 +72,7 @@ def browse(
     kind: CardKind = "photo",
     text: Annotated[str, Query(max_length=200, description="Words of the id or title.")] = "",
     after: Annotated[str, Query(max_length=1000, description="The last page's `next`.")] = "",
-    limit: Annotated[int, Query(ge=1, le=MOST_CARDS)] = 60,
+    limit: Annotated[int, Query(ge=1, le=MAX_CARDS)] = 60,
 ) -> Page:
     """A page of photos, garments or products."""
     return client.browse(kind, text=text, after=after, limit=limit, **filters)

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from fgkg.domain.browsing import Card
-from fgkg.domain.query_graph import QueryGraph
+from fgkg.browse.cards import Card
 from fgkg.graph.named_queries import NamedQuery
+from fgkg.readers.photos import decode_photo
 from fgkg.search.hits import Hit, SearchResult
-from fgkg.sources.photos import decode_photo
+from fgkg.search.query_graph import QueryGraph
 from fgkg.web.inputs import (
     IMAGE_ID,
     MAX_UPLOAD_BYTES,
@@ -50,7 +50,7 @@ class PhotoSearch(Limits):
     photo: UploadFile
 
 
-class Found(BaseModel):
+class Results(BaseModel):
     understood: str
     graph: QueryGraph
     other_words: list[str]
@@ -77,7 +77,7 @@ class Rows(BaseModel):
 
 
 @router.post("/search", tags=["search"])
-def search(client: InCollection, search: Search) -> Found:
+def search(client: InCollection, search: Search) -> Results:
     """The best photos and products for a sentence, a query graph or a stored photo."""
     image = found(client.scene(search.like, embeddings=True)) if search.like else None
     limits = search.model_dump(include=set(Limits.model_fields))
@@ -87,7 +87,7 @@ def search(client: InCollection, search: Search) -> Found:
 @router.post("/search/photo", tags=["search"], dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
 def search_by_photo(
     client: InCollection, search: Annotated[PhotoSearch, Form(media_type="multipart/form-data")]
-) -> Found:
+) -> Results:
     """Similar looks; with a category, the items most like that one in the photo. The photo is not kept."""
     photo = decode_photo(search.photo.file.read(), name_of(search.photo))
     return _found(client.search(image=photo, **search.model_dump(exclude={"photo"})))
@@ -108,5 +108,5 @@ def query(client: InCollection, query: Query) -> Rows:
     return Rows(columns=result.columns, rows=rows, truncated=len(result) > len(rows), cards=cards)
 
 
-def _found(result: SearchResult) -> Found:
-    return Found.model_validate(result, from_attributes=True)
+def _found(result: SearchResult) -> Results:
+    return Results.model_validate(result, from_attributes=True)

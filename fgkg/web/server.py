@@ -6,7 +6,7 @@ import threading
 
 import uvicorn
 
-from fgkg.api.client import Client
+from fgkg.client import Client
 from fgkg.domain.errors import FgkgError, InputError
 from fgkg.web.app import create_app
 from fgkg.web.guard import is_loopback

@@ -8,8 +8,8 @@ from fgkg.cli.options import EXISTING_FILE, VISION, format_option, with_client
 from fgkg.cli.output import print_rows
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
-    from fgkg.domain.advice import OutfitScore
+    from fgkg.client import Client
+    from fgkg.outfits.results import OutfitScore
 
 
 @click.command()

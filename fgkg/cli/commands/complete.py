@@ -8,7 +8,7 @@ from fgkg.cli.options import EXISTING_FILE, VISION, format_option, with_client
 from fgkg.cli.output import print_rows, progress
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 _COLUMNS = ["outfit", "id", "category", "score", "title", "price", "reason"]
 

@@ -8,7 +8,7 @@ from fgkg.cli.options import EXISTING_FILE, NEW_FILE, format_option, with_client
 from fgkg.cli.output import note, print_rows
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.group()

@@ -6,7 +6,7 @@ from fgkg.cli.options import format_option, with_client
 from fgkg.cli.output import print_rows
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

@@ -8,8 +8,8 @@ from fgkg.cli.options import NEW_FILE, with_client
 from fgkg.cli.output import note
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
-    from fgkg.api.export import ExportKind
+    from fgkg.client import Client
+    from fgkg.export.files import ExportKind
 
 # What each kind counts, and the options that it takes.
 _KINDS = {

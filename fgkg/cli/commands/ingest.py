@@ -7,7 +7,7 @@ from fgkg.cli.options import EXISTING_PATH, VISION, format_option, with_client
 from fgkg.cli.output import note, print_rows, progress
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

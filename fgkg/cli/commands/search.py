@@ -7,7 +7,7 @@ from fgkg.cli.options import EXISTING_FILE, NEW_FILE, VISION, format_option, wit
 from fgkg.cli.output import note, print_rows
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _FILTERS = ("category", "color", "attribute", "min_price", "max_price", "in_stock")

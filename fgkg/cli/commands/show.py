@@ -8,7 +8,7 @@ from fgkg.cli.options import NEW_FILE, format_option, with_client
 from fgkg.cli.output import note, print_rows, printable
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
     from fgkg.domain.scene import Garment, Region, SceneGraph
 
 Branch = tuple[str, list["Branch"]]

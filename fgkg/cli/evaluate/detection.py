@@ -6,7 +6,7 @@ from fgkg.cli.evaluate._vision import prints_figures
 from fgkg.cli.options import EXISTING_FILE
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

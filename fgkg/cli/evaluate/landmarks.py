@@ -7,7 +7,7 @@ from fgkg.cli.options import EXISTING_FILE, EXISTING_FOLDER, format_option, with
 from fgkg.cli.output import print_rows, progress
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

@@ -6,7 +6,7 @@ from fgkg.cli.options import EXISTING_PATH, NEW_FILE, with_client
 from fgkg.cli.output import note
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

@@ -8,7 +8,7 @@ from fgkg.cli.options import EXISTING_FOLDER, NEW_FILE, with_client
 from fgkg.cli.output import note, progress
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command()

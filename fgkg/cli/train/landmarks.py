@@ -7,7 +7,7 @@ from fgkg.cli.options import EXISTING_FOLDER, NEW_FILE, format_option, with_clie
 from fgkg.cli.output import print_rows, progress
 
 if TYPE_CHECKING:
-    from fgkg.api.client import Client
+    from fgkg.client import Client
 
 
 @click.command(context_settings={"show_default": True})

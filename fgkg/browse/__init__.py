@@ -1,0 +1,1 @@
+"""Pages of photos, garments and products, with counts for their filters."""

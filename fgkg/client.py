@@ -1,0 +1,814 @@
+"""`connect()` and `Client`: every command as a typed method that calls one feature.
+
+Each method imports its feature when it is called, so that `fgkg --help` and `fgkg query` never load torch.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO, TypeVar
+
+from fgkg.domain.arguments import AnyPath, Names, Report, as_names, no_report
+from fgkg.domain.filters import Filters
+from fgkg.graph.identity import checked_collection
+from fgkg.vision.options import Runtime, VisionOptions
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from fgkg.browse.cards import Card, CardKind, Facets, Page, Totals, Vocabulary
+    from fgkg.coparsing.coparser import Coparser
+    from fgkg.coparsing.evaluate import CoparsingScore
+    from fgkg.coparsing.folder import Coparsing
+    from fgkg.coparsing.settings import Features
+    from fgkg.doctor import Check
+    from fgkg.domain.photo import Photo
+    from fgkg.domain.scene import SceneGraph
+    from fgkg.export.files import Exporter, ExportKind, TaggedKind
+    from fgkg.export.subgraph import Subgraph
+    from fgkg.export.tags import Tagged
+    from fgkg.graph.database import Database
+    from fgkg.graph.named_queries import NamedQuery
+    from fgkg.graph.querying import QueryResult
+    from fgkg.ingest.corrections.request import Edited
+    from fgkg.ingest.delete import Deleted
+    from fgkg.ingest.summary import IngestSummary
+    from fgkg.ingest.uploads import Uploaded
+    from fgkg.outfits.advisor import Among, OutfitAdvisor, Outfits
+    from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
+    from fgkg.outfits.results import OutfitScore, Suggestion
+    from fgkg.pictures.thumbnails import Ring
+    from fgkg.search.evaluate import SearchFigure
+    from fgkg.search.hits import SearchResult
+    from fgkg.search.query_graph import QueryGraph
+    from fgkg.search.searcher import Searcher
+    from fgkg.search.train import RelationFit
+    from fgkg.server.status import DatabaseStatus
+    from fgkg.vision.encoder.model import TextEncoder
+    from fgkg.vision.landmarks.evaluate import LandmarkError
+    from fgkg.vision.landmarks.fitting import Mining
+    from fgkg.vision.landmarks.mddnet import Blocks
+    from fgkg.vision.predictions import Figure
+    from fgkg.vision.reader import SceneReader
+
+T = TypeVar("T")
+DEFAULT_MODEL = "pairnet"
+
+
+def connect(
+    collection: str = "default",
+    device: str = "auto",
+    *,
+    runtime: Runtime = "int8",
+    detector: str | None = None,
+    label_map: str | None = None,
+    attributes: str | None = None,
+    embed_only: bool = False,
+) -> Client:
+    """A client for one collection. The database and the models start on first use.
+
+    `detector` and `attributes` name your own weights, in the place of the shipped ones.
+    """
+    return Client(collection, VisionOptions(device, runtime, detector, label_map, attributes, embed_only))
+
+
+class Client:
+    """Every command, as a method that returns typed records."""
+
+    def __init__(self, collection: str = "default", options: VisionOptions | None = None) -> None:
+        self.collection = checked_collection(collection)
+        self.options = options or VisionOptions()
+        self._resources: dict[str, Any] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def in_collection(self, collection: str) -> Self:
+        """A client for another collection, on the same connection and loaded models."""
+        other = type(self)(collection, self.options)
+        other._resources, other._locks = self._resources, self._locks
+        return other
+
+    def close(self) -> None:
+        """Closes the connection. The local server keeps running."""
+        if database := self._resources.pop("database", None):
+            database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Loading, correcting and deleting
+
+    def ingest(
+        self,
+        *paths: AnyPath | list[str] | list[Path],
+        annotations: AnyPath | bool = False,
+        profile: str | None = None,
+        sync: bool = False,
+        dry_run: bool = False,
+        download: bool = True,
+        allow_hosts: Sequence[str] = (),
+        encoding: str = "utf-8-sig",
+        split: str | None = None,
+        landmarks: bool = False,
+        landmark_weights: str | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
+        report: Report = no_report,
+    ) -> IngestSummary:
+        """Loads photos, folders, catalogues and outfit files. A rerun does only what is missing.
+
+        `annotations` names a COCO file whose labels are loaded in the place of predictions. A file that
+        cannot be used is in the summary's `skipped`, and the rest are loaded.
+        """
+        from fgkg.ingest.photos import PhotoIngest
+        from fgkg.ingest.run import existing_paths, ingest
+        from fgkg.ingest.summary import IngestOptions
+
+        named = existing_paths(paths if isinstance(annotations, bool) else (*paths, annotations))
+        options = IngestOptions(
+            annotations=bool(annotations),
+            profile=profile,
+            sync=sync,
+            dry_run=dry_run,
+            download=download,
+            allow_hosts=allow_hosts,
+            encoding=encoding,
+            split=split,
+            landmarks=landmarks,
+            landmark_weights=landmark_weights,
+            workers=workers,
+            ray=ray,
+        )
+        return ingest(named, PhotoIngest(self.database, self.collection, self.vision, options, report))
+
+    def upload(self, photos: Iterable[tuple[str, bytes]]) -> list[Uploaded]:
+        """Keeps each named photo in fgkg's home folder, and ingests it. A bad one does not stop the rest."""
+        from fgkg.ingest.uploads import upload
+
+        return upload(self.database, self.collection, self.vision, photos)
+
+    def edit(
+        self,
+        id: str,
+        *,
+        category: str | None = None,
+        color: str | None = None,
+        add: Names = (),
+        remove: Names = (),
+        reject: bool = False,
+        undo: bool = False,
+        new: bool = False,
+    ) -> Edited:
+        """Corrects a product, garment or part. The correction outlasts every later ingest and model.
+
+        `add` and `remove` are attributes. `reject` says that a garment or part is not there. `undo` forgets
+        the item's edits. `new` accepts a category or attribute that is not in the vocabulary.
+        """
+        from fgkg.ingest.corrections.edit import edit
+        from fgkg.ingest.corrections.request import Correction
+
+        correction = Correction(category, color, as_names(add), as_names(remove), new)
+        return edit(self.database, self.collection, self.vision, id, correction, reject, undo)
+
+    def delete(
+        self, images: Sequence[AnyPath] | AnyPath = (), products: Names = (), outfits: Names = ()
+    ) -> Deleted:
+        """Removes them from the graph. A folder stands for the images under it.
+
+        Your own files stay; fgkg's copy of an upload goes. If one name is unknown, nothing is removed.
+        """
+        from fgkg.ingest.delete import delete
+
+        return delete(self.database, self.collection, images, as_names(products), as_names(outfits))
+
+    def delete_photo(self, image_id: str) -> bool:
+        """Deletes an image by its whole id, never by a path. Returns whether it was there."""
+        from fgkg.ingest.delete import delete_photo
+
+        return delete_photo(self.database, self.collection, image_id)
+
+    def delete_collection(self) -> Deleted:
+        """Leaves nothing of this client's collection, in the graph or among its downloads and uploads."""
+        from fgkg.ingest.delete import delete_everything
+
+        return delete_everything(self.database, self.collection)
+
+    # Reading the graph
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        /,
+        *,
+        write: bool = False,
+        timeout: float = 30,
+        max_rows: int | None = None,
+        **more_parameters: Any,
+    ) -> QueryResult:
+        """Runs Cypher, or a named query. `$collection` is this client's."""
+        from fgkg.graph.querying import run_query
+
+        given = {"collection": self.collection, **(parameters or {}), **more_parameters}
+        return run_query(self.database, cypher, given, write, timeout, max_rows)
+
+    def named_queries(self) -> list[NamedQuery]:
+        from fgkg.graph.named_queries import named_queries
+
+        return list(named_queries().values())
+
+    def collections(self) -> list[str]:
+        from fgkg.graph.collections import collection_names
+
+        return collection_names(self.database)
+
+    def show(self, image: AnyPath, out: AnyPath | None = None) -> SceneGraph:
+        """The stored scene graph of a path, a file name or an id. `out` is a picture to draw it in."""
+        from fgkg.browse.photos import show
+
+        return show(self.database, self.collection, image, out)
+
+    def scene(self, image_id: str, embeddings: bool = False) -> SceneGraph | None:
+        """The stored scene graph of an image's whole id."""
+        from fgkg.graph.scenes import read_scenes
+
+        return next(
+            iter(read_scenes(self.database, self.collection, [image_id], embeddings=embeddings)), None
+        )
+
+    def outlines(self, image_id: str) -> dict[str, list[Ring]] | None:
+        """The masks of a photo's garments and parts as polygons, by id. Fill them by the even-odd rule."""
+        from fgkg.pictures.thumbnails import outlines
+
+        scene = self.scene(image_id)
+        return outlines(scene) if scene else None
+
+    def picture(self, image_id: str, size: int = 480, garment: str | None = None) -> bytes | None:
+        """A stored photo, or one garment cut from it, as a JPEG. None if its file has gone or changed."""
+        from fgkg.browse.photos import picture
+
+        return picture(self.database, self.collection, image_id, size, garment)
+
+    def browse(
+        self,
+        kind: CardKind = "photo",
+        *,
+        text: str = "",
+        after: str = "",
+        limit: int = 60,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+    ) -> Page:
+        """A page of photos, garments or products. `text` must be in the id, title, category or path."""
+        from fgkg.browse.reads import read_page
+
+        filters = Filters.of(category, color, attribute)
+        return read_page(self.database, self.collection, kind, filters, text, after, limit)
+
+    def facets(
+        self,
+        kind: CardKind = "photo",
+        *,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+    ) -> Facets:
+        """How many there are of each category, colour and attribute."""
+        from fgkg.browse.reads import read_facets
+
+        return read_facets(self.database, self.collection, kind, Filters.of(category, color, attribute))
+
+    def totals(self) -> Totals:
+        from fgkg.browse.reads import read_totals
+
+        return read_totals(self.database, self.collection)
+
+    def vocabulary(self) -> Vocabulary:
+        from fgkg.browse.reads import read_vocabulary
+
+        return read_vocabulary(self.database, self.collection)
+
+    def cards_for(self, rows: Sequence[Mapping[str, Any]]) -> list[Card | None]:
+        """For each row of a query, the first product or garment that it names, or else its first photo."""
+        from fgkg.browse.reads import cards_for
+
+        return cards_for(self.database, self.collection, rows)
+
+    # Search
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        graph: QueryGraph | Mapping[str, Any] | AnyPath | None = None,
+        image: AnyPath | Photo | SceneGraph | None = None,
+        k: int = 10,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        weights: Mapping[str, float] | None = None,
+        mixtures: AnyPath | None = None,
+    ) -> SearchResult:
+        """The k best photos and products for a sentence, a query graph or a photo, or for filters alone.
+
+        `weights` are for a photo: any of embedding, objects, hierarchy, attributes and colors.
+        `mixtures` is a file from `train_relations`.
+        """
+        filters = Filters.of(category, color, attribute, min_price, max_price, in_stock)
+        return self._searcher(mixtures).search(text, graph, image, k, filters, weights or {})
+
+    def reindex(self) -> int:
+        """Brings search up to date after the graph was changed with Cypher. Returns the number of nodes."""
+        from fgkg.search.index import reindex
+
+        return reindex(self.database, self.collection)
+
+    # Outfits
+
+    def compat(
+        self, outfits: Outfits, *, model: AnyPath = DEFAULT_MODEL, explain: bool = False
+    ) -> list[OutfitScore]:
+        """A score from 0 to 1 for each outfit, in order. `explain` adds its weakest item and a swap.
+
+        `outfits` is an outfit file, a photo of a dressed person, or the decoded JSON of one outfit or many.
+        `model` is pairnet, ngnn, hypergraph or a file from `train_compat`.
+        """
+        return self._advisor(model).compat(self.collection, outfits, explain)
+
+    def complete(
+        self,
+        outfits: Outfits,
+        k: int = 10,
+        *,
+        model: AnyPath = DEFAULT_MODEL,
+        category: Names = None,
+        exclude: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = True,
+        among: Among | None = None,
+    ) -> list[Suggestion]:
+        """The k best items to add to each outfit, from each of its missing slots in turn.
+
+        `exclude` takes ids. `in_stock=None` also offers what is sold out.
+        """
+        filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
+        return self._advisor(model).complete(self.collection, outfits, k, filters, among)
+
+    def complete_all(
+        self,
+        k: int = 10,
+        *,
+        model: AnyPath = DEFAULT_MODEL,
+        category: Names = None,
+        exclude: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = True,
+        among: Among | None = None,
+        report: Report = no_report,
+    ) -> Iterator[Suggestion]:
+        """`complete` for every product alone. A suggestion's `outfit` is that product's id."""
+        filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
+        return self._advisor(model).complete_all(self.collection, k, filters, among, report)
+
+    def warm_outfits(self, model: AnyPath = DEFAULT_MODEL) -> None:
+        """Loads the model and encodes the whole catalogue now, so that no later call waits for it."""
+        self._advisor(model).warm(self.collection)
+
+    def draw_scores(self, scores: Sequence[OutfitScore]) -> Image:
+        """The first 20 results of `compat(..., explain=True)`, each with its weakest item and its swap."""
+        from fgkg.outfits.pictures import draw_scores
+
+        return draw_scores(scores)
+
+    def draw_suggestions(self, outfits: Outfits, suggestions: Sequence[Suggestion]) -> Image:
+        """The first 20 outfits, each followed by what `complete` suggested for it."""
+        return self._advisor(DEFAULT_MODEL).draw_suggestions(self.collection, outfits, suggestions)
+
+    # Co-parsing
+
+    def coparse(
+        self,
+        folder: AnyPath,
+        tags: AnyPath,
+        out: AnyPath,
+        *,
+        features: Features = "deep",
+        weights: AnyPath | None = None,
+        ingest: bool = False,
+        report: Report = no_report,
+    ) -> Coparsing:
+        """Writes an indexed PNG per tagged photo, and `labels.json`. `ingest` also stores the garments."""
+        from fgkg.coparsing.folder import coparse_folder
+        from fgkg.coparsing.store import store_garments
+
+        coparser = self._coparser(features, weights)
+        database = self.database if ingest else None  # an unreachable server fails before the long part
+        source, tags_file, target = (Path(path).expanduser().resolve() for path in (folder, tags, out))
+        result = coparse_folder(coparser, source, tags_file, target, report)
+        if database:
+            store_garments(database, self.collection, self.vision, result, coparser.name, source, report)
+        return result
+
+    # Export
+
+    def export(
+        self,
+        kind: ExportKind,
+        out: AnyPath | TextIO,
+        embeddings: bool = False,
+        *,
+        of: TaggedKind | None = None,
+        sources: Collection[str] = (),
+        query: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        timeout: float = 600,
+    ) -> int:
+        """Writes a file, whole or not at all, and returns the number of rows, photos or nodes in it.
+
+        The keywords are those of `tags` for tags, of `scenes` for coco and scenes, and else of `subgraph`.
+        """
+        return self._exporter().write(kind, out, embeddings, of, sources, query, parameters, timeout)
+
+    def tags(self, of: TaggedKind | None = None) -> Iterator[Tagged]:
+        """The tags of each product, or of each garment if the collection has no products."""
+        return self._exporter().tags(of)
+
+    def scenes(self, embeddings: bool = False, sources: Collection[str] = ()) -> Iterator[SceneGraph]:
+        """Every photo's scene graph, in bounded memory. `sources` keeps only those facts: see `subgraph`."""
+        return self._exporter().scenes(embeddings, sources)
+
+    def subgraph(
+        self,
+        query: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        sources: Collection[str] = (),
+        timeout: float = 600,
+    ) -> Subgraph:
+        """The nodes that a query returns and all edges between them; by default the whole collection.
+
+        Call `.to_pyg()` or `.to_dgl()` on it. `sources`, such as `["annotated", "edited"]`, keeps only the
+        nodes and edges that came from those.
+        """
+        return self._exporter().subgraph(query, parameters, sources, timeout)
+
+    # The database and the installation
+
+    def db_start(self) -> DatabaseStatus:
+        """Starts the local server, as any other verb would."""
+        self.database.read("RETURN 1")
+        return self.db_status()
+
+    def db_stop(self) -> bool:
+        """Stops the local server. Returns whether it was running."""
+        from fgkg.server.status import local_server
+
+        return local_server("stop").stop()
+
+    def db_status(self) -> DatabaseStatus:
+        """Whether the database runs, and how to connect to it. Starts nothing."""
+        from fgkg.server.status import database_status
+
+        return database_status()
+
+    def db_backup(self, file: AnyPath, replace: bool = False) -> Path:
+        """Copies the local server's whole graph, with every collection, into one file."""
+        from fgkg.server.backup import back_up
+        from fgkg.server.status import local_server
+
+        return back_up(local_server("back up"), Path(file).expanduser().resolve(), replace)
+
+    def db_restore(self, file: AnyPath, replace: bool = False) -> None:
+        """Loads a backup. Refuses to replace a graph that holds data, unless told to."""
+        from fgkg.server.backup import restore
+        from fgkg.server.status import local_server
+
+        restore(local_server("restore"), Path(file).expanduser(), replace)
+        self.close()
+
+    def doctor(self) -> list[Check]:
+        """Checks the installation. Downloads nothing and starts nothing."""
+        from fgkg.doctor import run_checks
+
+        return run_checks(self.options.device)
+
+    # Training
+
+    def train_detector(
+        self,
+        sources: Sequence[AnyPath],
+        out: AnyPath,
+        fresh: bool = False,
+        most_products: int = 2000,
+        *,
+        steps: int = 6000,
+        batch_size: int = 4,
+        head_rate: float = 1e-3,
+        backbone_rate: float = 1e-4,
+        seed: int = 0,
+    ) -> Path:
+        """Fine-tunes the client's detector, or with `fresh` trains one from the pretrained backbone.
+
+        Each source is a COCO file, a catalogue or a CCP folder; with none, the collection's labels and
+        corrections are used.
+        """
+        from fgkg.vision.detector.training.loop import Schedule
+        from fgkg.vision.detector.training.train import train_on_sources
+
+        schedule = Schedule(steps, batch_size, head_rate, backbone_rate, seed)
+        scenes = () if sources else self.scenes()
+        return train_on_sources(sources, scenes, Path(out), fresh, most_products, schedule, self.options)
+
+    def train_attributes(
+        self, sources: Sequence[AnyPath], out: AnyPath, fresh: bool = False, most: int = 10_000
+    ) -> Path:
+        """Refines the client's category, colour and attribute heads; with `fresh`, from zero-shot.
+
+        Each source is a COCO file, a catalogue or the Stanford folder, of which the last two give `most`
+        photos at most; with none, the collection's labels and corrections are used.
+        """
+        from fgkg.vision.tagger.train import train_on_sources
+
+        scenes = () if sources else self.scenes(embeddings=True)
+        return train_on_sources(sources, scenes, Path(out), fresh, most, self.vision, self.text_encoder)
+
+    def train_encoder(self, photos: Sequence[AnyPath], out: AnyPath) -> Path:
+        """Calibrates the image encoder's int8 form on a dozen varied photos."""
+        from fgkg.vision.encoder.train import calibrate_encoder
+
+        return calibrate_encoder(photos, Path(out))
+
+    def train_landmarks(
+        self,
+        folder: AnyPath,
+        out: AnyPath,
+        *,
+        blocks: Blocks = "mdd",
+        mining: Mining = "b-ohkm",
+        adapt: bool = False,
+        epochs: int = 10,
+        seed: int = 0,
+        report: Report = no_report,
+    ) -> list[LandmarkError]:
+        """Trains on a data set's training split but every tenth photo, and returns the error on those.
+
+        `adapt` trains the backbone too, which needs a GPU's speed.
+        """
+        from fgkg.vision.landmarks.fitting import LandmarkTraining
+        from fgkg.vision.landmarks.train import train_landmarks
+
+        run = LandmarkTraining(blocks, mining, epochs, seed=seed)
+        return train_landmarks(Path(folder), Path(out), run, adapt, self.options, report)
+
+    def train_relations(self, annotations: AnyPath | None, out: AnyPath, seed: int = 0) -> list[RelationFit]:
+        """Fits search's relation mixtures to a COCO file, or with None to this collection's photos."""
+        from fgkg.search.train import train_relations
+
+        return train_relations(self.scenes() if annotations is None else Path(annotations), Path(out), seed)
+
+    def train_compat(
+        self,
+        out: AnyPath,
+        *,
+        collections: Iterable[str] = (),
+        model: Literal["pairnet", "ngnn", "hypergraph"] = "pairnet",
+        modality: Modality = "multimodal",
+        negatives: Negatives = "same-type",
+        match: Sequence[str] = ("category",),
+        validation: float = 0.1,
+        epochs: int = 40,
+        seed: int = 0,
+        report: Report = no_report,
+    ) -> list[CompatFigure]:
+        """Fits a model to the outfits of this collection, or of those named. Returns validation figures."""
+        from fgkg.outfits.recipe import CompatRecipe
+        from fgkg.outfits.training.train import train_compat
+
+        recipe = CompatRecipe(
+            model=model,
+            modality=modality,
+            negatives=negatives,
+            match=tuple(match),
+            validation=validation,
+            epochs=epochs,
+            seed=seed,
+        )
+        names = list(dict.fromkeys(collections)) or [self.collection]
+        return train_compat(self.database, names, recipe, Path(out), self.options.device, report)
+
+    def train_coparse(
+        self,
+        folder: AnyPath,
+        out: AnyPath,
+        *,
+        features: Features = "deep",
+        without: Collection[str] = (),
+        limit: int | None = None,
+        report: Report = no_report,
+    ) -> list[str]:
+        """Fits the unary and neighbour terms to pixel labels in the CCP layout. Returns the labels learnt."""
+        from fgkg.coparsing.train import train_coparsing
+        from fgkg.datasets.ccp import Ccp
+
+        model = train_coparsing(Ccp(Path(folder)), features, without, limit, self.options.device, report)
+        model.save(Path(out))
+        return model.labels
+
+    # Evaluation. `predictions` names a file that keeps the predicted graphs for the next run.
+
+    def eval_detection(
+        self,
+        annotations: AnyPath,
+        per_class: bool = False,
+        predictions: AnyPath | None = None,
+        report: Report = no_report,
+    ) -> list[Figure]:
+        """F1, calibration and average precision against a COCO file."""
+        from fgkg.vision.detector.evaluate import detection_figures
+        from fgkg.vision.predictions import Predictor
+
+        return detection_figures(
+            *Predictor(self.vision, predictions, report).labelled(annotations), per_class
+        )
+
+    def eval_scene_graph(
+        self, annotations: AnyPath, predictions: AnyPath | None = None, report: Report = no_report
+    ) -> list[Figure]:
+        """Recall@K of belongs-to triplets, and of attribute and colour triplets if the file labels them."""
+        from fgkg.vision.detector.evaluate_triplets import scene_graph_figures
+        from fgkg.vision.predictions import Predictor
+
+        return scene_graph_figures(*Predictor(self.vision, predictions, report).labelled(annotations))
+
+    def eval_tags(
+        self,
+        labels: AnyPath,
+        limit: int | None = None,
+        predictions: AnyPath | None = None,
+        report: Report = no_report,
+    ) -> list[Figure]:
+        """Tags against a catalogue file, or the test part of the Stanford or DeepFashion attribute folder."""
+        from fgkg.vision.predictions import Predictor
+        from fgkg.vision.tagger.evaluate import tag_figures
+
+        return tag_figures(
+            Path(labels), limit, Predictor(self.vision, predictions, report), self.text_encoder
+        )
+
+    def eval_street(
+        self,
+        ccp: AnyPath,
+        split: str = "test",
+        pairs: int = 101,
+        predictions: AnyPath | None = None,
+        report: Report = no_report,
+    ) -> list[Figure]:
+        """Mask IoU, who wears what in `pairs` pasted pairs of people, and false alarms, on CCP."""
+        from fgkg.datasets.ccp import Ccp
+        from fgkg.vision.detector.evaluate_street import street_figures
+        from fgkg.vision.predictions import Predictor
+
+        data = Ccp(Path(ccp))
+        return street_figures(data, data.names(split), Predictor(self.vision, predictions, report), pairs)
+
+    def eval_landmarks(
+        self,
+        folder: AnyPath,
+        *,
+        weights: AnyPath | None = None,
+        limit: int | None = None,
+        report: Report = no_report,
+    ) -> list[LandmarkError]:
+        """The normalised error on a data set's test split, or on the first `limit` garments of it."""
+        from fgkg.vision.landmarks.evaluate import evaluate_landmarks
+
+        return evaluate_landmarks(Path(folder), weights, limit, self.options, report)
+
+    def eval_search(
+        self,
+        data: AnyPath,
+        split: str = "test",
+        labels: AnyPath | None = None,
+        mixtures: AnyPath | None = None,
+        collection: str | None = None,
+        report: Report = no_report,
+    ) -> list[SearchFigure]:
+        """Measures search on a COCO file, a CCP folder or an H&M table, beside whole-photo embedding search.
+
+        The photos are ingested into a collection of their own, or the one named. `labels` maps the labels of
+        CCP and H&M to the ontology.
+        """
+        from fgkg.ingest.photos import PhotoIngest
+        from fgkg.search.evaluate import evaluate_search
+        from fgkg.search.evaluation_queries import read_protocol
+
+        protocol = read_protocol(Path(data), split, None if labels is None else Path(labels))
+        name = collection or protocol.collection
+        ids = PhotoIngest(self.database, name, self.vision, report=report).ensure(protocol.photos)
+        return evaluate_search(self.in_collection(name)._searcher(mixtures), protocol, ids, report)
+
+    def eval_compat(
+        self,
+        *files: AnyPath,
+        models: Sequence[AnyPath] = (),
+        modality: Modality = "multimodal",
+        negatives: Negatives | None = None,
+        match: Sequence[str] = ("category",),
+        seed: int = 0,
+    ) -> list[CompatFigure]:
+        """FITB and ROC AUC of the models, by default the three shipped, and of three baselines.
+
+        Without files, questions are made from the collection's `test` outfits. `negatives` draws new ones for
+        the files' real outfits. `modality` hides the photos or the titles.
+        """
+        from fgkg.outfits.evaluate import evaluate_compat
+
+        return evaluate_compat(
+            self.database,
+            self.collection,
+            files,
+            models,
+            modality,
+            negatives,
+            match,
+            seed,
+            self.options.device,
+        )
+
+    def eval_coparse(
+        self,
+        folder: AnyPath,
+        *,
+        features: Features = "deep",
+        weights: AnyPath | None = None,
+        split: Literal["test", "validation"] = "test",
+        limit: int | None = None,
+        ablation: bool = True,
+        report: Report = no_report,
+    ) -> list[CoparsingScore]:
+        """One row for each baseline and ablation, then one for the whole method."""
+        from fgkg.coparsing.evaluate import measure_coparsing
+        from fgkg.datasets.ccp import Ccp
+
+        ccp, coparser = Ccp(Path(folder)), self._coparser(features, weights)
+        return measure_coparsing(coparser, ccp, ccp.names(split)[:limit], ablation, report)
+
+    # What the verbs share
+
+    def shared(self, name: str, make: Callable[[], T]) -> T:
+        """Makes a costly thing once, for all threads and for all clients from `in_collection`."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._resources:
+                self._resources[name] = make()
+            resource: T = self._resources[name]
+            return resource
+
+    @property
+    def database(self) -> Database:
+        from fgkg.server.connection import open_database
+
+        return self.shared("database", open_database)
+
+    @property
+    def vision(self) -> SceneReader:
+        from fgkg.vision.reader import SceneReader
+
+        return self.shared("vision", lambda: SceneReader(self.options))
+
+    @property
+    def text_encoder(self) -> TextEncoder:
+        from fgkg.vision.encoder.model import TextEncoder
+
+        return self.shared("text encoder", lambda: TextEncoder(self.options.device))
+
+    def _searcher(self, mixtures: AnyPath | None = None) -> Searcher:
+        from fgkg.search.searcher import Searcher
+
+        return Searcher.open(self.database, self.collection, mixtures, self.vision, self.text_encoder)
+
+    def _advisor(self, model: AnyPath) -> OutfitAdvisor:
+        from fgkg.outfits.advisor import OutfitModels
+
+        models = self.shared("outfit models", lambda: OutfitModels(self.vision))
+        return models.advisor(model, lambda: self.database)
+
+    def _coparser(self, features: Features, weights: AnyPath | None) -> Coparser:
+        from fgkg.coparsing.coparser import Coparser
+
+        if weights is not None:
+            return Coparser(self.options, weights=Path(weights))
+        return self.shared(f"coparser {features}", lambda: Coparser(self.options, features))
+
+    def _exporter(self) -> Exporter:
+        from fgkg.export.files import Exporter
+
+        return Exporter(self.database, self.collection)

@@ -1,0 +1,108 @@
+"""Fits co-parsing's unary and neighbour terms to pixel labels."""
+
+from collections.abc import Collection
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
+from torch import nn
+
+from fgkg.coparsing.appearance import describer, with_positions
+from fgkg.coparsing.model import BACKGROUND, CoparsingModel, Floats
+from fgkg.coparsing.mosaic import person_box
+from fgkg.coparsing.settings import Features
+from fgkg.datasets.ccp import Ccp
+from fgkg.domain.arguments import Report
+from fgkg.domain.errors import InputError
+from fgkg.readers.photos import load_photo
+
+LOCATION_GRID = (32, 12)
+HIDDEN = 192
+EPOCHS = 8
+BATCH = 512
+
+LabelMap = NDArray[np.uint8]
+
+
+def shares_on_grid(label_map: LabelMap, count: int, rows: int, columns: int) -> Floats:
+    """The share of each grid cell that each label covers: [rows, columns, count]."""
+    shares = np.zeros((rows, columns, count), np.float32)
+    for label in np.flatnonzero(np.bincount(label_map.ravel())):
+        mask = (label_map == label).astype(np.float32)
+        shares[..., label] = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA)
+    return shares
+
+
+def train_coparsing(
+    ccp: Ccp, features: Features, without: Collection[str], limit: int | None, device: str, report: Report
+) -> CoparsingModel:
+    """Photos that show any label of `without` are left out whole, so the model never sees such a garment."""
+    if strangers := sorted(set(without) - set(ccp.labels[1:])):
+        raise InputError(f"{ccp.folder} has no label {', '.join(strangers)}")
+    kept = [at for at, label in enumerate(ccp.labels) if label not in without]
+    renumber = np.full(256, 255, np.uint8)
+    renumber[kept] = np.arange(len(kept))
+    describe = describer(features, device)
+    names = ccp.names("train")
+    label_maps, inputs, targets = [], [], []
+    for name in names:
+        label_map = renumber[ccp.label_map(name)[::2, ::2]]
+        if label_map.max() < len(kept) and label_map.any():
+            cells = with_positions(describe(load_photo(ccp.photo(name)).picture))
+            label_maps.append(label_map)
+            inputs.append(cells.reshape(-1, cells.shape[-1]))
+            targets.append(shares_on_grid(label_map, len(kept), *cells.shape[:2]).reshape(-1, len(kept)))
+            report("reading photos", len(label_maps), limit or len(names))
+        if len(label_maps) == limit:
+            break
+    if not label_maps:
+        raise InputError(f"{ccp.folder} has no training photo left to learn from")
+    return CoparsingModel(
+        [BACKGROUND, *(ccp.labels[at] for at in kept[1:])],
+        *_layout(label_maps, len(kept)),
+        features,
+        *_fit_classifier(np.concatenate(inputs), np.concatenate(targets), report),
+    )
+
+
+def _layout(label_maps: list[LabelMap], count: int) -> tuple[Floats, Floats, Floats]:
+    """Each label's usual area and location, and how often each two touch."""
+    areas = np.array(
+        [np.bincount(one.ravel(), minlength=count) / np.count_nonzero(one) for one in label_maps]
+    )
+    usual = np.array([np.median(column[column > 0]) if column.any() else 0.03 for column in areas.T])
+    density = np.zeros((*LOCATION_GRID, count))
+    touching = np.zeros((count, count))
+    for label_map in label_maps:
+        (x1, y1), (x2, y2) = (person_box(label_map > 0) * label_map.shape[::-1]).round().astype(int)
+        shares = shares_on_grid(label_map[y1:y2, x1:x2], count, *LOCATION_GRID)
+        density += (shares + shares[:, ::-1]) / 2 / shares.mean((0, 1)).clip(min=1e-9)
+        touches = np.zeros((count, count), bool)
+        touches[label_map[:-2], label_map[2:]] = touches[label_map[:, :-2], label_map[:, 2:]] = True
+        touching += touches | touches.T
+    present = (areas > 0).astype(float)
+    # One imagined photo with the label spread evenly keeps rare labels from being too sure.
+    smooth = (gaussian_filter(density, (1, 1, 0)) + 1) / (present.sum(0) + 1)
+    locations = np.log(0.95 * smooth + 0.05).transpose(2, 0, 1)
+    adjoining = (touching + 0.5) / (present.T @ present + 1)
+    return usual.astype(np.float32), locations.astype(np.float32), adjoining.astype(np.float32)
+
+
+def _fit_classifier(inputs: Floats, targets: Floats, report: Report) -> tuple[Floats, Floats]:
+    torch.manual_seed(0)
+    first, last = nn.Linear(inputs.shape[1], HIDDEN), nn.Linear(HIDDEN, targets.shape[1])
+    network = nn.Sequential(first, nn.ReLU(), nn.Dropout(0.2), last)
+    cells, shares = torch.from_numpy(inputs), torch.from_numpy(targets)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, EPOCHS * -(-len(cells) // BATCH))
+    for epoch in range(1, EPOCHS + 1):
+        for batch in torch.randperm(len(cells)).split(BATCH):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network(cells[batch]), shares[batch]).backward()
+            optimiser.step()
+            schedule.step()
+        report("training", epoch, EPOCHS)
+    hidden, output = (torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in (first, last))
+    return hidden, output

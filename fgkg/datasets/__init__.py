@@ -1,0 +1,1 @@
+"""The public sets that only training and evaluation read."""

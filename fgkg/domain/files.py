@@ -1,0 +1,40 @@
+"""Where fgkg keeps files, and how it writes one."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from fgkg.domain.errors import InputError
+
+
+def home_folder() -> Path:
+    """The user's data and local server."""
+    return Path(os.environ.get("FGKG_HOME") or platformdirs.user_data_dir("fgkg")).expanduser().resolve()
+
+
+def cache_folder() -> Path:
+    """Downloads and compiled models: all of it can be made again."""
+    return Path(os.environ.get("FGKG_CACHE") or platformdirs.user_cache_dir("fgkg")).expanduser().resolve()
+
+
+@contextmanager
+def atomic_write(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yields a draft file to write, which replaces `path` only if the block ends without an error.
+
+    Only its owner can read a `private` file.
+    """
+    if not path.parent.is_dir():
+        raise InputError(f"{path.parent}: no such folder")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: not a regular file")
+    with tempfile.TemporaryDirectory(prefix=".fgkg-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.touch(0o600 if private else 0o666)
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)

@@ -1,0 +1,34 @@
+"""Stored products, garments and images, read as `Item` records."""
+
+from collections.abc import Sequence
+
+from fgkg.domain.item import Item
+from fgkg.graph.database import Database
+from fgkg.graph.identity import uid_prefix
+
+ITEM_FIELDS = """
+  .id, .title, .category, .price, .currency, .in_stock, .box,
+  kind: CASE WHEN item:Image THEN 'photo' WHEN item:Garment THEN 'garment' ELSE 'product' END,
+  image_id: image.id, path: image.path
+"""
+"""The body of a map projection on `item`, which needs `WITH_MAIN_IMAGE` before it."""
+WITH_MAIN_IMAGE = """
+WITH *, CASE WHEN item:Image THEN item ELSE
+  head(COLLECT { MATCH (item)-[e:PICTURED_IN|SHOWS]-(i:Image) RETURN i ORDER BY e.position }) END AS image
+"""
+_BY_SKU = """
+MATCH (p:Fgkg) WHERE p.uid STARTS WITH $prefix AND p.skus IS NOT NULL
+UNWIND p.skus AS sku
+WITH sku, collect(p.id) AS ids WHERE size(ids) = 1
+RETURN sku, ids[0] AS id
+"""
+_ITEMS = f"MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE} RETURN uid, item {{{ITEM_FIELDS}}} AS item"
+
+
+def read_items(database: Database, uids: Sequence[str]) -> dict[str, Item]:
+    """The item of each uid that exists."""
+    return {row["uid"]: Item(**row["item"]) for row in database.read_each(_ITEMS, uids)}
+
+
+def products_by_sku(database: Database, collection: str) -> dict[str, str]:
+    return {row["sku"]: row["id"] for row in database.read(_BY_SKU, prefix=uid_prefix("Product", collection))}

@@ -1,0 +1,161 @@
+"""Stored photos, read back as scene graphs."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fgkg.domain.errors import InputError
+from fgkg.domain.scene import SceneGraph
+from fgkg.graph.database import Database, Row, Transaction, rows
+from fgkg.graph.identity import uid, uid_prefix
+
+_PAGE = 256
+_SCENES = """
+UNWIND $uids AS uid
+MATCH (i:Fgkg {uid: uid})
+RETURN i {
+  .id, .path, .width, .height, .model, .embedding_model, .landmark_model, .annotation, .rejected, .doubts,
+  embedding: CASE WHEN $embeddings THEN i.embedding END,
+  garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
+    .id, .category, .score, .box, .source, .edits,
+    .category_probabilities, .attribute_probabilities, .color_probabilities,
+    mask: CASE WHEN $masks THEN g.mask END,
+    embedding: CASE WHEN $embeddings THEN g.embedding END,
+    attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}],
+    colors: [(g)-[r:HAS_COLOR]->(c) | r {name: c.name, .hex, .share, .source}],
+    landmarks: [(g)-[:HAS_LANDMARK]->(l) | l {.name, .x, .y, .score, .source}],
+    relations: [(g)-[r:ABOVE|OVER]->(o) |
+      r {subject: g.id, predicate: toLower(type(r)), object: o.id, .score, .source}],
+    parts: [(g)-[owns:HAS_PART]->(p) | p {
+      .id, .category, .score, .box, .source, .edits, owner_score: owns.score,
+      mask: CASE WHEN $masks THEN p.mask END,
+      attributes: [(p)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}]
+    }]
+  }],
+  outfits: [(i)<-[:SEEN_IN]-(o:Fgkg) WHERE o.source IN ['predicted', 'annotated'] |
+    [(o)-[:CONTAINS]->(g) | g.id]]
+} AS scene
+"""
+_IDS_AFTER = """
+MATCH (n:Fgkg) WHERE n.uid > $after AND n.uid < $end
+RETURN n.id AS id ORDER BY n.uid LIMIT $limit
+"""
+_IMAGE_OF = """
+MATCH (n:Fgkg) WHERE n.uid IN $uids
+MATCH (i:Image)-[:SHOWS]->()-[:HAS_PART*0..1]->(n)
+RETURN i.id AS id
+"""
+_IMAGE_AT = "MATCH (:Fgkg {uid: $uid})-[:HOLDS]->(i) RETURN i.id AS id"
+_STARTING_WITH = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix RETURN n.id AS id LIMIT 2"
+_NAMED = """
+MATCH (f:Fgkg)-[:HOLDS]->(i) WHERE f.uid STARTS WITH $prefix AND f.uid ENDS WITH $ending
+RETURN DISTINCT i.id AS id LIMIT 2
+"""
+_JSON_PROPERTIES = (
+    "edits",
+    "rejected",
+    "doubts",
+    "category_probabilities",
+    "attribute_probabilities",
+    "color_probabilities",
+)
+
+
+def read_scenes(
+    database: Database, collection: str, image_ids: Sequence[str], masks: bool = True, embeddings: bool = True
+) -> list[SceneGraph]:
+    """In the order asked for; unknown ids are left out."""
+    return database.read_with(lambda tx: scenes_in(tx, collection, image_ids, masks, embeddings))
+
+
+def scenes_in(
+    tx: Transaction, collection: str, image_ids: Sequence[str], masks: bool = True, embeddings: bool = True
+) -> list[SceneGraph]:
+    uids = [uid("Image", collection, image_id) for image_id in image_ids]
+    return [_scene(row["scene"]) for row in rows(tx, _SCENES, uids=uids, masks=masks, embeddings=embeddings)]
+
+
+def iter_scenes(
+    database: Database, collection: str, masks: bool = True, embeddings: bool = True
+) -> Iterator[SceneGraph]:
+    """The whole collection in the order of the images' ids, in bounded memory."""
+    for ids in id_pages(database, "Image", collection):
+        yield from read_scenes(database, collection, ids, masks, embeddings)
+
+
+def id_pages(database: Database, label: str, collection: str, size: int = _PAGE) -> Iterator[list[str]]:
+    after = uid_prefix(label, collection)
+    end = after[:-1] + "0"  # the character after the slash
+    while ids := [row["id"] for row in database.read(_IDS_AFTER, after=after, end=end, limit=size)]:
+        yield ids
+        after = uid(label, collection, ids[-1])
+
+
+def image_of(database: Database, collection: str, region_id: str) -> str | None:
+    """The id of the image that shows this garment or part."""
+    found = database.read(
+        _IMAGE_OF, uids=[uid(label, collection, region_id) for label in ("Garment", "Part")]
+    )
+    return found[0]["id"] if found else None
+
+
+def find_image(database: Database, collection: str, reference: str | os.PathLike[str]) -> str:
+    """The id of the image with this path, content, file name, id, or start of an id."""
+    text = os.fspath(reference)
+    path = Path(text).expanduser()
+    for place in (path.parent.resolve() / path.name, path.resolve()):
+        if found := database.read(_IMAGE_AT, uid=uid("File", collection, str(place))):
+            return str(found[0]["id"])
+    if path.is_file():
+        from fgkg.readers.photos import photo_id
+
+        found = database.read(_STARTING_WITH, prefix=uid("Image", collection, photo_id(path)))
+    else:
+        if re.fullmatch("[0-9a-f]{6,}", text):
+            found = database.read(_STARTING_WITH, prefix=uid("Image", collection, text))
+        found = (
+            found
+            or database.read(
+                "MATCH (n:Fgkg {uid: $uid}) RETURN n.id AS id", uid=uid("Image", collection, text)
+            )
+            or database.read(_NAMED, prefix=uid_prefix("File", collection), ending=os.sep + text)
+        )
+    if len(found) > 1:
+        raise InputError(f"{text}: several images match; give the whole path or id")
+    if not found:
+        raise InputError(f"{text}: no such image in the collection {collection!r}; ingest it first")
+    return str(found[0]["id"])
+
+
+def _scene(scene: Row) -> SceneGraph:
+    """Neo4j keeps no order among relationships, so every list is sorted."""
+    garments = scene["garments"]
+    for region in [*garments, *(part for garment in garments for part in garment["parts"])]:
+        _unpack(region)
+        region["attributes"].sort(key=lambda attribute: (-attribute["score"], attribute["name"]))
+    for garment in garments:
+        garment["parts"].sort(key=_best_first)
+        garment["colors"].sort(
+            key=lambda color: (color["source"] != "edited", -color["share"], color["name"])
+        )
+        garment["landmarks"].sort(key=lambda point: point["name"])
+    garments.sort(key=_best_first)
+    rank = {garment["id"]: index for index, garment in enumerate(garments)}
+    relations = [link for garment in garments for link in garment.pop("relations")]
+    relations.sort(key=lambda link: (rank[link["subject"]], rank[link["object"]], link["predicate"]))
+    outfits = sorted(sorted(rank[member] for member in outfit) for outfit in scene["outfits"])
+    scene["outfits"] = [[garments[index]["id"] for index in outfit] for outfit in outfits]
+    return SceneGraph.model_validate(_unpack(scene) | {"relations": relations})
+
+
+def _best_first(region: Row) -> tuple[float, int, str]:
+    return -region["score"], len(region["id"]), region["id"]
+
+
+def _unpack(properties: Row) -> Row:
+    for name in _JSON_PROPERTIES:
+        if text := properties.pop(name, None):
+            properties[name] = json.loads(text)
+    return properties

@@ -1,0 +1,1 @@
+"""What a person changes about a product, garment or part."""

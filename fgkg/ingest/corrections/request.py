@@ -1,0 +1,78 @@
+"""What a person asks to change about one item, in their own words."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fgkg.domain import synonyms
+from fgkg.domain.errors import InputError
+from fgkg.domain.ontology import GARMENTS, PARTS
+from fgkg.domain.scene import Edits
+from fgkg.ingest.corrections.apply import rivals_of
+
+Kind = Literal["product", "garment", "part"]
+MAX_TERM_CHARACTERS = 100
+
+
+@dataclass(frozen=True)
+class Edited:
+    """An item as it stands after an edit."""
+
+    id: str
+    kind: Kind
+    category: str | None
+    colors: list[str]
+    attributes: list[str]
+    rejected: bool = False
+
+
+@dataclass(frozen=True)
+class Correction:
+    category: str | None = None
+    color: str | None = None
+    add: Sequence[str] = ()
+    remove: Sequence[str] = ()
+    new: bool = False
+    """Words outside the vocabulary are the user's own terms, not slips."""
+    own_terms: Collection[str] = ()
+    """Those that the collection has already."""
+
+    def after(self, edits: Edits, kind: Kind, category: str | None) -> Edits:
+        """The earlier edits with this one on top. `category` is the item's present one."""
+        edits = edits.model_copy(deep=True)
+        if self.category is not None:
+            category = edits.category = self._term(self.category, synonyms.resolve_category)
+            if category in (GARMENTS if kind == "part" else PARTS):
+                raise InputError(f"a {kind} cannot be a {category}; reject it, or choose another category")
+        if self.color is not None:
+            if kind == "part":
+                raise InputError("parts have no colour; edit the garment that holds it")
+            edits.color = synonyms.resolve_color(self.color)
+
+        def attribute(word: str) -> str:
+            return self._term(word, lambda text: synonyms.resolve_attribute(text, category))
+
+        added, removed = [attribute(word) for word in self.add], [attribute(word) for word in self.remove]
+        for name in added:
+            if clash := [other for other in rivals_of(name) if other in added and other != name]:
+                raise InputError(f"{name} and {clash[0]} contradict each other; choose one")
+            if name in removed:
+                raise InputError(f"{name} cannot be both added and removed")
+            rivals = set(rivals_of(name))
+            earlier = {key: kept for key, kept in edits.attributes.items() if not (kept and key in rivals)}
+            edits.attributes = earlier | {name: True}
+        edits.attributes |= dict.fromkeys(removed, False)
+        return edits
+
+    def _term(self, word: str, resolve: Callable[[str], str]) -> str:
+        own = " ".join(word.lower().split())
+        if not 0 < len(own) <= MAX_TERM_CHARACTERS or not own.isprintable():
+            raise InputError(f"a category or attribute is 1 to {MAX_TERM_CHARACTERS} printable characters")
+        if own in self.own_terms:
+            return own
+        try:
+            return resolve(word)
+        except InputError as error:
+            if self.new:
+                return own
+            raise InputError(f"{error} (--new adds it as a term of your own)") from error

@@ -1,0 +1,79 @@
+"""`fgkg delete`: removes things from the graph, with the files that fgkg keeps for them."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fgkg.domain.arguments import AnyPath
+from fgkg.domain.errors import InputError
+from fgkg.graph.database import Database
+from fgkg.graph.files import files_under
+from fgkg.graph.scenes import find_image
+from fgkg.ingest.uploads import upload_folder
+from fgkg.ingest.writes.deleting import (
+    delete_collection,
+    delete_images,
+    delete_outfits,
+    delete_products,
+    existing_ids,
+)
+from fgkg.ingest.writes.settle import settle
+from fgkg.readers.downloads import download_folder
+
+
+@dataclass(frozen=True)
+class Deleted:
+    images: int = 0
+    products: int = 0
+    outfits: int = 0
+
+
+def delete(
+    database: Database,
+    collection: str,
+    images: Sequence[AnyPath] | AnyPath,
+    products: Sequence[str],
+    outfits: Sequence[str],
+) -> Deleted:
+    references = [images] if isinstance(images, str | os.PathLike) else images
+    image_ids = [
+        image_id for reference in references for image_id in _images_at(database, collection, reference)
+    ]
+    for label, ids in (("Product", products), ("Outfit", outfits)):
+        if unknown := sorted(set(ids) - existing_ids(database, collection, label, ids)):
+            raise InputError(f"no {label.lower()} {unknown[0]!r} in the collection {collection!r}")
+    return Deleted(
+        outfits=delete_outfits(database, collection, outfits),
+        products=delete_products(database, collection, products),
+        images=_delete_images(database, collection, image_ids) + settle(database, collection),
+    )
+
+
+def delete_photo(database: Database, collection: str, image_id: str) -> bool:
+    if found := existing_ids(database, collection, "Image", [image_id]):
+        _delete_images(database, collection, list(found))
+        settle(database, collection)
+    return bool(found)
+
+
+def delete_everything(database: Database, collection: str) -> Deleted:
+    for folder in (download_folder(collection), upload_folder(collection)):
+        shutil.rmtree(folder, ignore_errors=True)
+    counts = delete_collection(database, collection)
+    return Deleted(images=counts["Image"], products=counts["Product"], outfits=counts["Outfit"])
+
+
+def _delete_images(database: Database, collection: str, image_ids: Sequence[str]) -> int:
+    deleted = delete_images(database, collection, image_ids)
+    for image_id in filter(str.isalnum, image_ids):
+        shutil.rmtree(upload_folder(collection) / image_id, ignore_errors=True)
+    return deleted
+
+
+def _images_at(database: Database, collection: str, reference: AnyPath) -> list[str]:
+    if not os.fspath(reference):
+        raise InputError("an image's path or id cannot be empty")
+    under = files_under(database, collection, Path(reference).expanduser().resolve())
+    return list(under.values()) or [find_image(database, collection, reference)]

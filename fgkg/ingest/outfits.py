@@ -1,0 +1,134 @@
+"""Outfits from a file into the graph."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from fgkg.domain import synonyms
+from fgkg.domain.catalogue import Outfit, OutfitItem, Product
+from fgkg.domain.errors import InputError
+from fgkg.graph.items import products_by_sku
+from fgkg.ingest.overlap import batches
+from fgkg.ingest.products import ProductIngest
+from fgkg.ingest.writes.deleting import existing_ids
+from fgkg.ingest.writes.outfits import LinkedOutfit, write_outfits
+from fgkg.readers.catalogues.cells import is_url
+from fgkg.readers.outfits import split_named_by
+from fgkg.readers.photos import photo_id
+
+_TRANSACTION = 1000
+Member = tuple[str, str]
+
+
+def ingest_outfits(
+    entries: Sequence[Outfit | InputError], path: Path, products: ProductIngest, owns_products: bool
+) -> None:
+    """`owns_products` says that the only products in this file are its items of photos and text."""
+    database, collection, options = products.database, products.collection, products.options
+    members = _Members([entry for entry in entries if isinstance(entry, Outfit)], products)
+    split = options.split or split_named_by(path)
+    linked: dict[str, LinkedOutfit] = {}
+    failures = 0
+    for entry in entries:
+        try:
+            if isinstance(entry, InputError):
+                raise entry
+            outfit = _linked(entry, members, split)
+            if set(linked.setdefault(outfit.id, outfit).members) != set(outfit.members):
+                raise InputError(f"{entry.place}: an earlier outfit has the id {outfit.id!r}")
+        except InputError as error:
+            products.skip(error)
+            failures += 1
+    products.summary.count("outfits repeated", len(entries) - failures - len(linked))
+
+    used = {name for outfit in linked.values() for _, name in outfit.members if name in members.made}
+    products.load([product for name, product in members.made.items() if name in used], path)
+    done = 0
+    for batch in batches(linked.values(), _TRANSACTION):
+        work = partial(
+            write_outfits, collection=collection, feed=str(path), outfits=batch, dry_run=options.dry_run
+        )
+        outcomes = database.read_with(work) if options.dry_run else database.change(collection, work)
+        for outcome, number in outcomes.items():
+            products.summary.count(f"outfits {outcome}", number)
+        done += len(batch)
+        products.photos.report("outfits", done, len(linked))
+    if linked and split != "train":
+        products.summary.notes.append(
+            f"{path}: stored as {split} outfits; --split train lets models learn them."
+        )
+
+    if options.sync and failures:
+        products.summary.notes.append(f"{path}: --sync removed no outfits, as some could not be read.")
+    elif options.sync:
+        products.sync(path, "Outfit", linked)
+        if owns_products:
+            products.sync(path, "Product", used)
+
+
+def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
+    found = []
+    for number, item in enumerate(outfit.items, 1):
+        try:
+            found.append(members.of(item, outfit.place))
+        except InputError as error:
+            raise InputError(f"{outfit.place}: item {number}: {error}") from error
+    distinct = tuple(dict.fromkeys(found))
+    if len(distinct) < 2:
+        raise InputError(f"{outfit.place}: an outfit needs at least two items")
+    return LinkedOutfit(outfit.id or _digest(sorted(distinct)), outfit.split or split, distinct)
+
+
+class _Members:
+    """Finds the node for each item. An item given as a photo or as text becomes a product."""
+
+    def __init__(self, outfits: Sequence[Outfit], products: ProductIngest) -> None:
+        database, self.collection = products.database, products.collection
+
+        def stored(label: str, names: set[str]) -> set[str]:
+            pages = batches(names, 10_000)
+            return {name for page in pages for name in existing_ids(database, self.collection, label, page)}
+
+        items = [item for outfit in outfits for item in outfit.items]
+        named = {item.product for item in items if item.product}
+        self.garments = stored("Garment", {item.garment for item in items if item.garment})
+        self.products = products.planned | {name: name for name in stored("Product", named)}
+        if not named <= self.products.keys():
+            self.products = products_by_sku(database, self.collection) | self.products
+        self.made: dict[str, Product] = {}
+        self._made_of: dict[OutfitItem, str] = {}
+
+    def of(self, item: OutfitItem, place: str) -> Member:
+        if item.product:
+            if item.product not in self.products:
+                raise InputError(f"no product {item.product!r} in the collection {self.collection!r}")
+            return "Product", self.products[item.product]
+        if item.garment:
+            if item.garment not in self.garments:
+                raise InputError(f"no garment {item.garment!r} in the collection {self.collection!r}")
+            return "Garment", item.garment
+        if item not in self._made_of:
+            product = _as_product(item, place)
+            self.made[product.id], self._made_of[item] = product, product.id
+        return "Product", self._made_of[item]
+
+
+def _as_product(item: OutfitItem, place: str) -> Product:
+    content = photo_id(item.image) if item.image and not is_url(item.image) else item.image
+    stated = item.category and synonyms.stated_category(item.category)
+    guess = synonyms.category_in(item.text) if item.text and not stated else None
+    return Product(
+        id=f"item-{_digest([content, item.text, stated])[:16]}",
+        title=item.text,
+        category=stated or guess,
+        category_from_title=guess is not None,
+        color_name=synonyms.color_in(item.text) if item.text else None,
+        images=[item.image] if item.image else [],
+        place=place,
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]

@@ -1,0 +1,226 @@
+"""Makes sure that photo files are in the graph, doing only the work that is missing or outdated."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+from fgkg.domain.arguments import Report, no_report
+from fgkg.domain.errors import InputError
+from fgkg.domain.scene import SceneGraph
+from fgkg.graph.collections import check_embedding_model
+from fgkg.graph.database import Database, Transaction
+from fgkg.graph.files import ImageState, PhotoFile, known_images, link_files, paths_of, unlink_files
+from fgkg.graph.scenes import read_scenes
+from fgkg.ingest.jobs import Job, JobResult, Models
+from fgkg.ingest.overlap import batches, run_here, write_behind
+from fgkg.ingest.summary import IngestOptions, IngestSummary
+from fgkg.ingest.survey import Survey, survey
+from fgkg.ingest.workers import run_models
+from fgkg.ingest.writes.merging import is_coparsed
+from fgkg.ingest.writes.scenes import rewrite_scenes, write_scenes
+from fgkg.readers.coco import LabelledImage
+from fgkg.vision.reader import EMBED_ONLY, SceneReader
+
+_SURVEY_SIZE = 1000
+
+
+class PhotoIngest:
+    """One run on one collection. Call `graph.collections.settle` when the run ends."""
+
+    def __init__(
+        self,
+        database: Database,
+        collection: str,
+        reader: SceneReader,
+        options: IngestOptions | None = None,
+        report: Report = no_report,
+    ) -> None:
+        self.database = database
+        self.collection = collection
+        self.reader = reader
+        self.options = options or IngestOptions()
+        self.report = report
+        self.summary = IngestSummary()
+        self.models = Models(reader, self.options.landmark_weights)
+
+    def ensure(self, paths: Sequence[Path], feeds: Mapping[Path, str] | None = None) -> dict[Path, str]:
+        """The image id of each absolute path now in the graph. The others are in `summary.skipped`."""
+        check_embedding_model(self.database, self.collection, self.reader.embedding_model)
+        return _Pass(self, list(dict.fromkeys(paths)), feeds or {}, {}).run()
+
+    def annotate(self, images: Sequence[LabelledImage], feed: str) -> dict[Path, str]:
+        """As `ensure`, with labels in the place of the models."""
+        labels: dict[Path, LabelledImage] = {}
+        for image in images:
+            if labels.setdefault(image.path, image) is not image:
+                self.summary.skip(image.path, "it is annotated twice; the first entry was used")
+        return _Pass(self, list(labels), dict.fromkeys(labels, feed), labels).run()
+
+
+class _Pass:
+    def __init__(
+        self,
+        ingest: PhotoIngest,
+        paths: list[Path],
+        feeds: Mapping[Path, str],
+        labels: Mapping[Path, LabelledImage],
+    ) -> None:
+        self.ingest = ingest
+        self.database, self.collection, self.summary = ingest.database, ingest.collection, ingest.summary
+        self.paths, self.feeds, self.labels = paths, feeds, labels
+        self.ids: dict[Path, str] = {}
+        self.failed = 0
+        self.labels_by_id: dict[str, LabelledImage] = {}
+        """Copies of one photo all get the first one's labels."""
+
+    def run(self) -> dict[Path, str]:
+        options = self.ingest.options
+        # Asked for first, so that missing weights stop the run before any work is done.
+        wanted = options.landmarks or options.landmark_weights
+        landmark_model = self.ingest.models.landmarks.model if wanted else None
+        jobs = (job for paths in batches(self.paths, _SURVEY_SIZE) for job in self._plan(paths))
+        self._work(jobs, self._write_scenes)
+        if landmark_model and not options.dry_run:
+            self._add_landmarks(landmark_model)
+        return self.ids
+
+    def _work(self, jobs: Iterator[Job], write: Callable[[list[JobResult]], None]) -> None:
+        if (first := next(jobs, None)) is None:
+            return
+        jobs, models = chain([first], jobs), self.ingest.models
+        if first.labels:
+            write_behind(run_here(jobs, models, batch_size=1), write)
+        else:
+            write_behind(run_models(jobs, models, self.ingest.options), write)
+
+    def _plan(self, paths: list[Path]) -> list[Job]:
+        """Records the files whose image needs no work, and gives jobs for the others."""
+        found = survey(self.database, self.collection, paths, self.feeds)
+        for path, error in found.failures.items():
+            self._fail(path, error)
+        jobs, done = [], []
+        for image_id, files in found.files.items():
+            if job := self._job(image_id, files, found.states.get(image_id)):
+                jobs.append(job)
+            else:
+                done += files
+        moved = sum(file.path in found.new_paths for file in done)
+        self.summary.count("photos moved or copied", moved)
+        self.summary.count("photos unchanged", len(done) - moved)
+        if self.ingest.options.dry_run:
+            self._finish(jobs)
+            jobs = []
+        else:
+            self._record(done, found)
+        self._finish([], done)
+        return jobs
+
+    def _job(self, image_id: str, files: list[PhotoFile], state: ImageState | None) -> Job | None:
+        job = Job(image_id, files, "photos updated" if state else "photos added")
+        if self.labels:
+            job.labels = self.labels_by_id.setdefault(image_id, self.labels[Path(files[0].path)])
+            job.labels_digest = _digest(job.labels)
+            return None if state and state.annotation == job.labels_digest else job
+        return None if state and self._is_current(state) else job
+
+    def _is_current(self, state: ImageState) -> bool:
+        reader = self.ingest.reader
+        predicted = reader.model in (EMBED_ONLY, state.model) or is_coparsed(state.model)
+        return predicted and state.embedding_model == reader.embedding_model
+
+    def _record(self, files: list[PhotoFile], found: Survey) -> None:
+        """A photo that turns up under a new path has moved if its old path is gone."""
+        unrecorded = [file for file in files if file.path in found.unrecorded]
+        arrived = {
+            file.image_id for paths in found.files.values() for file in paths if file.path in found.new_paths
+        }
+        known = sorted(arrived & found.states.keys())
+        old_paths = paths_of(self.database, self.collection, known) if known else []
+        gone = [path for path in old_paths if not Path(path).exists()]
+
+        def work(tx: Transaction) -> None:
+            link_files(tx, self.collection, unrecorded)
+            unlink_files(tx, self.collection, gone)
+
+        if unrecorded or gone:
+            self.database.change(self.collection, work)
+
+    def _write_scenes(self, results: list[JobResult]) -> None:
+        scenes, jobs = [], []
+        for done in results:
+            if isinstance(done.result, InputError):
+                for file in done.job.files:
+                    self._fail(file.path, str(done.result).removeprefix(f"{done.job.files[-1].path}: "))
+            else:
+                scenes.append(done.result)
+                jobs.append(done.job)
+        written = write_scenes(
+            self.database, self.collection, scenes, [file for job in jobs for file in job.files]
+        )
+        self.summary.count("garments", sum(len(scene.garments) for scene in written))
+        self.summary.count(
+            "parts", sum(len(garment.parts) for scene in written for garment in scene.garments)
+        )
+        self._finish(jobs)
+
+    def _finish(self, jobs: Sequence[Job], files: Iterable[PhotoFile] = ()) -> None:
+        for job in jobs:
+            self.summary.count(job.outcome)
+            self.summary.count("photos moved or copied", len(job.files) - 1)
+        for file in chain(files, *(job.files for job in jobs)):
+            self.ids[Path(file.path)] = file.image_id
+        self.ingest.report("photos", len(self.ids) + self.failed, len(self.paths))
+
+    def _fail(self, path: Path | str, cause: object) -> None:
+        self.failed += 1
+        self.summary.skip(path, cause)
+
+    def _add_landmarks(self, model: str) -> None:
+        path_of = {image_id: str(path) for path, image_id in self.ids.items()}
+        missing = [
+            state.id
+            for ids in batches(path_of, _SURVEY_SIZE)
+            for state in known_images(self.database, self.collection, ids).values()
+            if state.landmark_model != model
+        ]
+        jobs = (
+            Job(scene.id, [PhotoFile(path_of[scene.id], "", scene.id)], "photos given landmarks", scene=scene)
+            for ids in batches(missing, 64)
+            for scene in read_scenes(self.database, self.collection, ids, embeddings=False)
+        )
+        finished = 0
+
+        def write(results: list[JobResult]) -> None:
+            nonlocal finished
+            for done in results:
+                if isinstance(done.result, InputError):
+                    self.summary.skip(done.job.files[-1].path, done.result)
+            scenes = {done.result.id: done.result for done in results if isinstance(done.result, SceneGraph)}
+            rewrite_scenes(
+                self.database,
+                self.collection,
+                list(scenes),
+                lambda stored: _copy_landmarks(scenes[stored.id], stored, model),
+            )
+            finished += len(results)
+            self.summary.count("photos given landmarks", len(scenes))
+            self.ingest.report("landmarks", finished, len(missing))
+
+        self._work(jobs, write)
+
+
+def _copy_landmarks(placed: SceneGraph, stored: SceneGraph, model: str) -> None:
+    points = {garment.id: garment.landmarks for garment in placed.garments}
+    for garment in stored.garments:
+        if all(point.source == "predicted" for point in garment.landmarks):
+            garment.landmarks = points.get(garment.id, [])
+    stored.landmark_model = model
+
+
+def _digest(labels: LabelledImage) -> str:
+    """Tells whether a photo's labels have changed, without opening the photo."""
+    digest = hashlib.sha256(f"{labels.width} {labels.height}".encode())
+    for region in labels.regions:
+        digest.update(f"{region!r} {region.annotation.model_dump_json(exclude={'segmentation'})}".encode())
+    return digest.hexdigest()[:16]

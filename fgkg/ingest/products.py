@@ -1,0 +1,180 @@
+"""Products into the graph, a chunk at a time. A rerun writes only what differs."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from fgkg.domain.catalogue import Product
+from fgkg.domain.errors import InputError
+from fgkg.graph.database import Transaction
+from fgkg.ingest.overlap import batches
+from fgkg.ingest.photos import PhotoIngest
+from fgkg.ingest.writes.deleting import delete_outfits, delete_products
+from fgkg.ingest.writes.feeds import Listed, listed_in_feed, unlist
+from fgkg.ingest.writes.products import StoredProduct, stored_products, write_products
+from fgkg.readers.catalogues.cells import is_url
+from fgkg.readers.catalogues.files import Catalogue
+from fgkg.readers.downloads import Downloader, download_folder
+
+_TRANSACTION = 500
+_LARGEST_CHUNK = 16_000
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    feed: Path
+    catalogue: Catalogue | None
+    images: dict[str, str]
+    """The image id of each path or URL that could be read."""
+
+
+class ProductIngest:
+    def __init__(self, photos: PhotoIngest) -> None:
+        self.photos = photos
+        self.database, self.collection = photos.database, photos.collection
+        self.options, self.summary = photos.options, photos.summary
+        self.downloader = Downloader(download_folder(self.collection), self.options.allow_hosts)
+        self.planned: dict[str, str] = {}
+        """In a dry run, the product that each id or SKU would name."""
+
+    def load_catalogue(self, catalogue: Catalogue, path: Path) -> None:
+        for problem in catalogue.problems:
+            self.skip(problem)
+        if not catalogue.products:
+            raise InputError("it has no products" + ", so --sync removed nothing" * self.options.sync)
+        self.load(catalogue.products, path, catalogue)
+        if self.options.sync and catalogue.nameless_problems:
+            self.summary.notes.append(
+                f"{path}: --sync removed nothing, as an unread row could be any product."
+            )
+        elif self.options.sync:
+            self.sync(path, "Product", {product.id for product in catalogue.products}, catalogue.troubled)
+
+    def load(self, products: Sequence[Product], feed: Path, catalogue: Catalogue | None = None) -> None:
+        done = 0
+        for some in _growing_chunks(products):
+            chunk = _Chunk(feed, catalogue, self._ingest_photos(some, done, len(products)))
+            for batch in batches(some, _TRANSACTION):
+                for outcome, number in self._write(chunk, batch).items():
+                    self.summary.count(f"products {outcome}", number)
+                done += len(batch)
+                self.photos.report("products", done, len(products))
+        if self.options.dry_run:
+            self.planned |= {name: one.id for one in products for name in (*one.skus, one.id)}
+
+    def sync(self, feed: Path, label: Listed, present: Collection[str], spared: Collection[str] = ()) -> None:
+        """Removes what the feed listed and has no more, unless its id or group is in `spared`."""
+        listed = listed_in_feed(self.database, self.collection, str(feed), label)
+        left = [
+            row for row in listed if row["id"] not in present and (row["group"] or row["id"]) not in spared
+        ]
+        gone = [row["id"] for row in left if not row["elsewhere"]]
+        self.summary.count(f"{label.lower()}s removed", len(gone))
+        if not self.options.dry_run:
+            (delete_products if label == "Product" else delete_outfits)(self.database, self.collection, gone)
+            unlist(
+                self.database, self.collection, str(feed), label, [r["id"] for r in left if r["elsewhere"]]
+            )
+
+    def skip(self, problem: InputError) -> None:
+        place, _, cause = str(problem).partition(": ")
+        self.summary.skip(place, cause)
+
+    def _write(self, chunk: _Chunk, products: list[Product]) -> Counter[str]:
+        """Compares without the collection's lock, so an unchanged catalogue disturbs no one."""
+        outcomes, pending = self.database.read_with(partial(self._apply, chunk=chunk, products=products))
+        if pending and not self.options.dry_run:
+            self.database.change(
+                self.collection, partial(self._apply, chunk=chunk, products=pending, write=True)
+            )
+        return outcomes
+
+    def _apply(
+        self, tx: Transaction, chunk: _Chunk, products: list[Product], write: bool = False
+    ) -> tuple[Counter[str], list[Product]]:
+        """How the products differ from the stored ones, and those that need writing."""
+        stored = stored_products(tx, self.collection, [product.id for product in products])
+        outcomes, pending, changes = Counter[str](), [], []
+        for product in products:
+            old = stored.get(product.id)
+            new = _updated(old, product, chunk)
+            same = new.same_as(old)
+            outcomes["added" if old is None else "unchanged" if same else "changed"] += 1
+            if old is None or not same or new.feeds != old.feeds:
+                pending.append(product)
+                changes.append((old, new))
+        if write:
+            write_products(tx, self.collection, str(chunk.feed), changes)
+        return outcomes, pending
+
+    def _ingest_photos(self, products: Sequence[Product], before: int, total: int) -> dict[str, str]:
+        named_at = {
+            reference: product.place for product in reversed(products) for reference in product.images
+        }
+        references = list(dict.fromkeys(reference for product in products for reference in product.images))
+        files = self._download([reference for reference in references if is_url(reference)], named_at)
+        files |= {reference: Path(reference) for reference in references if not is_url(reference)}
+        if not files:
+            return {}
+
+        report, skipped_before = self.photos.report, len(self.summary.skipped)
+        self.photos.report = lambda _, done, of: report(
+            "products", before + len(products) * done // of, total
+        )
+        try:
+            image_ids = self.photos.ensure(list(files.values()))
+        finally:
+            self.photos.report = report
+
+        # A failure is told by the row and the address that the user knows, not by the file in the cache.
+        failed = {str(path): reference for reference, path in files.items() if path not in image_ids}
+        failures, self.summary.skipped[skipped_before:] = self.summary.skipped[skipped_before:], []
+        for failure in failures:
+            reference = failed.get(failure.where, failure.where)
+            self.summary.skip(named_at.get(reference, reference), f"{reference}: {failure.cause}")
+            if is_url(reference) and not self.options.dry_run:
+                files[reference].unlink(missing_ok=True)  # so that the next run fetches it again
+        return {reference: image_ids[path] for reference, path in files.items() if path in image_ids}
+
+    def _download(self, urls: list[str], named_at: dict[str, str]) -> dict[str, Path]:
+        files = {url: path for url in urls if (path := self.downloader.cached(url))}
+        missing = [url for url in urls if url not in files]
+        if self.options.dry_run or not self.options.download:
+            outcome = "photos to download" if self.options.download else "photos not downloaded"
+            self.summary.count(outcome, len(missing))
+            return files
+        for done, (url, result) in enumerate(self.downloader.fetch_all(missing), 1):
+            if isinstance(result, InputError):
+                self.summary.skip(named_at[url], result)
+            else:
+                files[url] = result
+                self.summary.count("photos downloaded")
+            self.photos.report("downloads", done, len(missing))
+        return files
+
+
+def _growing_chunks(products: Sequence[Product]) -> Iterator[Sequence[Product]]:
+    """The first products can be queried soon, and a long run seldom has to start its workers again."""
+    start, size = 0, _TRANSACTION
+    while start < len(products):
+        yield products[start : start + size]
+        start, size = start + size, min(2 * size, _LARGEST_CHUNK)
+
+
+def _updated(old: StoredProduct | None, product: Product, chunk: _Chunk) -> StoredProduct:
+    feeds = old.feeds if old else []
+    if old and chunk.catalogue:
+        product = chunk.catalogue.over(old.product, product)
+    # A price list is not what keeps a product in the graph.
+    if str(chunk.feed) not in feeds and not (old and chunk.catalogue and chunk.catalogue.only_updates):
+        feeds = [*feeds, str(chunk.feed)]
+    # A photo that cannot be read today stays as it was.
+    known = old.photos if old else {}
+    photos: dict[str, str] = {}
+    for reference in product.images:
+        image_id = chunk.images.get(reference) or known.get(reference)
+        if image_id and image_id not in photos.values():
+            photos[reference] = image_id
+    return StoredProduct(product, photos, feeds)

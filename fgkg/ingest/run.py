@@ -1,0 +1,99 @@
+"""Sends each path to its reader: photos, then catalogues and outfits."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fgkg.domain.arguments import AnyPath
+from fgkg.domain.errors import InputError
+from fgkg.domain.landmarks import TERMS
+from fgkg.ingest.listings import ingest_listings
+from fgkg.ingest.photos import PhotoIngest
+from fgkg.ingest.summary import IngestSummary
+from fgkg.ingest.sync import refuse_to_empty, sync_annotations, sync_folder
+from fgkg.ingest.writes.settle import settle
+from fgkg.readers.coco import LabelledImage, read_labelled_images
+from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
+
+
+def ingest(paths: Sequence[Path], photos: PhotoIngest) -> IngestSummary:
+    """`paths` are absolute, and exist."""
+    started = time.monotonic()
+    if photos.options.landmarks and not photos.options.landmark_weights:
+        photos.summary.notes.append(TERMS)
+    if photos.options.annotations:
+        _ingest_annotations(paths, photos)
+    else:
+        listings = [path for path in paths if _is_listing(path)]
+        _ingest_photos([path for path in paths if path not in listings], photos)
+        if listings:
+            ingest_listings(listings, photos)
+    if not photos.options.dry_run:
+        photos.summary.count("photos removed", settle(photos.database, photos.collection))
+    photos.summary.seconds = time.monotonic() - started
+    return photos.summary
+
+
+def _is_listing(path: Path) -> bool:
+    """A photo may also have no suffix at all."""
+    return not path.is_dir() and path.suffix.lower() not in {"", *PHOTO_SUFFIXES}
+
+
+def _ingest_photos(paths: Sequence[Path], photos: PhotoIngest) -> None:
+    feeds: dict[Path, str] = {}
+    for path in paths:
+        found = find_photos([path])
+        if not found:
+            if photos.options.sync:
+                refuse_to_empty(photos, path)
+            photos.summary.skip(path, "no photos in this folder")
+        feeds.update(dict.fromkeys(found, str(path)))
+    if feeds:
+        photos.ensure(list(feeds), feeds)
+    if photos.options.sync:
+        for folder in filter(Path.is_dir, paths):
+            sync_folder(photos, folder)
+
+
+def _ingest_annotations(paths: Sequence[Path], photos: PhotoIngest) -> None:
+    files = [path for path in paths if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES]
+    if not files:
+        raise InputError("--annotations needs a COCO or Fashionpedia JSON file")
+    places = [path for path in paths if path not in files]
+    for file in files:
+        images = _located(file, places)
+        if not images and photos.options.sync:
+            refuse_to_empty(photos, file)
+        loaded = photos.annotate(images, str(file))
+        if photos.options.sync and loaded:
+            sync_annotations(photos, file, {image.path for image in images})
+
+
+def _located(file: Path, places: Sequence[Path]) -> list[LabelledImage]:
+    """Looks for each photo in the given folders, at any depth. Given only photos, it keeps just those."""
+    folder = next(filter(Path.is_dir, places), None)
+    images = read_labelled_images(file, folder)
+    if lost := [image for image in images if places and not (folder and image.path.is_file())]:
+        found = find_photos(places)
+        uses = Counter(path.name for path in found)
+        by_name = {path.name: path for path in found if uses[path.name] == 1}
+        for image in lost:
+            image.path = by_name.get(image.path.name, image.path)
+    return images if folder or not places else [image for image in images if image.path in set(places)]
+
+
+def existing_paths(given: Iterable[AnyPath | list[str] | list[Path]]) -> list[Path]:
+    """Each of them once, made absolute."""
+    named: list[AnyPath] = [one for path in given for one in (path if isinstance(path, list) else [path])]
+    if not named:
+        raise InputError("nothing to ingest: name a photo, a folder, a catalogue or an outfit file")
+    return list(dict.fromkeys(map(_existing, named)))
+
+
+def _existing(given: AnyPath) -> Path:
+    path = Path(given).expanduser().resolve()
+    if not os.fspath(given) or not path.exists():
+        raise InputError(f"{given}: no such file or folder")
+    return path

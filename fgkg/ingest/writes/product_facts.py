@@ -1,0 +1,122 @@
+"""Derives a product's category, colours, attributes, garment and embedding from what is stored about it."""
+
+import json
+from collections.abc import Sequence
+
+from fgkg.domain.catalogue import Product
+from fgkg.domain.scene import Edits, Source
+from fgkg.graph.database import Row, Transaction, rows
+from fgkg.graph.identity import term_uid, uid
+from fgkg.graph.vocabulary import ensure_terms
+from fgkg.ingest.product_facts import ProductFacts, ProductPhoto, product_facts
+from fgkg.search.index import index_for_search
+
+_EVIDENCE = """
+UNWIND $uids AS uid
+MATCH (p:Fgkg {uid: uid})
+RETURN p.id AS id, p.stated AS stated, p.edits AS edits, [(p)-[pictured:PICTURED_IN]->(i:Fgkg) | i {
+  .id, .model, position: pictured.position,
+  worn: EXISTS { (i)<-[:SEEN_IN]-(:Fgkg) },
+  garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
+    .id, .category, .score, .box, .source, .category_probabilities,
+    attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}],
+    colors: [(g)-[r:HAS_COLOR]->(c) | r {name: c.name, .hex, .share, .source}]
+  }]
+}] AS photos
+"""
+_CLEAR = """
+UNWIND $uids AS uid
+MATCH (:Fgkg {uid: uid})-[fact:IS_A|HAS_COLOR|HAS_ATTRIBUTE|APPEARS_AS]->(:Fgkg)
+DELETE fact
+"""
+_LINK = """
+UNWIND $links AS link
+MATCH (p:Fgkg {{uid: link[0]}}), (target:Fgkg {{uid: link[1]}})
+CREATE (p)-[fact:{kind}]->(target) SET fact = link[2]
+"""
+# The vector is copied inside the database, and only if it differs, which spares the index.
+_DESCRIBE = """
+UNWIND $products AS product
+MATCH (p:Fgkg {uid: product.uid})
+SET p.category = product.category
+WITH p, head(COLLECT {
+  UNWIND product.looks_like AS uid
+  MATCH (source:Fgkg {uid: uid}) WHERE source.embedding IS NOT NULL
+  RETURN source
+}) AS source
+FOREACH (_ IN CASE WHEN source IS NULL THEN [1] ELSE [] END | REMOVE p.embedding)
+WITH p, source WHERE source IS NOT NULL AND (p.embedding IS NULL OR p.embedding <> source.embedding)
+CALL db.create.setNodeVectorProperty(p, 'embedding', source.embedding)
+"""
+_PICTURED = "UNWIND $uids AS uid MATCH (p:Fgkg)-[:PICTURED_IN]->(:Fgkg {uid: uid}) RETURN DISTINCT p.id AS id"
+
+
+def relink(tx: Transaction, collection: str, image_ids: Sequence[str]) -> None:
+    """Call after changing these images' garments, in the same transaction."""
+    found = rows(tx, _PICTURED, uids=[uid("Image", collection, image_id) for image_id in image_ids])
+    refresh_products(tx, collection, [row["id"] for row in found])
+
+
+def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str]) -> list[ProductFacts]:
+    if not product_ids:
+        return []
+    uids = [uid("Product", collection, product_id) for product_id in product_ids]
+    derived = [_derive(row) for row in rows(tx, _EVIDENCE, uids=uids)]
+    everything = [facts for facts, _ in derived]
+    ensure_terms(
+        tx,
+        categories=(facts.category for facts in everything if facts.category),
+        attributes={term.name: term.group for facts in everything for term in facts.attributes},
+    )
+    rows(tx, _CLEAR, uids=uids)
+    links: dict[str, list[list[object]]] = {}
+    for facts in everything:
+        for kind, target, properties in _links(facts, collection):
+            links.setdefault(kind, []).append([uid("Product", collection, facts.id), target, properties])
+    for kind, of_kind in links.items():
+        rows(tx, _LINK.format(kind=kind), links=of_kind)
+    described = [
+        {
+            "uid": uid("Product", collection, facts.id),
+            "category": facts.category,
+            "looks_like": [
+                uid(label, collection, node_id)
+                for label, node_id in (("Garment", facts.worn_garment), ("Image", main_photo))
+                if node_id
+            ],
+        }
+        for facts, main_photo in derived
+    ]
+    rows(tx, _DESCRIBE, products=described)
+    index_for_search(tx, uids)
+    return everything
+
+
+def _derive(row: Row) -> tuple[ProductFacts, str | None]:
+    """The product's facts, and the id of its main photo."""
+    photos = sorted(row["photos"], key=lambda photo: photo["position"])
+    for garment in (garment for photo in photos for garment in photo["garments"]):
+        garment["category_probabilities"] = json.loads(garment["category_probabilities"] or "{}")
+        garment["colors"].sort(key=lambda color: (color["source"] != "edited", -color["share"]))
+    facts = product_facts(
+        Product(id=row["id"], **json.loads(row["stated"] or "{}")),
+        Edits.model_validate_json(row["edits"] or "{}"),
+        [ProductPhoto.model_validate(photo) for photo in photos],
+    )
+    return facts, photos[0]["id"] if photos else None
+
+
+def _links(facts: ProductFacts, collection: str) -> list[tuple[str, str, Row]]:
+    def fact(source: Source, **properties: object) -> Row:
+        return {"source": source, "model": facts.model if source == "predicted" else None, **properties}
+
+    links = [("APPEARS_AS", uid("Garment", collection, name), fact("predicted")) for name in facts.garments]
+    if facts.category:
+        provenance = {"source": facts.category_source, "model": facts.category_model}
+        links.append(("IS_A", term_uid("Category", facts.category), provenance))
+    for color in facts.colors:
+        shade = fact(color.source, share=color.share, hex=color.hex)
+        links.append(("HAS_COLOR", term_uid("Color", color.name), shade))
+    for term in facts.attributes:
+        links.append(("HAS_ATTRIBUTE", term_uid("Attribute", term.name), fact(term.source, score=term.score)))
+    return links

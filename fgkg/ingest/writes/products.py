@@ -1,0 +1,110 @@
+"""Products as the shop states them. What follows from that is in product_facts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fgkg.domain.catalogue import Product
+from fgkg.graph.database import Row, Transaction, rows
+from fgkg.graph.identity import uid
+from fgkg.ingest.writes.feeds import list_in_feed
+from fgkg.ingest.writes.product_facts import refresh_products
+
+_PROPERTIES = ("title", "shop_category", "color", "price", "currency", "in_stock", "group", "skus", "sizes")
+# Kept apart, as JSON, because edits and photos may overrule them.
+_STATED = {"category", "category_from_title", "category_options", "color_name", "attributes"}
+
+_READ = """
+UNWIND $uids AS uid
+MATCH (p:Fgkg {uid: uid})
+RETURN [key IN keys(p) WHERE NOT key IN ['embedding', 'search_terms'] | [key, p[key]]] AS properties,
+  [(p)-[r:PICTURED_IN]->(i:Fgkg) | [r.position, r.reference, i.id]] AS photos,
+  [(feed:Fgkg)-[:LISTS]->(p) | feed.name] AS feeds
+"""
+_WRITE = """
+UNWIND $products AS product
+MERGE (p:Fgkg {uid: product.uid})
+ON CREATE SET p:Product:FgkgProduct
+SET p += product
+"""
+_PICTURE = """
+MATCH (c:Fgkg {uid: $collection_uid})
+UNWIND $products AS product
+MATCH (p:Fgkg {uid: product.uid})
+CALL (c, p, product) {
+  MATCH (p)-[old:PICTURED_IN]->(i:Fgkg)
+  DELETE old
+  WITH c, i, product WHERE NOT i.uid IN [photo IN product.photos | photo.image]
+  MERGE (c)-[:RELEASED]->(i)
+}
+UNWIND product.photos AS photo
+MATCH (i:Fgkg {uid: photo.image})
+CREATE (p)-[:PICTURED_IN {position: photo.position, reference: photo.reference, source: 'catalogue'}]->(i)
+"""
+
+
+@dataclass
+class StoredProduct:
+    product: Product
+    photos: dict[str, str] = field(default_factory=dict)
+    """The image id of each path or URL that has been ingested, the main photo first."""
+    feeds: list[str] = field(default_factory=list)
+
+    def same_as(self, other: "StoredProduct | None") -> bool:
+        return other is not None and self.same_photos(other) and _node(self.product) == _node(other.product)
+
+    def same_photos(self, other: "StoredProduct | None") -> bool:
+        return list(self.photos.items()) == (list(other.photos.items()) if other else [])
+
+
+def stored_products(tx: Transaction, collection: str, product_ids: Sequence[str]) -> dict[str, StoredProduct]:
+    found = {}
+    for row in rows(tx, _READ, uids=[uid("Product", collection, name) for name in product_ids]):
+        node = dict(row["properties"])
+        product = Product(
+            **{name: node[name] for name in ("id", "images", *_PROPERTIES) if name in node},
+            **json.loads(node.get("stated", "{}")),
+            extras={key[2:]: str(value) for key, value in node.items() if key.startswith("x_")},
+        )
+        photos = {reference: image for _, reference, image in sorted(row["photos"])}
+        found[product.id] = StoredProduct(product, photos, row["feeds"])
+    return found
+
+
+def write_products(
+    tx: Transaction, collection: str, feed: str, changes: Sequence[tuple[StoredProduct | None, StoredProduct]]
+) -> None:
+    """Each change is what is stored, and what it should become. A new price touches that property alone."""
+    nodes, pictured, stale = [], [], []
+    for old, new in changes:
+        key = {"uid": uid("Product", collection, new.product.id)}
+        before, after = _node(old.product) if old else {}, _node(new.product)
+        changed = {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
+        if changed:
+            nodes.append(key | {"collection": collection} | changed)
+        if not new.same_photos(old):
+            pictured.append(key | {"photos": _photo_links(collection, new.photos)})
+        if old is None or not new.same_photos(old) or changed.keys() & {"stated", "title"}:
+            stale.append(new.product.id)
+    if nodes:
+        rows(tx, _WRITE, products=nodes)
+    if pictured:
+        rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection, ""))
+    unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
+    list_in_feed(tx, collection, feed, "Product", unlisted)
+    refresh_products(tx, collection, stale)
+
+
+def _node(product: Product) -> Row:
+    values = {name: getattr(product, name) for name in ("id", "images", *_PROPERTIES)}
+    node = {name: value for name, value in values.items() if value not in (None, [])}
+    node["source"] = "catalogue"
+    node["stated"] = product.model_dump_json(include=_STATED, exclude_defaults=True)
+    return node | {f"x_{key}": value for key, value in product.extras.items()}
+
+
+def _photo_links(collection: str, photos: dict[str, str]) -> list[Row]:
+    return [
+        {"position": position, "reference": reference, "image": uid("Image", collection, image_id)}
+        for position, (reference, image_id) in enumerate(photos.items())
+    ]

@@ -1,0 +1,1 @@
+"""The graph networks that score an outfit."""

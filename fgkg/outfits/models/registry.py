@@ -1,0 +1,45 @@
+"""The outfit models by name, and their weight files."""
+
+import os
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from fgkg.domain.errors import InputError, ModelError
+from fgkg.outfits.models.hypergraph import Hypergraph
+from fgkg.outfits.models.network import OutfitNetwork, Settings
+from fgkg.outfits.models.ngnn import Ngnn
+from fgkg.outfits.models.pairnet import PairNet
+from fgkg.vision.runtime.runner import resolve_device
+from fgkg.weights import shipped
+from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
+
+NETWORKS: dict[str, type[PairNet | Ngnn | Hypergraph]] = {
+    "pairnet": PairNet,
+    "ngnn": Ngnn,
+    "hypergraph": Hypergraph,
+}
+_KIND = "compat"
+
+
+def weights_path(model: str | os.PathLike[str]) -> Path:
+    """`model` is a shipped model's name, or a file from `fgkg train compat`."""
+    path = shipped(str(model)) if model in NETWORKS else Path(model).expanduser().absolute()
+    if not path.is_file():
+        raise InputError(f"no model {str(model)!r}; give {', '.join(NETWORKS)} or a file from `train compat`")
+    return path
+
+
+def load_network(path: Path, device: str = "auto") -> OutfitNetwork:
+    tensors, stored = read_weights(path, _KIND)
+    try:
+        settings = Settings.model_validate(stored)
+        network = NETWORKS[settings.model](settings)
+    except (KeyError, ValidationError) as error:
+        raise ModelError(f"{path} holds an outfit model that this fgkg does not know") from error
+    unpack_into(network, tensors, {}, path)
+    return network.to(resolve_device(device)).eval().requires_grad_(False)
+
+
+def save_network(network: OutfitNetwork, path: Path) -> None:
+    write_weights(path, _KIND, pack(network.state_dict(), {}), network.settings.model_dump())

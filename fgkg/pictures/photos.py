@@ -1,0 +1,45 @@
+"""Finds a stored image's pixels again, and cuts a garment out of them."""
+
+import io
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+from PIL import Image
+
+from fgkg.domain.arguments import AnyPath
+from fgkg.domain.errors import InputError
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Box
+from fgkg.readers.photos import load_photo
+
+_MARGIN = 0.06
+
+
+def find_photo(image_id: str | None, paths: Iterable[AnyPath | None]) -> Photo | None:
+    """The photo at the first path that still holds that very image. Without an id, any photo will do."""
+    for path in filter(None, paths):
+        with suppress(InputError):
+            photo = load_photo(path)
+            if image_id in (None, photo.id):
+                return photo
+    return None
+
+
+def cropped(photo: Photo, box: Box | None) -> Image.Image:
+    """The box with a small margin, or without one the whole picture."""
+    picture = photo.picture
+    if box is None:
+        return picture
+    corners = np.reshape(box, (2, 2)) * picture.width / photo.width
+    margin = 1 + _MARGIN * np.ptp(corners, axis=0).max()
+    left, top = (corners[0] - margin).clip(0, np.subtract(picture.size, 1)).astype(int).tolist()
+    right, bottom = (corners[1] + margin).clip((left + 1, top + 1), picture.size).astype(int).tolist()
+    return picture.crop((left, top, right, bottom))
+
+
+def encoded(picture: Image.Image, image_format: str = "PNG") -> bytes:
+    """The picture as a file's bytes, without the photo's metadata, such as where it was taken."""
+    file = io.BytesIO()
+    picture.save(file, image_format, quality=86)
+    return file.getvalue()

@@ -1,1 +1,0 @@
-"""Sources through vision into the graph."""

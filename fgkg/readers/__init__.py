@@ -1,0 +1,1 @@
+"""Users' files to records: photos, catalogues, outfits and annotations."""

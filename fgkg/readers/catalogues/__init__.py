@@ -1,0 +1,1 @@
+"""Shops' exports and feeds to products."""

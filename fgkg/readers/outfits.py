@@ -1,0 +1,120 @@
+"""Outfit files: JSON, JSON Lines and Maryland Polyvore's sets."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fgkg.domain.catalogue import Outfit, OutfitItem
+from fgkg.domain.errors import InputError
+from fgkg.readers.catalogues.cells import photo_reference
+from fgkg.readers.text import JSON_LINES_SUFFIXES, first_complaint, json_lines, parse_json, read_text
+
+MAX_ITEMS = 100
+_ITEM_LISTS = ("items", "outfit", "items_index")
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
+    ("val", "valid", "validation"), "valid"
+)
+
+
+def read_outfits(path: str | os.PathLike[str]) -> list[Outfit]:
+    """Every outfit of a file, in order. Raises InputError at the first bad one."""
+    outfits = []
+    for outfit in scan_outfits(path):
+        if isinstance(outfit, InputError):
+            raise outfit
+        outfits.append(outfit)
+    return outfits
+
+
+def scan_outfits(path: str | os.PathLike[str]) -> Iterator[Outfit | InputError]:
+    """Each outfit, or what is wrong with it."""
+    file = Path(path).expanduser()
+    folder = file.absolute().parent
+    for place, value in outfit_values(file):
+        try:
+            yield value if isinstance(value, InputError) else parse_outfit(value, place, folder)
+        except InputError as error:
+            yield error
+
+
+def outfit_values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each outfit's place, and its JSON or the InputError that its line gave."""
+    text = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
+    if path.suffix.lower() in JSON_LINES_SUFFIXES:
+        yield from json_lines(text, path)
+        return
+    value = parse_json(text, path)
+    if isinstance(value, dict) and isinstance(value.get("outfits"), list):
+        value = value["outfits"]
+    if isinstance(value, list) and value and is_outfit(value[0]):
+        yield from ((f"{path}: outfit {number}", outfit) for number, outfit in enumerate(value, 1))
+    else:
+        yield str(path), value
+
+
+def is_outfit(value: Any) -> bool:
+    lists = [value.get(key) for key in _ITEM_LISTS] if isinstance(value, dict) else [value]
+    return any(isinstance(items, list) for items in lists)
+
+
+def parse_outfit(value: Any, place: str = "outfit", folder: Path = Path()) -> Outfit:
+    """From decoded JSON. Photo paths are relative to `folder`."""
+    fields = value if isinstance(value, dict) else {"items": value}
+    listed = next((fields[key] for key in _ITEM_LISTS if key in fields), None)
+    if not isinstance(listed, list):
+        raise InputError(f'{place}: expected a list of items, or an object with "items"')
+    if not 0 < len(listed) <= MAX_ITEMS:
+        raise InputError(f"{place}: an outfit has up to {MAX_ITEMS} items, and this one has {len(listed)}")
+    if "set_id" in fields:
+        listed = [polyvore_item_id(fields, item) for item in listed]
+    items = [
+        _product(item)
+        if type(item) is str and item.strip()
+        else _item(item, f"{place}: item {number}", folder)
+        for number, item in enumerate(listed, 1)
+    ]
+    name, split = fields.get("id", fields.get("set_id")), fields.get("split")
+    if isinstance(split, str):
+        split = _SPLITS.get(split.strip().lower(), split)
+    try:
+        return Outfit(id=name, split=split, items=items, place=place)
+    except ValidationError as error:
+        raise InputError(f"{place}: {first_complaint(error)}") from error
+
+
+def polyvore_item_id(outfit: dict[str, Any], item: Any) -> str:
+    return f"{outfit['set_id']}_{item.get('index') if isinstance(item, dict) else item}"
+
+
+def split_named_by(path: Path) -> str:
+    """`test` for test_outfits.jsonl, `valid` for valid_no_dup.json, and otherwise `train`."""
+    words = re.findall("[a-z]+", path.stem.lower())
+    return next((_SPLITS[word] for word in words if word in _SPLITS), "train")
+
+
+@lru_cache(maxsize=1 << 18)
+def _product(name: str) -> OutfitItem:
+    return OutfitItem(product=name.strip())
+
+
+def _item(value: Any, place: str, folder: Path) -> OutfitItem:
+    if type(value) is int:
+        return _product(str(value))
+    if not isinstance(value, dict):
+        raise InputError(f"{place}: expected a product id or an object, not {str(value)[:60]!r}")
+    fields = {"product" if key == "id" else key: field for key, field in value.items()}
+    if unknown := fields.keys() - OutfitItem.model_fields.keys():
+        raise InputError(f"{place}: unknown key {min(unknown)!r}; use {', '.join(OutfitItem.model_fields)}")
+    if isinstance(image := fields.get("image"), str) and image:
+        fields["image"] = photo_reference(image, str(folder.absolute()))
+    try:
+        return OutfitItem.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{place}: {first_complaint(error)}") from error

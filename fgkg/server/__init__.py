@@ -1,0 +1,1 @@
+"""Fetches, starts, stops and backs up the local Neo4j."""

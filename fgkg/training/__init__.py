@@ -1,1 +1,0 @@
-"""Fits every shipped weight file."""

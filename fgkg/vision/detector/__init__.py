@@ -1,0 +1,1 @@
+"""Boxes and masks of garments, parts and dressed people."""

@@ -1,0 +1,61 @@
+"""Turns the detector's raw rows into one candidate per thing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fgkg.domain.geometry import box_coverage, box_ious
+from fgkg.vision.detector.detections import Floats
+
+MIN_RAW_SCORE = 0.004
+SAME_THING = 0.5
+"""The IoU above which two boxes of one class are one thing."""
+SAME_OUTLINE = 0.6
+"""The IoU above which boxes vote together, and are one thing if their classes are alike."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    boxes: Floats
+    features: Floats
+    scores: Floats
+    """[n, classes]"""
+    evidence: Floats
+    """[n, 5]: what calibration weighs to say whether the best class is right."""
+
+
+def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = None) -> Candidates:
+    """Non-maximum suppression in which the suppressed rows vote on the survivor's box and class.
+
+    `alike` marks the pairs of classes that are mistaken for each other rather than worn together.
+    """
+    best = rows[:, -classes:].max(1)
+    rows = rows[np.argsort(-best, kind="stable")[: np.count_nonzero(best > MIN_RAW_SCORE)]]
+    boxes, scores = rows[:, :4], rows[:, -classes:]
+    best, names = scores.max(1), scores.argmax(1)
+    ious = box_ious(boxes, boxes)
+    related = names[:, None] == names
+    duplicates = related & (ious > SAME_THING)
+    if alike is not None:
+        duplicates |= alike[names[:, None], names] & (ious > SAME_OUTLINE)
+    free, voters = np.ones(len(rows), bool), np.zeros_like(duplicates)
+    for index in range(len(rows)):
+        if free[index]:
+            voters[index] = free & duplicates[index] & (ious[index] > SAME_OUTLINE)
+            free &= ~duplicates[index]
+    kept = np.flatnonzero(voters.diagonal())
+    weights = (voters * best * ious)[kept] ** 2
+    table = (weights @ rows / weights.sum(1, keepdims=True)).astype(np.float32)
+    surest, voted = best[kept], table[:, -classes:]
+    voted *= surest[:, None] / voted.max(1, keepdims=True)
+    rivals = np.tril(related[np.ix_(kept, kept)], -1)
+    covered = box_coverage(boxes[kept], boxes[kept])
+    evidence = [
+        np.log(surest / (1.001 - surest)),
+        surest / voted.sum(1),
+        np.log(voters[kept] @ best / surest),
+        (np.maximum(covered, covered.T) * rivals).max(1, initial=0),
+        rivals.sum(1).clip(max=3),
+    ]
+    return Candidates(table[:, :4], table[:, 4:-classes], voted, np.stack(evidence, 1).astype(np.float32))

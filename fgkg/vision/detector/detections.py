@@ -1,0 +1,51 @@
+"""What a detector finds in one picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Floats = NDArray[np.float32]
+
+
+@dataclass
+class Detection:
+    box: Floats
+    """xyxy, as shares of the picture's width and height."""
+    probabilities: dict[str, float]
+    """That the box is each category: the likeliest few, best first."""
+    mask: Floats | None = None
+    """A garment's logits, over `Detections.window`."""
+    owners: Floats | None = None
+    """A part's logit for belonging to each of `Detections.garments`."""
+
+    @property
+    def category(self) -> str:
+        return next(iter(self.probabilities))
+
+    @property
+    def score(self) -> float:
+        return self.probabilities[self.category]
+
+
+@dataclass
+class Detections:
+    """Candidates, best first, doubtful ones included."""
+
+    garments: list[Detection] = field(default_factory=list)
+    parts: list[Detection] = field(default_factory=list)
+    wearers: list[Floats] = field(default_factory=list)
+    """The box around each dressed person's clothes."""
+    window: Floats = field(default_factory=lambda: np.array([0, 0, 1, 1], np.float32))
+    """The part of the picture that was looked at last."""
+
+
+class GarmentDetector(Protocol):
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        """The least score at which a garment, and a part, is written."""
+
+    def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]: ...

@@ -1,0 +1,134 @@
+"""Boxes against a COCO file: F1 of what is written, calibration, and average precision."""
+
+import contextlib
+import io
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from fgkg.domain.errors import InputError
+from fgkg.domain.ontology import PARTS
+from fgkg.domain.scene import Box, SceneGraph
+from fgkg.readers.coco import LabelledImage
+from fgkg.vision.detector.matching import match_boxes
+from fgkg.vision.predictions import Figure, Prediction, share
+
+Scored = tuple[str, float, Box]
+SCORE_BANDS = (0.3, 0.5, 0.7, 0.9, 1.001)
+
+
+def detection_figures(
+    truth: Sequence[LabelledImage], predictions: Sequence[Prediction], per_class: bool = False
+) -> list[Figure]:
+    """The baseline ignores the pixels: it puts each common class at its median place."""
+    written, usual = [_written(scene) for scene in predictions], _usual_boxes(truth)
+    parts = {*PARTS, *(region.category for image in truth for region in image.regions if region.is_part)}
+    figures = []
+    for kind, is_part in (("garments", False), ("parts", True)):
+        wanted = sum(region.is_part == is_part for image in truth for region in image.regions)
+        ours, theirs = (
+            [(score, hit) for name, score, hit in _judged(truth, found) if (name in parts) == is_part]
+            for found in (written, usual)
+        )
+        if not wanted:
+            continue
+        f1, simple_f1 = (
+            2 * sum(hit for _, hit in judged) / (len(judged) + wanted) for judged in (ours, theirs)
+        )
+        figures.append(Figure(measure=f"{kind} F1", value=f1, baseline=simple_f1, count=wanted))
+        figures += share(f"{kind} precision", [hit for _, hit in ours])
+        figures.append(
+            Figure(measure=f"{kind} recall", value=sum(hit for _, hit in ours) / wanted, count=wanted)
+        )
+        for low, high in pairwise(() if is_part else SCORE_BANDS):
+            band = [hit for score, hit in ours if low <= score < high]
+            figures += share(f"garments right at scores {low:.1f} to {high:.1f}", band)
+
+    counts = Counter(region.category for image in truth for region in image.regions)
+    if not counts:
+        raise InputError("the file has no annotations to measure against")
+    ours_ap, simple_ap, written_ap = (
+        _average_precisions(truth, found, list(counts))
+        for found in ([scene.candidates for scene in predictions], usual, written)
+    )
+    figures += [
+        Figure(measure="AP50", value=ours_ap[0].mean(), baseline=simple_ap[0].mean(), count=len(counts)),
+        Figure(measure="AP", value=ours_ap.mean(), baseline=simple_ap.mean(), count=len(counts)),
+        Figure(measure="AP50 of the written boxes alone", value=written_ap[0].mean(), count=len(counts)),
+    ]
+    by_class = (
+        sorted(zip(counts, ours_ap[0], strict=True), key=lambda pair: -counts[pair[0]]) if per_class else []
+    )
+    return figures + [
+        Figure(measure=f"AP50 {name}", value=value, count=counts[name]) for name, value in by_class
+    ]
+
+
+def _written(scene: SceneGraph) -> list[Scored]:
+    return sorted(((one.category, one.score, one.box) for one in scene.regions()), key=lambda one: -one[1])
+
+
+def _judged(
+    truth: Sequence[LabelledImage], found: Sequence[Sequence[Scored]]
+) -> list[tuple[str, float, bool]]:
+    judged = []
+    for image, boxes in zip(truth, found, strict=True):
+        true_boxes, true_names = [r.box for r in image.regions], [r.category for r in image.regions]
+        matches = match_boxes(
+            [box for _, _, box in boxes], [name for name, _, _ in boxes], true_boxes, true_names
+        )
+        judged += [
+            (name, score, bool(match >= 0)) for (name, score, _), match in zip(boxes, matches, strict=True)
+        ]
+    return judged
+
+
+def _usual_boxes(truth: Sequence[LabelledImage]) -> list[list[Scored]]:
+    places = defaultdict(list)
+    for image in truth:
+        for region in image.regions:
+            places[region.category].append(np.divide(region.box, [image.width, image.height] * 2))
+    common = {name: np.median(boxes, axis=0) for name, boxes in places.items() if len(boxes) > len(truth) / 4}
+    return [
+        [(name, 0.5, tuple(box * ([image.width, image.height] * 2))) for name, box in common.items()]
+        for image in truth
+    ]
+
+
+def _average_precisions(
+    truth: Sequence[LabelledImage], found: Sequence[Sequence[Scored]], names: list[str]
+) -> np.ndarray:
+    """COCO's, as [10 IoU thresholds from 0.5, classes]."""
+
+    def as_coco(images: Sequence[Sequence[Scored]]) -> COCO:
+        rows = [(place, *one) for place, boxes in enumerate(images) for one in boxes if one[0] in names]
+        coco = COCO()
+        coco.dataset = {
+            "images": [{"id": place} for place in range(len(images))],
+            "categories": [{"id": index} for index in range(len(names))],
+            "annotations": [
+                {
+                    "id": number,
+                    "image_id": place,
+                    "category_id": names.index(name),
+                    "score": score,
+                    "iscrowd": 0,
+                }
+                | {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}
+                for number, (place, name, score, (x1, y1, x2, y2)) in enumerate(rows, 1)
+            ],
+        }
+        coco.createIndex()
+        return coco
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        true = as_coco([[(region.category, 1.0, region.box) for region in image.regions] for image in truth])
+        evaluation = COCOeval(true, as_coco(found), "bbox")
+        evaluation.params.areaRng, evaluation.params.areaRngLbl = [[0, 1e10]], ["all"]
+        evaluation.evaluate()
+        evaluation.accumulate()
+    return np.asarray(evaluation.eval["precision"][:, :, :, 0, -1].mean(1))

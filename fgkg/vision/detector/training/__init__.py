@@ -1,0 +1,1 @@
+"""`fgkg train detector`."""

@@ -1,0 +1,1 @@
+"""Pictures and sentences as vectors."""

@@ -1,0 +1,1 @@
+"""Collar, sleeve, waistline and hem points."""

@@ -1,0 +1,69 @@
+"""Finds the collar, sleeve, waistline and hem points of garments."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fgkg.domain.errors import ModelError
+from fgkg.domain.landmarks import LANDMARKS, MIRRORED, Points, landmarks_of, loosened
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Box, Landmark, SceneGraph
+from fgkg.vision.landmarks.heatmaps import crop, decode, frame_of
+from fgkg.vision.options import VisionOptions
+from fgkg.vision.runtime.runner import Network, Runner, fingerprint, load_runner
+from fgkg.weights import shipped
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class LandmarkReader:
+    """`weights` is a file from `fgkg train landmarks`. The shipped one is for non-commercial research."""
+
+    def __init__(self, options: VisionOptions, weights: Path | None = None) -> None:
+        self.options = options
+        self.network = Network("landmarks", self._build, weights or shipped("landmarks"), stride=14)
+        if not self.network.weights.is_file():
+            raise ModelError(f"no landmark weights at {self.network.weights}")
+
+    def _build(self) -> "nn.Module":
+        from fgkg.vision.landmarks.mddnet import load_mddnet
+
+        return load_mddnet(self.network.weights)
+
+    @cached_property
+    def model(self) -> str:
+        return f"mddnet-{fingerprint(self.network.weights)}"
+
+    @cached_property
+    def runner(self) -> Runner:
+        return load_runner(self.network, self.options.device, self.options.runtime)
+
+    def locate(self, boxes: Sequence[tuple[Photo, Box]]) -> list[tuple[Points, Points]]:
+        """For each loose box, all points [8, 2] in pixels of the full-size photo, and their scores."""
+        if not boxes:
+            return []
+        frames = [frame_of(box) for _, box in boxes]
+        crops = np.stack([crop(photo, frame) for (photo, _), frame in zip(boxes, frames, strict=True)])
+        # The mirror image is a second opinion, which takes 3% off the error.
+        as_seen, mirrored = np.split(self.runner(np.concatenate([crops, crops[:, :, ::-1]]))[0], 2)
+        return list(map(decode, (as_seen + mirrored[:, MIRRORED, :, ::-1]) / 2, frames))
+
+    def add(self, photos: Sequence[Photo], scenes: Sequence[SceneGraph]) -> None:
+        """Gives each garment the landmarks that its category has, in place of any that it had."""
+        wanted = []
+        for photo, scene in zip(photos, scenes, strict=True):
+            for garment in scene.garments:
+                garment.landmarks = []
+                if landmarks_of(garment.category):
+                    wanted.append((photo, garment))
+        located = self.locate([(photo, loosened(garment.box)) for photo, garment in wanted])
+        for (photo, garment), (points, scores) in zip(wanted, located, strict=True):
+            inside = points.clip(0, (photo.width, photo.height)).round(1)
+            garment.landmarks = [
+                Landmark(name=LANDMARKS[at], x=inside[at, 0], y=inside[at, 1], score=round(scores[at], 3))
+                for at in landmarks_of(garment.category)
+            ]

@@ -1,0 +1,1 @@
+"""A garment's category, attributes and colour, read from its vector."""

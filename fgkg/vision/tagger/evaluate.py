@@ -1,0 +1,156 @@
+"""Written categories, colours and attributes against a catalogue's or a public set's labels.
+
+The baseline is SigLIP 2 zero-shot on the whole photo. A photo where nothing was found counts as wrong.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from fgkg.datasets import attribute_sets as sets
+from fgkg.datasets.attribute_sets import TaggedPhoto
+from fgkg.domain.catalogue import Product
+from fgkg.domain.geometry import box_ious
+from fgkg.domain.ontology import ATTRIBUTES, COLORS, UPPER_BODY
+from fgkg.domain.scene import Garment, SceneGraph
+from fgkg.readers.catalogues.files import read_catalogue
+from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.predictions import Figure, Predictor, share
+
+PATTERNS = ("plain", "stripe", "check", "dot")
+# H&M's other types ("Sweater", "Top", "Jacket") and colours ("Mole", "Metal") each span several of ours.
+HM_TYPES = frozenset({
+    "Trousers", "Dress", "Skirt", "Shorts", "Blouse", "Shirt", "T-shirt", "Vest top", "Hoodie", "Cardigan",
+    "Blazer", "Coat", "Bag", "Boots", "Sneakers", "Belt", "Scarf", "Hat/beanie", "Sunglasses", "Socks",
+    "Jumpsuit/Playsuit",
+})  # fmt: skip
+HM_COLORS = frozenset({*(name.title() for name in COLORS), "Khaki green", "Lilac Purple"})
+HM_COLOR_COLUMN = "perceived_colour_master_name"
+
+
+def catalogue_figures(products: Sequence[Product], predictor: Predictor, text: TextEncoder) -> list[Figure]:
+    """Of each product's top-scoring garment."""
+    labelled = [(product, labels) for product in products if product.images and (labels := _labels(product))]
+    scenes = predictor.files([Path(product.images[0]) for product, _ in labelled])
+    figures = []
+    for question, sentence in (
+        ("category", "a photo of {}."),
+        ("colour", "a photo of a {} garment."),
+        ("pattern", "a photo of a garment with a {} pattern."),
+    ):
+        asked = [
+            (labels[question], scene)
+            for (_, labels), scene in zip(labelled, scenes, strict=True)
+            if question in labels
+        ]
+        truth = [label for label, _ in asked]
+        names = sorted(set(truth))
+        guesses = _zero_shot([scene for _, scene in asked], [sentence.format(name) for name in names], text)
+        right = np.array([label in _tags(scene) for label, scene in asked])
+        simple = np.array([names[guess] == label for guess, label in zip(guesses, truth, strict=True)])
+        if question != "pattern":
+            figures += share(question, right.tolist(), simple.tolist())
+        elif asked:
+            groups = {name: np.equal(truth, name) for name in names}
+            recalls = [
+                one
+                for name, group in groups.items()
+                for one in share(f"{name} recall", right[group].tolist(), simple[group].tolist())
+            ]
+            mean, simple_mean = np.mean([(one.value, one.baseline or 0) for one in recalls], axis=0)
+            figures += [
+                Figure(measure="pattern mean recall", value=mean, baseline=simple_mean, count=len(asked)),
+                *recalls,
+            ]
+    return figures
+
+
+def _labels(product: Product) -> dict[str, str]:
+    is_hm = HM_COLOR_COLUMN in product.extras
+    patterns = [name for name in product.attributes if name in PATTERNS]
+    labels = {"pattern": patterns[0]} if patterns else {}
+    if (
+        product.category
+        and not product.category_from_title
+        and (not is_hm or product.shop_category in HM_TYPES)
+    ):
+        labels["category"] = product.category
+    solid = not is_hm or (labels.get("pattern") == "plain" and product.extras[HM_COLOR_COLUMN] in HM_COLORS)
+    if product.color_name and solid:
+        labels["colour"] = product.color_name
+    return labels
+
+
+def _tags(scene: SceneGraph) -> set[str]:
+    return {
+        tag
+        for garment in scene.garments[:1]
+        for tag in (garment.category, garment.colors[0].name, *(one.name for one in garment.attributes))
+    }
+
+
+def attribute_figures(
+    tagged: Sequence[TaggedPhoto],
+    classes: dict[str, list[frozenset[str]]],
+    predictor: Predictor,
+    text: TextEncoder,
+) -> list[Figure]:
+    """Precision is over what is written and falls in one of the set's classes; recall over all labels."""
+    scenes = predictor.files([photo.path for photo in tagged])
+    figures = []
+    for facet, options in classes.items():
+        asked = [
+            (photo, scene) for photo, scene in zip(tagged, scenes, strict=True) if facet in photo.answers
+        ]
+        known = frozenset().union(*options)
+        written = [_written(_meant(photo, scene), facet) & known for photo, scene in asked]
+        right = [bool(names & photo.answers[facet]) for names, (photo, _) in zip(written, asked, strict=True)]
+        names = sorted(known - {"none"})
+        guesses = _zero_shot(
+            [scene for _, scene in asked], [f"a photo of clothes, {facet}: {name}." for name in names], text
+        )
+        simple = [
+            names[guess] in photo.answers[facet] for guess, (photo, _) in zip(guesses, asked, strict=True)
+        ]
+        figures += share(
+            f"{facet} precision", [hit for hit, said in zip(right, written, strict=True) if said], simple
+        )
+        figures += share(f"{facet} recall", right, simple)
+    return figures
+
+
+def _meant(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
+    if photo.box:
+        return max(
+            scene.garments, key=lambda garment: box_ious(garment.box, photo.box or ()).item(), default=None
+        )
+    upper = [garment for garment in scene.garments if garment.category in UPPER_BODY]
+    size = [scene.height, scene.width]
+    return max(
+        upper, key=lambda garment: coco_mask.area({"counts": garment.mask, "size": size}), default=None
+    )
+
+
+def _written(garment: Garment | None, facet: str) -> set[str]:
+    return (
+        {one.name for one in garment.attributes if ATTRIBUTES[one.name].facet == facet} if garment else set()
+    )
+
+
+def _zero_shot(scenes: Sequence[SceneGraph], sentences: Sequence[str], text: TextEncoder) -> list[int]:
+    vectors = text.embed(sentences)
+    return [int((vectors @ scene.embedding).argmax()) for scene in scenes if scene.embedding is not None]
+
+
+def tag_figures(
+    path: Path, limit: int | None, predictor: Predictor, text_encoder: TextEncoder
+) -> list[Figure]:
+    if path.is_file():
+        return catalogue_figures(read_catalogue(path).products[:limit], predictor, text_encoder)
+    if (path / "split" / "val_attr.txt").is_file():
+        tagged, classes = sets.read_deepfashion(path, test=True), sets.DEEPFASHION_CLASSES
+    else:
+        tagged, classes = sets.read_stanford(path, test=True), sets.STANFORD_CLASSES
+    return attribute_figures(list(tagged)[:limit], classes, predictor, text_encoder)

@@ -1,0 +1,271 @@
+"""`fgkg compat` and `fgkg complete`, with the shipped models."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from builders import garment, scene, street, vector
+from PIL import Image
+from sklearn.metrics import roc_auc_score
+
+import fgkg
+from fgkg.domain.errors import InputError
+from fgkg.graph.identity import uid
+from fgkg.ingest.writes.scenes import write_scenes
+
+PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos"
+MODELS = ["pairnet", "ngnn", "hypergraph"]
+COLORS = ["black", "white", "red", "green"]
+KINDS = ["shirt", "jeans", "dress", "boots", "bag", "coat", "earrings"]
+LOOK = ["black-shirt", "black-jeans", "red-boots"]
+
+
+def write_json(folder, value, name="outfit.json"):
+    lines = value if name.endswith("l") else [value]
+    (folder / name).write_text("\n".join(map(json.dumps, lines)))
+    return folder / name
+
+
+def load_shop(client, folder, price=10):
+    """Dearer from colour to colour, and green is sold out."""
+    with (folder / "products.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["id", "title", "category", "price", "in_stock"]]
+            + [
+                [f"{color}-{kind}", f"{color} {kind}", kind, price * number, color != "green"]
+                for number, color in enumerate(COLORS, 1)
+                for kind in KINDS
+            ]
+        )
+    assert not client.ingest(folder / "products.csv").skipped
+    return client
+
+
+@pytest.fixture(scope="module")
+def shop(new_client, tmp_path_factory):
+    return load_shop(new_client(), tmp_path_factory.mktemp("shop"))
+
+
+def score(client, outfit, **keywords):
+    return client.compat(outfit, **keywords)[0].score
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_one_row_per_outfit_in_order(shop, run, tmp_path, model):
+    outfits = [
+        {"id": "mine", "items": LOOK},
+        LOOK[::-1],
+        ["red-dress", {"text": "silk kimono", "category": "kimono"}, "red-earrings", "white-earrings"],
+    ]
+    file = write_json(tmp_path, outfits, "outfits.jsonl")
+    rows = run.rows("compat", file, "--model", model, "--collection", shop.collection)
+    assert [row["outfit"] for row in rows] == ["mine", "2", "3"]
+    assert all(0 < row["score"] < 1 and row["reason"] is None for row in rows)
+    assert rows[0]["score"] == pytest.approx(rows[1]["score"], abs=1e-5)
+    assert rows[2]["score"] == pytest.approx(score(shop, outfits[2], model=model), abs=1e-5)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_what_cannot_be_worn_together_scores_low_and_says_why(shop, model):
+    trousers, shoes, layered = shop.compat(
+        [
+            ["black-shirt", "black-jeans", {"text": "black trousers"}],
+            ["black-dress", "black-boots", "white-boots"],
+            [{"text": "black skirt"}, {"text": "black leggings"}],
+        ],
+        model=model,
+    )
+    assert trousers.score < 0.2 and "black-jeans, black trousers" in trousers.reason
+    assert shoes.score < 0.2 and "one pair of shoes" in shoes.reason
+    assert layered.reason is None
+
+
+def test_a_stated_category_holds_for_its_own_outfit_alone(shop):
+    recast, plain = shop.compat(
+        [[{"product": "red-bag", "category": "shoes"}, "red-boots"], ["red-bag", "red-boots"]]
+    )
+    assert "red-bag, red-boots" in recast.reason and plain.reason is None
+
+
+def test_text_needs_no_database(monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", "not-a-server")
+    beach = [{"text": text} for text in ("floral bikini top", "denim shorts", "straw beach bag")]
+    with fgkg.connect() as client:
+        summer, winter = client.compat(
+            [[*beach, {"text": "flat sandals"}], [*beach, {"text": "fur lined snow boots"}]]
+        )
+    assert summer.score > winter.score
+
+
+def test_the_default_tells_real_polyvore_outfits_from_their_titles(client, shared):
+    def lines(name):
+        return [json.loads(line) for line in (shared / "polyvore" / name).read_text().splitlines()]
+
+    titles = {product["id"]: product["title"] for product in lines("products.jsonl")}
+    questions = lines("compat.jsonl")[:1000]
+    scores = [
+        scored.score
+        for scored in client.compat([[{"text": titles[id]} for id in q["outfit"]] for q in questions])
+    ]
+    assert roc_auc_score([question["compatible"] for question in questions], scores) > 0.68
+    assert 0.35 < sum(scores) / len(scores) < 0.65
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('["black-shirt", "red-bag"]\n["red-bag", "nope"]', "bad.jsonl:2: item 2: no product 'nope'"),
+        ('[{"garment": "g"}, "red-bag"]', "bad.jsonl:1: item 1: no garment 'g'"),
+        ('\n["black-shirt"]', "bad.jsonl:2: an outfit needs two items"),
+        ('["black-shirt", "red-bag"]\n["black-shirt",', "bad.jsonl:2: not valid JSON"),
+        ('["red-bag", {"image": "gone.jpg"}]', "bad.jsonl:1: item 2: "),
+    ],
+)
+def test_errors_name_the_place(shop, run, tmp_path, content, message):
+    (tmp_path / "bad.jsonl").write_text(content)
+    result = run("compat", tmp_path / "bad.jsonl", "--collection", shop.collection, exit_code=1)
+    assert message in result.stderr and not result.stdout
+
+
+def test_a_wrong_model_is_an_error(shop, tmp_path):
+    with pytest.raises(InputError, match="pairnet, ngnn, hypergraph"):
+        shop.compat(LOOK, model="best")
+    with pytest.raises(fgkg.FgkgError, match="cannot read weights"):
+        shop.compat(LOOK, model=write_json(tmp_path, LOOK))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_explanation_comes_from_the_model_that_scored(shop, model):
+    outfit = [*LOOK, "green-bag"]
+    scored = shop.compat(outfit, model=model, explain=True)[0]
+    explanation = scored.explanation
+    rests = [outfit[:place] + outfit[place + 1 :] for place in range(4)]
+    without = [one.score for one in shop.compat(rests, model=model)]
+    assert [node.score_without for node in explanation.nodes] == pytest.approx(without, abs=1e-5)
+    assert without[explanation.weakest] == max(without)
+    kind = outfit[explanation.weakest].split("-")[1]
+    swaps = {
+        f"{c}-{kind}": score(shop, [*rests[explanation.weakest], f"{c}-{kind}"], model=model)
+        for c in COLORS[:3]
+    }
+    best = max(swaps, key=swaps.get)
+    assert (explanation.swap and explanation.swap.id) == (best if swaps[best] > scored.score + 1e-6 else None)
+    roles = Counter(node.role for node in explanation.nodes)
+    assert roles == ({"key": 2, "mediator": 2} if model == "hypergraph" else {"item": 4})
+    assert len(explanation.edges) == (10 if model == "hypergraph" else 12)
+
+
+def test_a_clash_is_explained_by_one_of_its_items_and_drawn(shop, run, tmp_path):
+    file = write_json(tmp_path, [*LOOK, "white-jeans"])
+    [row] = run.rows(
+        "compat", file, "--explain", "--out", tmp_path / "a.png", "--collection", shop.collection
+    )
+    assert row["weakest"].endswith("jeans") and not row["swap"].endswith("jeans")
+    assert row["swap_score"] > row["score"]
+    assert Image.open(tmp_path / "a.png").width > 5 * 180
+
+
+def test_test_outfits_change_no_score_and_training_outfits_do(client, tmp_path):
+    load_shop(client, tmp_path)
+    picture = "MATCH (p:Fgkg {uid: $uid}) SET p.embedding = $vector"
+    for id in LOOK:
+        key, values = uid("Product", client.collection, id), vector(id).tolist()
+        client.query(picture, uid=key, vector=values, write=True)
+    titles_only = score(client, ["white-bag", "black-coat"])
+    before = {model: score(client, LOOK, model=model) for model in MODELS}
+    client.ingest(write_json(tmp_path, [LOOK, [*LOOK, "red-bag"]], "test.jsonl"))
+    write_scenes(client.database, client.collection, [street("a")])
+    assert {model: score(client, LOOK, model=model) for model in MODELS} == before
+    client.ingest(write_json(tmp_path, [[*LOOK, "white-bag", "black-coat"], LOOK], "train.jsonl"))
+    assert score(client, LOOK) > before["pairnet"]
+    assert score(client, ["white-bag", "black-coat"]) == titles_only
+    assert score(client, LOOK, model="ngnn") == before["ngnn"]
+
+
+def test_a_warm_client_sees_every_change(client, tmp_path):
+    load_shop(client, tmp_path)
+    client.warm_outfits()
+    assert client.complete(LOOK, max_price=10)
+    before = score(client, LOOK)
+    load_shop(client, tmp_path, price=20)
+    assert not client.complete(LOOK, max_price=10) and score(client, LOOK) == before
+    client.edit("red-boots", category="pants")
+    with fgkg.connect(client.collection) as cold:
+        assert score(client, LOOK) == pytest.approx(score(cold, LOOK), abs=1e-5) and score(cold, LOOK) < 0.2
+    client.delete(products="red-boots")
+    with pytest.raises(InputError, match="no product 'red-boots'"):
+        client.compat(LOOK)
+
+
+def test_another_collections_items_are_unknown(shop, client):
+    with pytest.raises(InputError, match="no product 'black-shirt'"):
+        client.compat(LOOK)
+    assert client.complete([{"text": "white shirt"}]) == []
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_complete_takes_the_missing_slots_in_turn(shop, model):
+    found = shop.complete(["black-shirt"], 5, model=model)
+    assert [one.category for one in found] == ["pants", "shoe", "bag", "coat", "jewellery"]
+    scores = {color: score(shop, ["black-shirt", f"{color}-jeans"], model=model) for color in COLORS[:3]}
+    assert found[0].score == pytest.approx(max(scores.values()), abs=1e-5)
+    assert found[0].id == f"{max(scores, key=scores.get)}-jeans"
+
+
+def test_complete_starts_from_text_too(shop):
+    assert [one.category for one in shop.complete([{"text": "red silk gown"}], 2)] == ["shoe", "bag"]
+
+
+def test_complete_honours_every_condition(shop, run, tmp_path):
+    def ids(*options):
+        rows = run.rows("complete", write_json(tmp_path, LOOK), "--collection", shop.collection, *options)
+        return {row["id"] for row in rows}
+
+    assert ids("--category", "handbags") == {"black-bag", "white-bag", "red-bag"}
+    assert ids("--category", "bag", "--any-stock", "--min-price", 25) == {"red-bag", "green-bag"}
+    assert ids("--category", "bag", "--max-price", 20, "--exclude", "black-bag") == {"white-bag"}
+    assert len(ids("-k", 4, "--out", tmp_path / "a.png")) == 4
+    assert Image.open(tmp_path / "a.png").width > 7 * 180
+    with pytest.raises(InputError, match="nearest are shoe"):
+        shop.complete(LOOK, category="shoos")
+    run("complete", exit_code=2)
+
+
+def test_complete_gives_k_where_k_exist_with_clashes_last(shop):
+    found = shop.complete(LOOK, 100)
+    assert {one.id for one in found} == {f"{c}-{kind}" for c in COLORS[:3] for kind in KINDS} - set(LOOK)
+    assert len(found) == 18
+    assert [bool(one.reason) for one in found] == [False] * 14 + [True] * 4
+    assert all(one.score < 0.2 for one in found[14:])
+
+
+def test_all_completes_each_product_as_if_alone(shop, run):
+    rows = run.rows("complete", "--all", "-k", 3, "--collection", shop.collection)
+    assert Counter(row["outfit"] for row in rows) == {f"{c}-{kind}": 3 for c in COLORS for kind in KINDS}
+    alone = [one.id for one in shop.complete(["red-dress"], 3)]
+    assert [row["id"] for row in rows if row["outfit"] == "red-dress"] == alone
+
+
+def test_a_wardrobe_of_garments_counts_a_pair_of_shoes_once(client):
+    shoes = [garment(side, "shoe", (x, 350, x + 40, 400)) for side, x in (("left", 40), ("right", 100))]
+    other = scene("c", [garment("boot", "shoe", (0, 0, 200, 400))])
+    write_scenes(client.database, client.collection, [street("a"), scene("b", shoes), other])
+    top, left, right, boot = ({"garment": id} for id in ("a-1", "left", "right", "boot"))
+    pair, single, two = client.compat([[top, left, right], [top, left], [top, left, boot]])
+    assert pair.score == pytest.approx(single.score) and not pair.reason and two.reason
+    found = client.complete([top])
+    assert sorted(one.category for one in found) == ["coat", "pants", "shoe", "shoe"]
+    assert found[0].path == "/photos/a.jpg" and found[0].box == (40, 200, 160, 400)
+
+
+def test_photos_of_items_and_of_a_dressed_person(client):
+    photos = [{"image": str(PHOTOS / name)} for name in ("white-t-shirt.jpg", "blue-jeans.jpg")]
+    [scored] = client.compat([*photos, {"text": "white trainers"}], explain=True)
+    assert [piece.category for piece in scored.explanation.items] == ["top", "pants", "shoe"]
+    assert scored.score > 0.2
+    [person] = client.compat(PHOTOS / "t-shirt-and-jeans.jpg", explain=True)
+    assert {"top", "pants"} <= {piece.category for piece in person.explanation.items} and not person.reason
+    with pytest.raises(InputError, match="no dressed person"):
+        client.compat(PHOTOS / "blue-jeans.jpg")

@@ -1,0 +1,139 @@
+import io
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from fgkg import InputError
+from fgkg.readers import photos
+from fgkg.readers.photos import find_photos, load_photo, photo_id
+
+TURNS = Image.Transpose
+
+
+def clean(width=64, height=96):
+    """Four flat colours, so that any turn or flip shows."""
+    colors = np.array([[(200, 30, 30), (30, 160, 60)], [(30, 60, 200), (128, 128, 128)]], np.uint8)
+    return Image.fromarray(colors).resize((width, height), Image.Resampling.NEAREST)
+
+
+def assert_shows(photo, expected, within=6):
+    assert photo.picture.mode == "RGB"
+    assert (photo.width, photo.height) == expected.size
+    found, wanted = (
+        np.asarray(picture.resize((2, 2), Image.Resampling.NEAREST), int)
+        for picture in (photo.picture, expected.convert("RGB"))
+    )
+    assert abs(found - wanted).max() <= within
+
+
+def saved(path, picture, **options):
+    picture.save(path, **options)
+    return path
+
+
+def test_a_plain_jpeg_is_exactly_what_pillow_decodes(tmp_path):
+    path = saved(tmp_path / "a.jpg", clean(2048, 96))
+    photo = load_photo(path)
+    assert photo.picture.tobytes() == Image.open(path).convert("RGB").tobytes()
+    assert photo.id == photo_id(path)
+
+
+@pytest.mark.parametrize("suffix", ["JPG", "png", "webp", "avif", "tiff"])
+@pytest.mark.parametrize(
+    ("orientation", "turn"),
+    [
+        (1, None),
+        (2, TURNS.FLIP_LEFT_RIGHT),
+        (3, TURNS.ROTATE_180),
+        (6, TURNS.ROTATE_90),
+        (8, TURNS.ROTATE_270),
+    ],
+)
+def test_every_format_comes_out_upright(tmp_path, suffix, orientation, turn):
+    exif = Image.Exif()
+    exif[274] = orientation
+    stored = clean() if turn is None else clean().transpose(turn)
+    assert_shows(load_photo(saved(tmp_path / f"é 'a'.{suffix}", stored, exif=exif)), clean())
+
+
+def test_a_sideways_heic_comes_out_upright():
+    assert_shows(load_photo(Path(__file__).parent / "data" / "sideways.heic"), clean())
+
+
+def test_a_large_photo_is_scaled_down_and_keeps_its_full_size(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    large = clean(600, 4200)
+    photo = load_photo(saved(tmp_path / "a.jpg", large.transpose(TURNS.ROTATE_90), exif=exif))
+    assert_shows(photo, large)
+    assert photo.picture.height == 2048
+
+
+@pytest.mark.parametrize(("mode", "suffix"), [("CMYK", "jpg"), ("CMYK", "tif"), ("P", "png"), ("L", "jpg")])
+def test_other_colour_modes(tmp_path, mode, suffix):
+    picture = clean().quantize(4) if mode == "P" else clean().convert(mode)
+    assert_shows(load_photo(saved(tmp_path / f"a.{suffix}", picture)), picture if mode == "L" else clean())
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_sixteen_bit_grey_is_not_clipped(tmp_path, suffix):
+    grey = clean().convert("L")
+    deep = Image.fromarray(np.asarray(grey, np.uint16) * 257)
+    assert_shows(load_photo(saved(tmp_path / f"a.{suffix}", deep)), grey, within=0)
+
+
+def test_a_colour_profile_is_applied(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    stored = Image.merge("RGB", clean().split()[::-1])
+    assert_shows(load_photo(saved(tmp_path / "a.png", stored, icc_profile=swapped)), clean())
+    assert_shows(load_photo(saved(tmp_path / "b.png", clean(), icc_profile=b"damaged")), clean())
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_a_cut_out_stands_on_white(tmp_path, mode):
+    cut_out, expected = clean().convert("RGBA"), clean()
+    cut_out.paste((0, 0, 0, 0), (0, 0, 32, 48))
+    expected.paste("white", (0, 0, 32, 48))
+    assert_shows(load_photo(saved(tmp_path / "a.png", cut_out.convert(mode))), expected)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tif"])
+def test_a_truncated_file_is_named(tmp_path, suffix):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 64, 3), np.uint8))
+    path = saved(tmp_path / f"a.{suffix}", noise)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match=rf"a\.{suffix}: .*truncated"):
+        load_photo(path)
+
+
+@pytest.mark.parametrize("side", [13_000, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    content = io.BytesIO()
+    clean().save(content, "BMP")
+    header = content.getvalue()[:18] + struct.pack("<ii", side, side) + content.getvalue()[26:]
+    with pytest.raises(InputError, match="the limit is 160 megapixels"):
+        photos.decode_photo(header, "a.bmp")
+
+
+def test_files_that_are_no_photos_are_named_with_the_cause(tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "page.jpg").write_text("<html>")
+    os.mkfifo(tmp_path / "pipe.jpg")
+    causes = {"empty": "empty", "page": "not a JPEG", "pipe": "not a regular file", "absent": "No such file"}
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=rf"{name}\.jpg: .*{cause}"):
+            load_photo(tmp_path / f"{name}.jpg")
+
+
+def test_a_folder_gives_its_photos_once_and_nothing_hidden(tmp_path):
+    for name in ("b.JPG", "sub/a.heic", "notes.txt", "._b.JPG", ".trash/c.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "sub" / "loop").symlink_to(tmp_path)
+    assert find_photos([tmp_path, tmp_path / "b.JPG"]) == [tmp_path / "b.JPG", tmp_path / "sub" / "a.heic"]

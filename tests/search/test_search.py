@@ -1,0 +1,423 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fgkg.domain.errors import InputError
+from fgkg.domain.filters import Filters
+from fgkg.domain.ontology import ATTRIBUTES, COLORS
+from fgkg.domain.scene import Attribute, Color, Edits, Garment, Part, Proposal, SceneGraph
+from fgkg.graph.identity import uid
+from fgkg.ingest.writes.scenes import rewrite_scene, write_scenes
+from fgkg.readers.photos import load_photo, photo_id
+from fgkg.search import nearest as neighbours
+from fgkg.search import ranking
+from fgkg.search.crf import Crf
+from fgkg.search.evidence import photo_evidence
+from fgkg.search.index import looks_of_garments
+from fgkg.search.matrices import look_of
+from fgkg.search.relation_mixtures import shipped_mixtures
+from fgkg.search.scoring import GraphScorer
+from fgkg.search.sentences import understand
+from fgkg.vision.layering import relate
+from fgkg.vision.runtime.backbones import SIGLIP
+
+BOXES = {
+    "jacket": (60, 80, 240, 280),
+    "coat": (60, 80, 240, 380),
+    "dress": (90, 90, 210, 400),
+    "top": (90, 90, 210, 250),
+    "skirt": (90, 240, 210, 400),
+    "belt": (100, 230, 200, 245),
+}
+
+
+def direction(seed):
+    vector = np.random.default_rng(seed).normal(size=768)
+    return vector / np.linalg.norm(vector)
+
+
+def garment(category, color, pattern="plain", score=0.9, pocket=False, embedding=None, **runners_up):
+    x, y = BOXES[category][:2]
+    return Garment(
+        id="",
+        category=category,
+        score=score,
+        box=BOXES[category],
+        colors=[Color(name=color)],
+        attributes=[Attribute(name=pattern, group=ATTRIBUTES[pattern].group, score=0.9)],
+        parts=[Part(id="", category="pocket", score=0.8, box=(x + 20, y + 130, x + 60, y + 170))] * pocket,
+        category_probabilities={category: score, **runners_up},
+        color_probabilities={color: 0.9},
+        embedding=embedding,
+    )
+
+
+def scene(name, *garments, embedding=None):
+    made = SceneGraph(
+        id=name, path=f"/photos/{name}.jpg", width=300, height=500, garments=garments, model="test"
+    )
+    for number, region in enumerate(made.regions()):
+        region.id = f"{name}-{number}"
+    made.relations = relate(made.garments)
+    made.embedding, made.embedding_model = embedding, None if embedding is None else SIGLIP
+    return made
+
+
+def store(client, *scenes):
+    write_scenes(client.database, client.collection, scenes)
+
+
+def ids(result):
+    return [hit.id for hit in result]
+
+
+LOOKS = [
+    scene("wanted", garment("jacket", "black"), garment("dress", "red", "floral"), embedding=direction(1)),
+    scene("swapped", garment("jacket", "red", "floral"), garment("dress", "black"), embedding=direction(2)),
+    scene("belted", garment("dress", "blue", score=0.99), garment("belt", "brown"), embedding=direction(3)),
+    scene(
+        "pocketed coat", garment("coat", "green", score=0.6, pocket=True, jacket=0.3), embedding=direction(4)
+    ),
+    scene(
+        "pocketed skirt",
+        garment("coat", "beige"),
+        garment("skirt", "white", pocket=True),
+        embedding=direction(5),
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def looks(new_client):
+    client = new_client()
+    store(client, *LOOKS)
+    return client
+
+
+def test_a_sentence_finds_its_own_look_and_not_the_swapped_one(looks):
+    result = looks.search("a black jacket over a floral dress")
+    assert result.understood == "black jacket over floral dress"
+    assert result[0].id == "wanted"
+    assert result[0].score > 0.8 > 0.3 > result[1].score
+    assert looks.search("floral jacket over a black dress")[0].id == "swapped"
+
+
+def test_a_hit_says_which_box_matched_which_object(looks):
+    graph = {
+        "objects": [
+            {"id": "j", "category": "Jackets", "color": "black"},
+            {"id": "d", "category": "dress"},
+            {"id": "h", "category": "hat"},
+        ],
+        "relations": [["d", "under", "j"]],
+    }
+    hit = looks.search(graph=graph)[0]
+    found = [(match.object, match.id, match.box, round(match.score, 2)) for match in hit.matches]
+    assert found == [
+        ("j", "wanted-0", BOXES["jacket"], 0.81),
+        ("d", "wanted-1", BOXES["dress"], 0.9),
+        ("h", None, None, 0),
+    ]
+    assert [(link.subject, link.predicate, link.score > 0.8) for link in hit.relations] == [
+        ("j", "over", True)
+    ]
+
+
+def test_a_runner_up_class_is_found(looks):
+    hit = looks.search("green jacket")[0]
+    assert (hit.id, hit.matches[0].category) == ("pocketed coat", "coat")
+
+
+def test_what_was_too_unlikely_to_write_still_counts(client):
+    doubtful, rejected = (scene(name, garment("coat", "red")) for name in ("doubtful", "rejected"))
+    pocket = Proposal(category="pocket", score=0.2, box=(80, 200, 120, 240))
+    doubtful.doubts = rejected.doubts = [pocket]
+    rejected.rejected = [Part(id="no pocket", category="pocket", box=pocket.box)]
+    store(client, scene("bare", garment("coat", "red")), doubtful, rejected)
+    first, second, third = client.search("coat with a pocket")
+    assert (first.id, first.matches[1].box, first.matches[1].id) == ("doubtful", pocket.box, None)
+    assert second.score == third.score < first.score
+    assert ids(client.search("coat", category="pocket")) == []
+
+
+def test_two_objects_never_share_a_box(looks):
+    hit = next(hit for hit in looks.search("a coat and a jacket") if hit.id == "pocketed coat")
+    assert [match.id for match in hit.matches] == ["pocketed coat-0", None]
+
+
+def test_parts_and_negation_belong_to_their_garment(looks):
+    assert looks.search("coat with pockets")[0].id == "pocketed coat"
+    assert looks.search("coat without pockets")[0].id == "pocketed skirt"
+    assert looks.search("dress")[0].id == "belted"
+    assert set(ids(looks.search("dress without a belt", k=2))) == {"wanted", "swapped"}
+    assert looks.search("a dress that is not blue or black")[0].id == "wanted"
+
+
+def test_a_complete_graph_prefers_photos_with_nothing_else(looks):
+    graph = {"objects": [{"category": "coat"}]}
+    assert looks.search(graph=graph)[0].id == "pocketed skirt"
+    assert looks.search(graph=graph | {"complete": True})[0].id == "pocketed coat"
+
+
+def test_filters_hold_for_one_garment(looks):
+    assert ids(looks.search("jacket", category="dress", color="red")) == ["wanted"]
+    assert ids(looks.search("jacket", category="dress", color="black", attribute="flowery")) == []
+    assert set(ids(looks.search(category="outerwear", color=["green", "beige"]))) == {
+        "pocketed coat",
+        "pocketed skirt",
+    }
+
+
+def test_weights_decide_between_the_matrices_and_the_embedding(looks):
+    photo = LOOKS[0].model_copy(update={"id": "new", "embedding": direction(3)})
+    assert looks.search(image=photo)[0].id == "belted"
+    best, second = looks.search(image=photo, weights={"embedding": 0}, k=2)
+    assert (best.id, second.id, best.score) == ("wanted", "swapped", pytest.approx(1))
+    assert second.similarities == pytest.approx({"objects": 1, "attributes": 0, "colors": 0})
+    with pytest.raises(InputError, match="there is no weight 'shape'"):
+        looks.search(image=photo, weights={"shape": 1})
+
+
+def test_without_products_a_category_finds_single_garments(client):
+    store(
+        client,
+        scene(
+            "near",
+            garment("top", "red", embedding=direction(1)),
+            garment("skirt", "red", embedding=direction(2)),
+        ),
+        scene("far", garment("skirt", "red", embedding=direction(1))),
+    )
+    street = scene(
+        "street",
+        garment("top", "red", embedding=direction(1)),
+        garment("skirt", "red", embedding=direction(2)),
+    )
+    result = client.search(image=street, category="skirt")
+    assert [[match.id for match in hit.matches] for hit in result] == [["near-1"], ["far-0"]]
+    with pytest.raises(InputError, match="no hat was found in the photo; it shows top, skirt"):
+        client.search(image=street, category="hat")
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        ({"objects": [{"category": "jaket"}]}, "unknown category 'jaket'; the nearest are jacket"),
+        (
+            {"objects": [{"category": "dress", "color": "bleu"}]},
+            "unknown colour 'bleu'; the nearest are blue",
+        ),
+        ({"objects": [{"id": "a"}], "relations": [["a", "over", "b"]]}, "a relation names 'b'"),
+        ({"objects": [{"id": "a"}, {"id": "a"}]}, "two objects have the id 'a'"),
+        ({"objects": [{"id": "a"}, {"id": "b"}], "relations": [["a", "near", "b"]]}, "'over' or 'above'"),
+        (
+            {"objects": [{"id": "a"}, {"id": "b"}], "relations": [["a", "has_part", "b"]]},
+            "a garment and its part",
+        ),
+        ({"objects": [{"categroy": "dress"}]}, "categroy"),
+        ({"objects": [{}] * 65}, "at most 64"),
+        ({"objects": []}, "no objects"),
+    ],
+)
+def test_a_bad_query_graph_is_explained(looks, graph, message):
+    with pytest.raises(InputError, match=message):
+        looks.search(graph=graph)
+
+
+def test_the_command_prints_rows_and_draws_the_groundings(client, run, tmp_path):
+    photo, query, sheet = tmp_path / "look.png", tmp_path / "query.json", tmp_path / "sheet.png"
+    Image.new("RGB", (300, 500), "white").save(photo)
+    query.write_text(json.dumps({"objects": [{"category": "jacket"}]}))
+    assert "is empty" in run("search", "dress", exit_code=1).stderr
+    store(client, scene(photo_id(photo), garment("jacket", "black")).model_copy(update={"path": str(photo)}))
+
+    (row,) = run.rows("search", "--graph", query, "--out", sheet)
+    assert (row["path"], row["score"]) == (str(photo), pytest.approx(0.9))
+    # The photo is scaled by 0.8 into a tile at (12 + 30, 46); the jacket's left edge is at 60.
+    assert Image.open(sheet).getpixel((42 + 49, 46 + 150)) == (0x00, 0x72, 0xB2)
+    assert (
+        "Understood: black jacket, no hat" in run("search", "black", "jacket", "without", "a", "hat").stderr
+    )
+    assert client.search("jacket")[0]._repr_png_().startswith(b"\x89PNG")
+    assert "no products" in run("search", "dress", "--max-price", 5, exit_code=1).stderr
+    run("search", "dress", "--graph", query, exit_code=2)
+
+
+def random_scene(draw, name):
+    def one(category, rival):
+        score = draw.uniform(0.4, 0.98)
+        color, pattern = draw.choice(COLORS[:4]), draw.choice(["plain", "floral", "stripe"])
+        return garment(
+            category, color, pattern, score, draw.random() < 0.3, **{rival: draw.uniform(0, 1 - score)}
+        )
+
+    worn = [("jacket", "coat"), ("dress", "top"), ("skirt", "dress"), ("belt", "tie")]
+    return scene(
+        name, *(one(*pair) for pair in draw.sample(worn, 2)), embedding=direction(draw.getrandbits(32))
+    )
+
+
+CROWD = [random_scene(draw, f"p{number}") for draw in [random.Random(0)] for number in range(150)]
+RARE = [
+    scene(f"rare{number}", garment("top", "purple"), embedding=-CROWD[0].embedding + 0.1 * direction(number))
+    for number in range(3)
+]
+
+
+@pytest.fixture(scope="module")
+def crowd(new_client):
+    client = new_client()
+    store(client, *CROWD, *RARE)
+    return client
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Shrinks the limits, so that a small collection takes the paths of a large one."""
+    monkeypatch.setattr(ranking, "SPARE_CANDIDATES", 2)
+    monkeypatch.setattr(ranking, "_FROM_EACH_INDEX", 10)
+    monkeypatch.setattr(ranking, "_GARMENTS_FROM_EACH_INDEX", 20)
+    monkeypatch.setattr(neighbours, "_FEW", 10)
+    monkeypatch.setattr(neighbours, "_FIRST_ASK", 10)
+    monkeypatch.setattr(neighbours, "_LARGEST_ASK", 80)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "dress",
+        "black jacket over a floral dress",
+        "skirt with pockets",
+        "white dress without a belt",
+        "jacket without pockets",
+        "something striped",
+        "black or white dress",
+    ],
+)
+def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sentence):
+    scorer = GraphScorer(Crf(understand(sentence).graph, shipped_mixtures()))
+    everything = sorted((scorer.score(photo_evidence(one), None) for one in CROWD + RARE), reverse=True)
+    assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
+
+
+def test_the_quick_look_of_a_garment_is_that_of_its_whole_photo(crowd):
+    garments = {
+        uid("Garment", crowd.collection, one.id): (one, photo) for photo in CROWD for one in photo.garments
+    }
+    looks = looks_of_garments(crowd.database, list(garments))
+    for name, (one, photo) in garments.items():
+        for matrix, cells in look_of(photo_evidence(photo), [one.id]).items():
+            assert looks[name][matrix] == pytest.approx(cells, abs=1e-3)
+
+
+def test_a_filter_never_shortens_the_list(crowd, as_if_large):
+    assert sorted(ids(crowd.search("black jacket", color="purple"))) == ids(RARE)
+    assert sorted(ids(crowd.search(image=CROWD[0], color="purple", k=3))) == ids(RARE)
+    assert len(crowd.search("hat", category="belt", k=40)) == 40
+
+
+@pytest.mark.parametrize(
+    "filters", [Filters(), Filters(("belt",)), Filters(("top",), ("purple",)), Filters(exclude=("p0",))]
+)
+def test_nearest_neighbours_are_the_true_ones_that_pass(crowd, as_if_large, filters):
+    def passes(one):
+        kinds = [not filters.categories or item.category in filters.categories for item in one.garments]
+        return any(kinds) and one.id not in filters.exclude
+
+    query = CROWD[0].embedding + 0.5 * CROWD[1].embedding
+    cosines = {
+        one.id: one.embedding @ query / np.linalg.norm(one.embedding) for one in CROWD + RARE if passes(one)
+    }
+    found = neighbours.nearest(crowd.database, "Image", crowd.collection, query, 1, filters)
+    assert [one.uid.rpartition("/")[2] for one in found] == [max(cosines, key=cosines.get)]
+    assert len(neighbours.nearest(crowd.database, "Image", crowd.collection, query, 100, filters)) == min(
+        100, len(cosines)
+    )
+
+
+def test_search_follows_edits_and_reindexing(client, as_if_large):
+    store(client, *CROWD[:12])
+
+    def correct(stored):
+        stored.garments[0].edits = Edits(category="kimono", color="pink")
+
+    rewrite_scene(client.database, client.collection, "p7", correct)
+    hit = client.search("pink kimono", k=1)[0]
+    assert (hit.id, hit.score) == ("p7", pytest.approx(1))
+
+    by_hand = "MATCH (g:Fgkg:Garment {collection: $collection, id: 'p9-0'}) SET g.category = 'cape'"
+    client.database.write(lambda tx: tx.run(by_hand, collection=client.collection).consume())
+    assert client.reindex() == 12
+    assert ids(client.search("cape", k=1)) == ["p9"]
+
+
+@pytest.fixture(scope="module")
+def shop(new_client, tmp_path_factory):
+    client, catalogue = new_client(), tmp_path_factory.mktemp("shop") / "products.csv"
+    catalogue.write_text(
+        "id,title,category,color,price,in_stock\n"
+        "1,Floral dress with pockets,dress,Red,80,true\n"
+        "2,Boho maxi dress,dress,Red,40,false\n"
+        "3,Striped shirt dress,,Navy,30,true\n"
+        '4,"Air ""Max"" 90 (OR*)",sneakers,White,120,true\n'
+    )
+    client.ingest(catalogue)
+    return client
+
+
+def test_products_with_only_a_title_are_found(shop):
+    assert shop.search("red floral dress with pockets")[0].score > 0.9
+    best = {"floral dress": "1", "boho dress": "2", "blue striped dress": "3", 'air "max" (OR*) \\': "4"}
+    assert {sentence: shop.search(sentence)[0].id for sentence in best} == best
+    assert shop.search("shoes").draw().width > 1000
+
+
+def test_price_and_stock_filter_products(shop):
+    assert ids(shop.search("red dress", max_price=50)) == ["2", "3"]
+    assert ids(shop.search("red dress", max_price=50, in_stock=True)) == ["3"]
+    assert ids(shop.search("dress", min_price=100)) == ["4"]
+
+
+def test_a_product_stands_for_its_photo_and_sells_one_garment(client, tmp_path):
+    top, skirt = direction(1), direction(2)
+    for name, worn in {"a": (top, skirt), "b": (-top, skirt + direction(3))}.items():
+        path = tmp_path / f"{name}.png"
+        Image.new("L", (300, 500), ord(name)).save(path)
+        seen = scene(
+            photo_id(path),
+            garment("top", "red", embedding=worn[0]),
+            garment("skirt", "blue", embedding=worn[1]),
+            embedding=direction(4),
+        )
+        seen.path, seen.model, seen.outfits = (
+            str(path),
+            client.vision.model,
+            [[one.id for one in seen.garments]],
+        )
+        store(client, seen)
+    (tmp_path / "products.csv").write_text("id,image,category\nT,a.png,top\nS,b.png,skirt\n")
+    client.ingest(tmp_path / "products.csv")
+
+    assert [(hit.kind, hit.id) for hit in client.search("blue skirt")] == [("product", "S"), ("product", "T")]
+    (hit,) = client.search(image=tmp_path / "a.png", category="skirt")
+    assert (hit.id, hit.similarities["embedding"]) == ("S", pytest.approx(0.7, abs=0.05))
+
+
+def test_photos_with_only_an_embedding_are_found_by_words_and_by_photo(client, shared):
+    paths = [shared / "ccp" / "photos" / f"{name}.jpg" for name in ("0001", "0002")]
+    photos = [load_photo(path) for path in paths]
+    vectors = client.vision.encoder.embed(
+        [Image.new("RGB", (64, 64), "red"), *(photo.picture for photo in photos)]
+    )
+    stored = [
+        scene(name, embedding=vector)
+        for name, vector in zip(("red", "first", "second"), vectors, strict=True)
+    ]
+    store(client, *(one.model_copy(update={"model": None}) for one in stored))
+
+    assert client.search("a blank red square")[0].id == "red"
+    assert client.search("a dress and shoes")[-1].id == "red"
+    assert client.search(image=paths[1])[0].id == "second"

@@ -1,0 +1,106 @@
+"""The steps between the networks and the scene graph."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from fgkg.domain.errors import ModelError
+from fgkg.domain.scene import Garment
+from fgkg.vision.colors import find_shades
+from fgkg.vision.detector.decoding import merge_rows
+from fgkg.vision.detector.detections import Detection
+from fgkg.vision.detector.refiner import propose
+from fgkg.vision.layering import group_by_wearer, relate
+from fgkg.vision.masks import paint_masks
+from fgkg.vision.runtime.backbones import DINO, pretrained
+from fgkg.vision.runtime.compiling import SmoothedLinear
+from fgkg.vision.runtime.dino import Dino, pretrained_state
+from fgkg.weights.files import pack, unpack_into
+
+
+def garment(category, *box):
+    return Garment(id=category, category=category, box=box)
+
+
+def test_our_backbone_computes_what_the_published_one_does():
+    ours, images = Dino().eval(), torch.randn(1, 3, 84, 56, generator=torch.Generator().manual_seed(0))
+    ours.load_state_dict(pretrained_state())
+    with torch.no_grad():
+        theirs = pretrained("Dinov2Model", DINO)(images).last_hidden_state[:, 1:]
+        assert torch.allclose(ours(images)[-1].flatten(2).mT, theirs, atol=2e-3)
+
+
+def test_smoothing_leaves_a_linear_layer_unchanged():
+    linear, inputs = torch.nn.Linear(6, 4), torch.randn(5, 6)
+    smoothed = SmoothedLinear(linear, torch.randn(6), torch.rand(6) + 0.5)
+    assert torch.allclose(smoothed(inputs), linear(inputs), atol=1e-5)
+
+
+def test_a_tuned_layer_is_stored_as_its_change_and_a_misfit_is_refused():
+    tuned, loaded = torch.nn.Linear(50, 4), torch.nn.Linear(50, 4)
+    start = {"weight": tuned.weight.detach() + 0.01 * torch.rand(4, 50)}
+    packed = pack(tuned.state_dict(), start)
+    unpack_into(loaded, packed, start, Path("w"))
+    assert packed["weight.change"].dtype == torch.int8
+    assert torch.allclose(loaded.weight, tuned.weight, atol=1e-4)
+    with pytest.raises(ModelError, match="do not fit"):
+        unpack_into(torch.nn.Linear(50, 5), packed, start, Path("w"))
+
+
+def test_duplicates_merge_but_a_top_under_its_jacket_stays():
+    jacket, coat, top = np.eye(3)
+    rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * coat], [5, 0, 95, 100, *0.5 * top]]
+    alike = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]], bool)
+    merged = merge_rows(np.array(rows, np.float32), 3, alike)
+    assert merged.scores.argmax(1).tolist() == [0, 2]
+    assert merged.scores[0, 1] > 0, "the coat is kept as the runner-up"
+
+
+def test_neighbouring_locations_make_one_proposal_between_their_boxes():
+    boxes = torch.tensor([[[0.0, 0, 100, 100], [0, 0, 100, 110], [200, 0, 260, 50], [0, 0, 100, 70]]])
+    scores = torch.tensor([[[0.8, 0.1], [0.7, 0.3], [0.5, 0.0], [0.0, 0.4]]])
+    proposed = propose(boxes, torch.zeros(1, 4, 2), scores, considered=4, kept=4)
+    best, names = proposed.logits[0].sigmoid().max(-1)
+    assert best[:3].tolist() == pytest.approx([0.8, 0.5, 0.4], abs=0.01) and best[3] < 0.01
+    assert names[:3].tolist() == [0, 0, 1], "a smaller box of another class is a thing of its own"
+    assert 100 < proposed.boxes[0, 0, 3] < 105
+
+
+def test_a_pixel_goes_to_the_surer_garment():
+    left_half = np.tile(np.array([9, 9, -9, -9], np.float32), (4, 1))
+    whole = np.array([0, 0, 1, 1], np.float32)
+    garments = [
+        Detection(whole, {"top": 1}, np.ones((4, 4), np.float32)),
+        Detection(whole, {"coat": 1}, left_half),
+    ]
+    top, coat = paint_masks(garments, whole, (40, 20))
+    assert coat[:, :19].all() and top[:, 21:].all()
+    assert (top ^ coat).all()
+
+
+def test_folds_are_one_shade_stripes_are_two_and_the_background_is_none():
+    pixels = np.full((100, 100, 3), (0, 255, 0), np.uint8)
+    mask = np.zeros((100, 100), bool)
+    mask[10:90, 10:90] = True
+    pixels[10:90, 10:90] = np.linspace(0.8, 1, 80)[:, None, None] * [222, 200, 170]
+    assert [shade.share for shade in find_shades(pixels, mask)] == [1]
+    pixels[10:90:4, 10:90] = (20, 20, 90)
+    assert [shade.share for shade in find_shades(pixels, mask)] == pytest.approx([0.75, 0.25], abs=0.05)
+
+
+def test_layers_and_order_within_an_outfit():
+    outfit = [garment("coat", 0, 0, 50, 90), garment("top", 15, 0, 35, 50), garment("skirt", 10, 50, 40, 100)]
+    outfit.append(garment("bag", 40, 60, 60, 80))
+    assert {(edge.subject, edge.predicate, edge.object) for edge in relate(outfit)} == {
+        ("coat", "over", "top"),
+        ("coat", "above", "skirt"),
+        ("top", "above", "skirt"),
+    }
+
+
+def test_garments_go_to_the_nearer_of_two_overlapping_people_or_to_nobody():
+    garments = [garment("coat", 40, 0, 95, 60), garment("top", 5, 0, 55, 50), garment("hat", 300, 0, 320, 20)]
+    groups = group_by_wearer(garments, [(40, 0, 100, 150), (0, 0, 60, 150)])
+    assert [[one.id for one in group] for group in groups] == [["top"], ["coat"]]

@@ -1,0 +1,87 @@
+"""`fgkg train detector` and `fgkg train attributes`, for a few steps on the example pictures."""
+
+import json
+
+import pytest
+import torch
+from conftest import ROOT
+
+import fgkg
+from fgkg.domain.catalogue import Product
+from fgkg.domain.ontology import GARMENTS, PARTS
+from fgkg.readers.photos import load_photo
+from fgkg.vision.detector.network import DetectorNetwork
+from fgkg.vision.detector.training.batches import Batch
+from fgkg.vision.detector.training.loop import Schedule, fit_detector
+from fgkg.vision.detector.training.sources import TrainingSet
+from fgkg.vision.detector.training.views import Views
+from fgkg.vision.tagger.model import Tagger
+from fgkg.weights import shipped
+
+PHOTOS = ROOT / "examples" / "photos"
+
+
+def coco_file(folder, copies, attribute_ids=()):
+    """The coat as a user's own category, with a polygon mask."""
+    image = {"file_name": str(PHOTOS / "black-coat.jpg"), "width": 600, "height": 900}
+    outline = [[100, 110, 500, 110, 450, 830, 150, 830]]
+    annotation = {"category_id": 1, "segmentation": outline, "attribute_ids": list(attribute_ids)}
+    coco = {
+        "images": [{"id": number, **image} for number in range(copies)],
+        "categories": [{"id": 1, "name": "coat" if attribute_ids else "haori"}],
+        "annotations": [{"image_id": number, **annotation} for number in range(copies)],
+    }
+    (folder / "labels.json").write_text(json.dumps(coco))
+    return folder / "labels.json"
+
+
+def test_a_detector_learns_a_new_category_and_keeps_the_old_ones(run, client, tmp_path):
+    out = tmp_path / "own.safetensors"
+    run("train", "detector", coco_file(tmp_path, 2), "--out", out, "--steps", 2, "--device", "cpu")
+    own = fgkg.connect(detector=str(out), runtime="eager").vision
+    assert own.detector.garments == [*GARMENTS, "haori"]
+    assert own.read([load_photo(PHOTOS / "blue-jeans.jpg")])[0].garments[0].category == "pants"
+    assert own.model != client.vision.model
+    assert not out.with_suffix(".checkpoint").exists()
+
+
+def test_a_category_that_only_a_catalogue_shows_is_absent_from_the_other_photos(tmp_path):
+    data = TrainingSet()
+    data.add_coco(coco_file(tmp_path, 2))
+    data.add_products(
+        [Product(id=str(n), category="poncho", images=[str(PHOTOS / "black-coat.jpg")]) for n in range(3)], 3
+    )
+    views = Views(data.samples, data.garments, data.parts, seed=0)
+    labelled = Batch(*views.batches.tensors(views.canvas(0))).labelled
+    assert [name for name, known in zip(data.garments, labelled, strict=False) if known] == [
+        "haori",
+        "poncho",
+    ]
+
+
+def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path):
+    data = TrainingSet()
+    data.add_coco(coco_file(tmp_path, 2))
+    schedule, lines = Schedule(steps=1, batch_size=1, save_every=1), []
+    first, second = (DetectorNetwork(data.garments, PARTS, unit=2) for _ in range(2))
+    before = first.backbone.norm.weight.clone()
+    trained = fit_detector(first, data.samples, schedule, "cpu", tmp_path / "state.pt", lines.append)
+    resumed = fit_detector(second, data.samples, schedule, "cpu", tmp_path / "state.pt", lines.append)
+    assert not torch.equal(trained.backbone.norm.weight, before)
+    assert lines[-1] == "resuming after step 1"
+    assert torch.equal(resumed.prototypes.weight, trained.prototypes.weight)
+
+
+def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, client, tmp_path):
+    raincoat, out = 87, tmp_path / "tags.safetensors"
+    run("train", "attributes", coco_file(tmp_path, 10, [raincoat]), "--out", out)
+    learned, before = Tagger(out), Tagger(shipped("attributes"))
+    (vector,) = client.vision.encoder.embed([load_photo(PHOTOS / "black-coat.jpg").picture])
+    style = learned.heads["coat style"].probabilities(vector, "coat")
+    assert max(style, key=style.get) == "raincoat"
+    assert learned.heads["pants style"].weight == pytest.approx(before.heads["pants style"].weight)
+
+
+@pytest.mark.parametrize("task", ["detector", "attributes"])
+def test_an_empty_collection_has_nothing_to_train_on(run, tmp_path, task):
+    assert "no labelled" in run("train", task, "--out", tmp_path / "a.safetensors", exit_code=1).stderr
