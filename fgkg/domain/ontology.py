@@ -20,7 +20,7 @@ PARTS = (
 GARMENTS = (*FASHIONPEDIA_GARMENTS, "jewellery", "underwear", "swimwear")
 CATEGORIES = (*GARMENTS, *PARTS)
 PAIRED = frozenset({"shoe", "sock", "glove", "leg warmer"})
-"""Two garments in a photo, but one item of an outfit."""
+"""The categories that are two garments in a photo, but one item of an outfit."""
 
 COLORS = (
     "black", "white", "grey", "beige", "brown", "red", "pink", "orange", "yellow", "green", "blue", "purple",
@@ -69,34 +69,23 @@ class Facet:
     exclusive: bool
 
 
-def _without_suffix(name: str) -> str:
-    return re.sub(r"\s*\([^)]*\)", "", name)
-
-
 def _read_attributes() -> tuple[dict[str, AttributeTerm], dict[str, Facet]]:
+    """An attribute's name is Fashionpedia's, without the part in brackets if that leaves it unique."""
     tables = tomllib.loads(files(__package__).joinpath("attributes.toml").read_text("utf-8"))["facets"]
     rows = [
-        (group, facet, number, full_name)
+        (re.sub(r"\s*\([^)]*\)", "", full_name), group, facet, number, full_name)
         for facet, table in tables.items()
         for group, values in table["groups"].items()
         for number, full_name in values
     ]
-    uses = Counter(_without_suffix(row[-1]) for row in rows)
-    terms = {}
-    for row in rows:
-        name = _without_suffix(row[-1])
-        name = name if uses[name] == 1 else row[-1]
-        terms[name] = AttributeTerm(name, *row)
-    facets = {
-        facet: Facet(
-            facet,
-            tuple(name for name, term in terms.items() if term.facet == facet),
-            frozenset(table.get("categories", GARMENTS)),
-            exclusive=not table.get("several", False),
-        )
-        for facet, table in tables.items()
-    }
-    return terms, facets
+    uses = Counter(row[0] for row in rows)
+    terms = [AttributeTerm(short if uses[short] == 1 else rest[-1], *rest) for short, *rest in rows]
+    facets = {}
+    for facet, table in tables.items():
+        names = tuple(term.name for term in terms if term.facet == facet)
+        categories = frozenset(table.get("categories", GARMENTS))
+        facets[facet] = Facet(facet, names, categories, exclusive=not table.get("several"))
+    return {term.name: term for term in terms}, facets
 
 
 ATTRIBUTES, FACETS = _read_attributes()

@@ -14,21 +14,20 @@ from importlib.resources import files
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, PARTS
 
-LONGEST_PHRASE = 4
-"""In words."""
+MAX_PHRASE_WORDS = 4
 _ENDS_THE_NAME = re.compile(r"\b(?:with|without|in|for|featuring)\b|\s[-\u2013|]\s|[,(]", re.IGNORECASE)
 _TABLES = tomllib.loads(files(__package__).joinpath("synonyms.toml").read_text("utf-8"))
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, without accents, punctuation or a possessive's s."""
+    """The words in lower case, without accents, punctuation or a possessive's s."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return re.findall(r"[^\W_]+", re.sub(r"['\u2019]s\b", "", plain))
 
 
 def phrase_key(text: str) -> str:
-    """The same for "T-Shirt", "t shirt" and "tshirt"."""
+    """A lookup key that is the same for "T-Shirt", "t shirt" and "tshirt"."""
     return "".join(words_of(text))
 
 
@@ -71,9 +70,9 @@ CATEGORY_WORDS = {
 }
 COLOR_WORDS = _by_key({name: [name, *_TABLES["colors"][name]] for name in COLORS})
 ATTRIBUTE_WORDS = _attribute_words()
-"""One word can name several: "wrap" is a skirt's, a coat's and a dress's."""
+"""The attributes of each word. One can name several: "wrap" is a skirt's, a coat's and a dress's."""
 HAVING_WORDS = _by_key(_TABLES["having"])
-"""Such as "hooded", which says that there is a hood."""
+"""The part that a word says a garment has: "hooded" says hood."""
 FAMILY_WORDS: dict[str, list[str]] = _TABLES["families"]
 _EXACT_WORDS = _by_key({name: [name] for name in (*CATEGORIES, *COLORS, *_TABLES["exact"]["words"])})
 
@@ -106,7 +105,7 @@ def phrases_in(words: Sequence[str], *tables: Container[str]) -> Iterator[tuple[
     """Cuts words into the longest phrases that the tables know, each as its key and its words."""
     start = 0
     while start < len(words):
-        ends = range(min(len(words), start + LONGEST_PHRASE), start + 1, -1)
+        ends = range(min(len(words), start + MAX_PHRASE_WORDS), start + 1, -1)
         known = (end for end in ends if any("".join(words[start:end]) in table for table in tables))
         end = next(known, start + 1)
         yield "".join(words[start:end]), words[start:end]
@@ -129,7 +128,7 @@ def category_in(title: str) -> str | None:
 
 
 def styled_category(key: str, words: Sequence[str]) -> str | None:
-    """The full name of a style, such as "wrap dress", ends in its garment."""
+    """The garment of a phrase that is a style's full name, such as "wrap dress"."""
     styles = [name for name in ATTRIBUTE_WORDS.get(key, ()) if ATTRIBUTES[name].group == "nickname"]
     return _style_category(styles[0]) if styles and words[-1] in CATEGORY_WORDS else None
 
@@ -144,14 +143,11 @@ def color_in(text: str) -> str | None:
     return None
 
 
-def nearest_names(word: str, words: Mapping[str, str], count: int = 3) -> list[str]:
-    """The names whose words are spelled most like this one."""
-    close = difflib.get_close_matches(phrase_key(word)[:60], words, n=4 * count, cutoff=0.0)
-    return list(dict.fromkeys(words[key] for key in close))[:count]
-
-
 def _unknown(kind: str, word: str, words: Mapping[str, str]) -> InputError:
-    return InputError(f"unknown {kind} {word!r}; the nearest are {', '.join(nearest_names(word, words))}")
+    """An error that offers the three names whose words are spelled most like this one."""
+    close = difflib.get_close_matches(phrase_key(word)[:60], words, n=12, cutoff=0.0)
+    nearest = list(dict.fromkeys(words[key] for key in close))[:3]
+    return InputError(f"unknown {kind} {word!r}; the nearest are {', '.join(nearest)}")
 
 
 def own_category_words(categories: Iterable[str]) -> dict[str, str]:
@@ -164,7 +160,7 @@ def is_exact_word(key: str) -> bool:
 
 
 def resolve_category(label: str, own: Iterable[str] = ()) -> str:
-    """`own` are the user's categories, which win over a synonym."""
+    """The category that a label names. `own` are the user's categories, which win over a synonym."""
     own_words = own_category_words(own)
     if name := own_words.get(phrase_key(label)) or category_named(label):
         return name
@@ -172,7 +168,7 @@ def resolve_category(label: str, own: Iterable[str] = ()) -> str:
 
 
 def resolve_categories(labels: Iterable[str], own: Iterable[str] = ()) -> list[str]:
-    """Also takes the name of a family, such as outerwear."""
+    """The categories that labels name. A label may also name a family, such as outerwear."""
     own = list(own)
     families = (FAMILY_WORDS.get(phrase_key(label)) or [resolve_category(label, own)] for label in labels)
     return list(dict.fromkeys(name for family in families for name in family))
@@ -185,7 +181,7 @@ def resolve_color(label: str) -> str:
 
 
 def resolve_attribute(label: str, category: str | None = None, own: Iterable[str] = ()) -> str:
-    """`own` are the user's attributes."""
+    """The attribute that a label names. `own` are the user's attributes."""
     own_names = {phrase_key(name): name for name in own}
     if name := attribute_named(label, category) or own_names.get(phrase_key(label)):
         return name

@@ -3,53 +3,32 @@
 import csv
 import io
 import json
-import os
 import re
 import sys
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fgkg.domain.errors import InputError
-from fgkg.readers.text import (
-    JSON_LINES_SUFFIXES,
-    MAX_FILE_BYTES,
-    json_lines,
-    parse_json,
-    read_bytes,
-    read_text,
-)
+from defusedxml import ElementTree
 
-TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".txt",
-    ".xlsx",
-    ".xlsm",
-    ".json",
-    *JSON_LINES_SUFFIXES,
-    ".xml",
-    ".rss",
-)
-HEADER_WITHIN = 30
-"""Rows. Titles and notes may stand above the header."""
+from fgkg.domain.errors import InputError
+from fgkg.readers.text import JSON_LINES_SUFFIXES, check_size, json_lines, parse_json, read_bytes, read_text
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+_XML_SUFFIXES = (".xml", ".rss")
+_JSON_SUFFIXES = (".json", *JSON_LINES_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *_WORKBOOK_SUFFIXES, *_XML_SUFFIXES, *_JSON_SUFFIXES)
+MAX_HEADER_ROW = 30  # titles and notes may stand above the header
 MAX_CELL_CHARACTERS = 2_000_000
 
 HeaderTest = Callable[[Collection[str]], bool]
-_Cells = tuple[int, list[str] | InputError]
-
-
-class MissingHeaderError(InputError):
-    """No row has the columns that were asked for."""
-
-    def __init__(self, message: str, found: str) -> None:
-        super().__init__(message)
-        self.found = found
+_Grid = Iterator[tuple[int, list[str] | InputError]]
+"""Each row's line number, with its cells or the reason that it cannot be read."""
 
 
 class Number(str):
@@ -68,60 +47,61 @@ class Row:
 class Table:
     columns: dict[str, str]
     """Each column's key, and its name as written."""
-    rows: list[Row]
-    problems: list[InputError]
+    rows: list[Row] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
     """One for each row that could not be read."""
 
+    @property
+    def header(self) -> str:
+        return ", ".join(self.columns.values())[:200]
 
+
+@lru_cache(maxsize=10_000)  # labels go through it too, and repeat on every row
 def column_key(name: str) -> str:
-    """The same for "Image Src", "image_src" and "IMAGE-SRC"."""
+    """A key that is the same for "Image Src", "image_src" and "IMAGE-SRC"."""
     return "_".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
-def read_table(
-    path: str | os.PathLike[str], required: Collection[str] | HeaderTest, encoding: str = "utf-8-sig"
-) -> Table:
-    """`required` is the column keys that the header must have, or a test of its keys.
+def read_table(path: str | Path, required: Collection[str]) -> Table:
+    """The table whose header has these column keys."""
+    table = find_table(Path(path).expanduser(), set(required).issubset)
+    if not table.columns.keys() >= set(required):
+        raise InputError(f"{path}: expected the columns {', '.join(required)}, but found {table.header}")
+    return table
 
-    That is how the header row and the separator are found.
+
+def find_table(path: Path, is_header: HeaderTest, encoding: str = "utf-8-sig") -> Table:
+    """The table under the first row whose keys pass the test, which also settles the sheet and the separator.
+
+    If no row passes, the result has the columns of the row that is most like a header.
     """
-    file = Path(path).expanduser()
-    is_header: HeaderTest = required if callable(required) else set(required).issubset
-    suffix = file.suffix.lower()
-    if suffix in (".xlsx", ".xlsm"):
-        table, first_row = _from_grids(file, _sheets(file), is_header)
-    elif suffix in (".xml", ".rss", ".json", *JSON_LINES_SUFFIXES):
-        records = _feed_items(file) if suffix in (".xml", ".rss") else _json_records(file, encoding)
-        found = table_of_records(records)
-        if found.problems and not found.rows:
-            raise found.problems[0]
-        table, first_row = found if is_header(found.columns) else None, list(found.columns.values())
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOK_SUFFIXES:
+        table = _from_grids(path, _sheets(path), is_header)
+    elif suffix in _XML_SUFFIXES + _JSON_SUFFIXES:
+        records = _feed_items(path) if suffix in _XML_SUFFIXES else _json_records(path, encoding)
+        table = table_of_records(records)
+        if table.problems and not table.rows:
+            raise table.problems[0]
     else:
-        lines = io.StringIO(read_text(file, encoding), newline=None).readlines()
-        table, first_row = _from_grids(file, (_split(file, lines, mark) for mark in ",;\t|"), is_header)
-    if table is not None:
-        return table
-    if not first_row:
-        raise InputError(f"{file}: the file is empty")
-    found_names = ", ".join(first_row)[:200]
-    wanted = "other columns" if callable(required) else f"the columns {', '.join(required)}"
-    raise MissingHeaderError(f"{file}: expected {wanted}, but found {found_names}", found_names)
+        lines = io.StringIO(read_text(path, encoding), newline=None).readlines()
+        table = _from_grids(path, (_split(path, lines, mark) for mark in ",;\t|"), is_header)
+    if not table.columns:
+        raise InputError(f"{path}: the file is empty")
+    return table
 
 
 def table_of_records(records: Iterable[tuple[str, Any]]) -> Table:
-    """From each record's place, and its decoded JSON object or an InputError."""
-    table = Table({}, [], [])
-    keys: dict[str, str] = {}
+    """A table from each record's place, and its decoded JSON object or an InputError."""
+    table = Table({})
     for place, record in records:
         if not isinstance(record, dict):
             unreadable = isinstance(record, InputError)
             table.problems.append(record if unreadable else InputError(f"{place}: expected a JSON object"))
             continue
         for name in record:
-            if name not in keys:
-                keys[name] = column_key(name)
-                table.columns.setdefault(keys[name], name)
-        cells = {keys[name]: text for name, value in record.items() if (text := _as_text(value))}
+            table.columns.setdefault(column_key(name), name)
+        cells = {column_key(name): text for name, value in record.items() if (text := _as_text(value))}
         if cells:
             table.rows.append(Row(place, cells))
     return table
@@ -141,28 +121,25 @@ def _as_text(value: Any) -> str:
     return sys.intern(text.strip().encode(errors="replace").decode())
 
 
-def _from_grids(
-    path: Path, grids: Iterable[Iterator[_Cells]], is_header: HeaderTest
-) -> tuple[Table | None, list[str]]:
-    """The table in the first grid that has the header; failing that, the row most like a header."""
+def _from_grids(path: Path, grids: Iterable[_Grid], is_header: HeaderTest) -> Table:
     widest: list[str] = []
     for grid in grids:
-        for _, cells in islice(grid, HEADER_WITHIN):
+        for _, cells in islice(grid, MAX_HEADER_ROW):
             if isinstance(cells, InputError):
                 continue
             if is_header({column_key(cell) for cell in cells}):
-                return _under_header(path, cells, grid), cells
+                return _under_header(path, cells, grid)
             widest = max(widest, list(filter(None, cells)), key=len)
-    return None, widest
+    return Table({column_key(name): name for name in widest})
 
 
-def _under_header(path: Path, header: list[str], grid: Iterator[_Cells]) -> Table:
+def _under_header(path: Path, header: list[str], grid: _Grid) -> Table:
     keys, uses = [], Counter[str]()
     for number, name in enumerate(header, 1):
         key = column_key(name) or f"column_{number}"
         uses[key] += 1
         keys.append(key if uses[key] == 1 else f"{key}_{uses[key]}")
-    table = Table({key: name for key, name in zip(keys, header, strict=True) if name}, [], [])
+    table = Table({key: name for key, name in zip(keys, header, strict=True) if name})
     for line, cells in grid:
         if isinstance(cells, InputError):
             table.problems.append(cells)
@@ -175,7 +152,7 @@ def _under_header(path: Path, header: list[str], grid: Iterator[_Cells]) -> Tabl
     return table
 
 
-def _split(path: Path, lines: list[str], separator: str) -> Iterator[_Cells]:
+def _split(path: Path, lines: list[str], separator: str) -> _Grid:
     """The rows that are not blank. After a stray quote it goes on at the next line, so one row is lost."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     start, widths = 0, [0, 0]
@@ -200,29 +177,28 @@ def _split(path: Path, lines: list[str], separator: str) -> Iterator[_Cells]:
         start += used
 
 
-def _sheets(path: Path) -> Iterator[Iterator[_Cells]]:
-    import openpyxl
+def _sheets(path: Path) -> Iterator[_Grid]:
+    import openpyxl  # slow to import, and seldom needed
 
-    def rows(sheet: Any) -> Iterator[_Cells]:
+    def rows(sheet: Any) -> _Grid:
         sheet.reset_dimensions()  # some programs write them wrongly
         try:
             for number, row in enumerate(sheet.iter_rows(), 1):
-                if any(cells := [_shown(cell) for cell in row]):
+                if any(cells := [_cell_text(cell) for cell in row]):
                     yield number, cells
         except Exception as error:  # openpyxl raises many kinds for damaged files
             raise InputError(f"{path}: the workbook is damaged ({error})") from error
 
     content = io.BytesIO(read_bytes(path))
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_FILE_BYTES:
-            raise ValueError(f"it unpacks to over {MAX_FILE_BYTES / 1e9:.0f} GB")
+        check_size("unpacked", sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
         book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     except Exception as error:  # as above
         raise InputError(f"{path}: not a readable xlsx workbook ({error})") from error
     return map(rows, sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"))
 
 
-def _shown(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))  # an id whose zeros are only in its format
     return _as_text(cell.value)
@@ -242,8 +218,6 @@ def _json_records(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
 
 def _feed_items(path: Path) -> Iterator[tuple[str, Any]]:
     """RSS items or Atom entries. A repeated element gives a list."""
-    from defusedxml import DefusedXmlException, ElementTree
-
     number = 0
     try:
         for _, element in ElementTree.iterparse(io.BytesIO(read_bytes(path).lstrip())):
@@ -256,5 +230,5 @@ def _feed_items(path: Path) -> Iterator[tuple[str, Any]]:
                     values += [text] if text not in values[:1] else []  # <title> beside <g:title>
                 yield f"{path}: item {number}", record
                 element.clear()
-    except (ElementTree.ParseError, DefusedXmlException, LookupError, ValueError) as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not a readable XML feed: {error}") from error

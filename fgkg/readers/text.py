@@ -13,10 +13,14 @@ MAX_FILE_BYTES = 4_000_000_000
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 
+def check_size(what: object, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{what}: {size / 1e9:.1f} GB; the limit is {MAX_FILE_BYTES / 1e9:.0f} GB")
+
+
 def read_bytes(path: Path) -> bytes:
     try:
-        if (size := path.stat().st_size) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: {size / 1e9:.1f} GB; the limit is {MAX_FILE_BYTES / 1e9:.0f} GB")
+        check_size(path, path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

@@ -36,7 +36,7 @@ def _decimal_mark(amount: str) -> str | None:
 
 
 def decimal_mark_of(prices: Iterable[str]) -> str | None:
-    """The one that a file's prices agree on."""
+    """The decimal mark that a file's prices agree on, if they do."""
     amounts = (_amount(text) for text in set(prices) if not isinstance(text, Number))
     marks = {_decimal_mark(found["amount"]) for found in amounts if found} - {None}
     return marks.pop() if len(marks) == 1 else None
@@ -65,7 +65,7 @@ def parse_price(text: str, decimal_mark: str | None) -> tuple[float, str | None]
 
 
 def parse_stock(text: str) -> bool:
-    """From yes or no in its usual spellings, or a quantity. Raises ValueError."""
+    """Whether it is in stock, from yes or no in its usual spellings, or a quantity. Raises ValueError."""
     if re.fullmatch(r"[+-]?\d[\d.,\s]*", quantity := text.lstrip("'")):
         return not quantity.startswith("-") and bool(re.search("[1-9]", quantity))
     stock = _STOCK.get(column_key(text.rpartition("schema.org/")[2]))
@@ -81,7 +81,7 @@ def is_url(reference: str) -> bool:
 
 
 def parse_photos(text: str, folder: str) -> list[str]:
-    """URLs and absolute paths. A comma parts two only where it cannot be inside one."""
+    """The URLs and absolute paths in a cell. A comma separates two only where it cannot be inside one."""
     between = r"[\n|]|[,;\s](?=\s*https?://)|(?:(?<=\.jpg|\.png)|(?<=\.jpeg|\.webp))[,;]"
     pieces = filter(None, (piece.strip(" \t,;") for piece in re.split(between, text, flags=re.IGNORECASE)))
     return [photo_reference(piece, folder) for piece in pieces]

@@ -1,6 +1,5 @@
 """Catalogue files to products."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -14,7 +13,7 @@ from fgkg.readers.catalogues import shopify
 from fgkg.readers.catalogues.profiles import Profile, Role, built_in_profiles, load_profile
 from fgkg.readers.catalogues.rows import ProductRows
 from fgkg.readers.outfits import outfit_values, polyvore_item_id
-from fgkg.readers.tables import MissingHeaderError, Row, Table, column_key, read_table, table_of_records
+from fgkg.readers.tables import Row, Table, column_key, find_table, table_of_records
 
 MAX_ID_CHARACTERS = 500
 _FIELDS: dict[Role, tuple[str, ...]] = {
@@ -33,18 +32,18 @@ class Catalogue:
     columns: dict[Role, list[str]]
     """The file's columns that play each role, as it names them."""
     extra_columns: list[str]
-    """The keys of the others."""
+    """The keys of the columns that are kept as `x_` properties."""
     products: list[Product] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
     """One for each row that was left out."""
     troubled: set[str] = field(default_factory=set)
     """The ids and groups of those rows."""
-    nameless_problems: int = 0
-    """How many of those rows could be any product's."""
+    nameless_problems: bool = False
+    """Whether one of those rows has no usable id, and so could be any product's."""
 
     @property
     def only_updates(self) -> bool:
-        """As a price list does: it does not say what its products are."""
+        """Whether the file, like a price list, has neither titles nor photos to say what its products are."""
         return not self.columns.keys() & {"title", "image"}
 
     def over(self, stored: Product, product: Product) -> Product:
@@ -63,47 +62,45 @@ class Catalogue:
 
 
 def read_catalogue(
-    path: str | os.PathLike[str], profile: str | Path | None = None, encoding: str = "utf-8-sig"
+    path: str | Path, profile: str | Path | None = None, encoding: str = "utf-8-sig"
 ) -> Catalogue:
-    """With no profile, the file's columns choose one."""
+    """The products of a file. With no profile, the file's columns choose one."""
     file = Path(path).expanduser()
     chosen = load_profile(profile) if profile else None
 
     def profile_for(keys: Collection[str]) -> Profile | None:
         if chosen:
-            return chosen if chosen.can_read(keys) else None
+            return chosen if any(key in keys for key in chosen.id_keys) else None
         return next((known for known in built_in_profiles().values() if known.recognises(keys)), None)
 
-    try:
-        table = read_table(file, lambda keys: profile_for(keys) is not None, encoding)
-    except MissingHeaderError as error:
-        named = (chosen.columns.get("id") or chosen.columns.get("group") or ["id"])[0] if chosen else "id"
-        raise InputError(
-            f"{file}: no column {named!r} among {error.found}; rename one, or map it with --profile"
-        ) from error
-    found = profile_for(table.columns)
-    assert found is not None
-    return catalogue_of(table, found, file.absolute().parent)
+    table = find_table(file, lambda keys: profile_for(keys) is not None, encoding)
+    if found := profile_for(table.columns):
+        return catalogue_of(table, found, file.absolute().parent)
+    named = next(iter(chosen.id_keys if chosen else ()), "id")
+    raise InputError(
+        f"{file}: no column {named!r} among {table.header}; rename one, or map it with --profile"
+    )
 
 
 def read_polyvore_products(path: Path, profile: str | Path | None = None) -> Catalogue:
     """The items inside Maryland Polyvore's sets."""
+    table = table_of_records(_polyvore_items(path))
+    return catalogue_of(table, load_profile(profile or "polyvore"), path.absolute().parent)
 
-    def records() -> Iterator[tuple[str, Any]]:
-        for place, outfit in outfit_values(path):
-            if not isinstance(outfit, dict) or "set_id" not in outfit:
-                continue  # reading the outfits reports it
-            # The NGNN paper's files keep only each item's index and category.
-            pairs = zip(outfit.get("items_index", ()), outfit.get("items_category", ()), strict=False)
-            for item in outfit.get("items") or [{"index": at, "categoryid": kind} for at, kind in pairs]:
-                if isinstance(item, dict):
-                    unpriced = {"price": None} if item.get("price") == -1 else {}
-                    names = {"id": polyvore_item_id(outfit, item), "set_id": outfit["set_id"]}
-                    yield place, item | unpriced | names
 
-    return catalogue_of(
-        table_of_records(records()), load_profile(profile or "polyvore"), path.absolute().parent
-    )
+def _polyvore_items(path: Path) -> Iterator[tuple[str, Any]]:
+    for place, outfit in outfit_values(path):
+        if not isinstance(outfit, dict) or "set_id" not in outfit:
+            continue  # reading the outfits reports it
+        # The NGNN paper's files keep only each item's index and category.
+        pairs = zip(outfit.get("items_index", ()), outfit.get("items_category", ()), strict=False)
+        for item in outfit.get("items") or [{"index": at, "categoryid": kind} for at, kind in pairs]:
+            if isinstance(item, dict):
+                unpriced = {"price": None} if item.get("price") == -1 else {}
+                yield (
+                    place,
+                    item | unpriced | {"id": polyvore_item_id(outfit, item), "set_id": outfit["set_id"]},
+                )
 
 
 def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
@@ -112,18 +109,18 @@ def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
     if profile.layout == "shopify":
         table = shopify.variant_rows(table, profile)
     reader = ProductRows(table, profile, folder)
-    catalogue = Catalogue(profile, reader.column_names, reader.extra_keys, problems=list(table.problems))
-    catalogue.nameless_problems = len(table.problems)
+    catalogue = Catalogue(profile, reader.column_names, reader.extra_keys, problems=table.problems)
+    catalogue.nameless_problems = bool(table.problems)
 
     variants: dict[tuple[str, str], list[Product]] = {}
     patterns: dict[str, str] = {}
     for row in table.rows:
         own_id, group = reader.identifier(row, "id"), reader.identifier(row, "group")
         try:
-            _check_name(group or own_id, row, table)
+            _check_id(group or own_id, row, table)
         except ValueError as error:
             catalogue.problems.append(InputError(f"{row.place}: {error}"))
-            catalogue.nameless_problems += 1
+            catalogue.nameless_problems = True
             continue
         try:
             product = reader.product(row, own_id, group)
@@ -143,7 +140,7 @@ def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
     # Two prints in one colour are two colourways.
     several_prints = {name for name, pattern in variants if pattern != patterns[name]}
     for (name, pattern), sizes in variants.items():
-        product = _as_one(sizes)
+        product = _join_sizes(sizes)
         if name in several_prints and pattern:
             product.id = f"{name}:{pattern.replace('_', '-')}"
         catalogue.products.append(product)
@@ -173,13 +170,13 @@ def describe(catalogue: Catalogue, path: Path) -> str:
 
 
 def _is_total(row: Row) -> bool:
-    """The sums that people add under a sheet."""
+    """Whether this is the row of sums that people add under a sheet."""
     label, *others = row.cells.values()
     named = re.fullmatch(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt):?", label)
     return bool(named) and not any(re.search(r"[^\W\d]{4}", cell) for cell in others)
 
 
-def _check_name(name: str | None, row: Row, table: Table) -> None:
+def _check_id(name: str | None, row: Row, table: Table) -> None:
     if not name:
         raise ValueError("the row has no id")
     if len(name) > MAX_ID_CHARACTERS:
@@ -191,7 +188,7 @@ def _check_name(name: str | None, row: Row, table: Table) -> None:
 
 
 def _clash(first: Product, second: Product) -> str | None:
-    """Rows may repeat an id to add a size or a photo, and for nothing else."""
+    """The field in which two rows of one id disagree. They may differ only to add a size or a photo."""
     names = ["title", "shop_category", "color"] + ["price", "in_stock"] * (first.sizes == second.sizes)
     for name in names:
         values = {getattr(first, name), getattr(second, name)} - {None}
@@ -200,7 +197,7 @@ def _clash(first: Product, second: Product) -> str | None:
     return None
 
 
-def _as_one(sizes: list[Product]) -> Product:
+def _join_sizes(sizes: list[Product]) -> Product:
     if len(sizes) == 1:
         return sizes[0]
     product = next((size for size in sizes if size.category), sizes[0]).model_copy()

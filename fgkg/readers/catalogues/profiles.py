@@ -6,9 +6,9 @@ from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from fgkg.domain import synonyms
 from fgkg.domain.errors import InputError
@@ -20,49 +20,27 @@ Role = Literal[
     "id", "group", "title", "category", "color", "color_family", "attributes", "pattern", "price", "currency",
     "in_stock", "image", "sku", "size",
 ]  # fmt: skip
-T = TypeVar("T")
 
 
 def _as_list(value: Any) -> Any:
     return ([value] if value else []) if isinstance(value, str) else value
 
 
-def _by_key(table: dict[str, T]) -> dict[str, T]:
-    return {column_key(label): value for label, value in table.items()}
+Key = Annotated[str, AfterValidator(column_key)]
+Columns = Annotated[list[Key], BeforeValidator(_as_list)]
+Category = Annotated[str, AfterValidator(synonyms.stated_category)]
 
 
-def _category(name: str) -> str:
-    return synonyms.category_named(name) or name.strip().lower()
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"not a regular expression: {error}") from error
-    return text
-
-
-Columns = Annotated[list[Annotated[str, AfterValidator(column_key)]], BeforeValidator(_as_list)]
-Categories = Annotated[list[Annotated[str, AfterValidator(_category)]], BeforeValidator(_as_list)]
-Color = Annotated[str, AfterValidator(synonyms.resolve_color)]
-Attribute = Annotated[str, AfterValidator(synonyms.resolve_attribute)]
-
-
-class Derived(BaseModel):
+class Derived(BaseModel, extra="forbid"):
     """A column made from others."""
 
-    model_config = ConfigDict(extra="forbid")
-
     template: str
-    match: Annotated[str, AfterValidator(_pattern)] | None = None
+    match: re.Pattern[str] | None = None
     """Keeps only what this regular expression finds."""
     lower_case: bool = False
 
 
-class Profile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Profile(BaseModel, extra="forbid"):
     name: str
     recognised_by: list[Columns] = []
     """A file is of this kind if it has all the columns of any one of these lists."""
@@ -76,19 +54,20 @@ class Profile(BaseModel):
     columns: dict[Role, Columns] = {}
     keep: Columns = []
     """Columns that play a role, and are kept as extras too."""
-    derived: Annotated[dict[str, Derived], AfterValidator(_by_key)] = {}
-    translations: Annotated[dict[str, str], AfterValidator(_by_key)] = {}
+    derived: dict[Key, Derived] = {}
+    translations: dict[Key, str] = {}
     """Labels in English, for derived columns and colours."""
-    categories: Annotated[dict[str, Categories], AfterValidator(_by_key)] = {}
-    colors: Annotated[dict[str, Color], AfterValidator(_by_key)] = {}
-    attributes: Annotated[dict[str, Attribute], AfterValidator(_by_key)] = {}
+    categories: dict[Key, Annotated[list[Category], BeforeValidator(_as_list)]] = {}
+    colors: dict[Key, Annotated[str, AfterValidator(synonyms.resolve_color)]] = {}
+    attributes: dict[Key, Annotated[str, AfterValidator(synonyms.resolve_attribute)]] = {}
 
     def recognises(self, keys: Collection[str]) -> bool:
         return any(all(key in keys for key in needed) for needed in self.recognised_by)
 
-    def can_read(self, keys: Collection[str]) -> bool:
-        naming = (*self.columns.get("id", ()), *self.columns.get("group", ()))
-        return any(key in keys for key in naming)
+    @property
+    def id_keys(self) -> list[str]:
+        """The columns that can say which product a row is."""
+        return [*self.columns.get("id", ()), *self.columns.get("group", ())]
 
     def category_options(self, label: str) -> list[str] | None:
         """The categories that a label allows: one, several or none. None if the label is unknown."""
@@ -117,7 +96,8 @@ class Profile(BaseModel):
 @cache
 def built_in_profiles() -> dict[str, Profile]:
     """By name, in the order in which they are tried on a file."""
-    names = sorted(_built_in_names(), key=lambda name: (name == "plain", name))
+    found = (file.name for file in files("fgkg.profiles").iterdir() if file.name.endswith(".toml"))
+    names = sorted((name.removesuffix(".toml") for name in found), key=lambda name: (name == "plain", name))
     return {name: _validated(name, _settings(name)) for name in names}
 
 
@@ -126,30 +106,23 @@ def load_profile(name_or_path: str | Path) -> Profile:
     if profile := built_in_profiles().get(str(name_or_path).lower()):
         return profile
     path = Path(name_or_path).expanduser()
+    known = ", ".join(built_in_profiles())
     if not path.is_file():
-        known = ", ".join(built_in_profiles())
         raise InputError(f"no profile {str(name_or_path)!r}: give a TOML file, or one of {known}")
     try:
         own = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
     base = own.pop("extends", "plain")
-    if base not in _built_in_names():
-        raise InputError(f"{path}: extends should be one of {', '.join(built_in_profiles())}, not {base!r}")
+    if base not in list(built_in_profiles()):
+        raise InputError(f"{path}: extends should be one of {known}, not {base!r}")
     return _validated(str(path), _merged(_settings(base), own))
 
 
-def _built_in_names() -> list[str]:
-    names = (file.name for file in files("fgkg.profiles").iterdir())
-    return [name.removesuffix(".toml") for name in names if name.endswith(".toml")]
-
-
 def _settings(name: str) -> dict[str, Any]:
-    """Every profile knows the plain one's category labels."""
-    settings = tomllib.loads(files("fgkg.profiles").joinpath(f"{name}.toml").read_text("utf-8"))
-    return (
-        settings if name == "plain" else _merged({"categories": _settings("plain")["categories"]}, settings)
-    )
+    """A built-in profile's TOML, over the plain profile's category labels."""
+    own = tomllib.loads(files("fgkg.profiles").joinpath(f"{name}.toml").read_text("utf-8"))
+    return own if name == "plain" else _merged({"categories": _settings("plain")["categories"]}, own)
 
 
 def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

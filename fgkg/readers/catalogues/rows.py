@@ -15,7 +15,7 @@ from fgkg.readers.tables import Row, Table, column_key
 # Of several columns that could play any other role, the first wins and the rest are extras.
 _READS_ALL: tuple[Role, ...] = ("category", "color", "attributes", "image")
 _KEPT_AS_EXTRAS: tuple[Role, ...] = ("color_family", "attributes", "pattern")
-_LONGEST_LABEL = 300
+MAX_LABEL_CHARACTERS = 300
 
 
 class ProductRows:
@@ -27,7 +27,6 @@ class ProductRows:
         self._attribute = cache(profile.attribute)
         self._style = cache(_style_named)
         self._title_category = cache(synonyms.category_in)
-        self._key = cache(column_key)
 
         names = {key: f"derived {key}" for key in profile.derived} | table.columns
         self.keys = {role: _present(role, wanted, names) for role, wanted in profile.columns.items()}
@@ -49,14 +48,14 @@ class ProductRows:
         return next(iter(self.values(row, role)), None)
 
     def identifier(self, row: Row, role: Role) -> str:
-        """Without the marks that keep a spreadsheet from taking it for a number: '007 and ="007"."""
+        """The cell, without the marks that make a spreadsheet keep it as text: '007 and ="007"."""
         name = next((row.cells[key] for key in self.keys.get(role, ()) if key in row.cells), "")
         if guarded := re.fullmatch(r"""'([\d=+@-].*)|="(.*)\"""", name):
             name = guarded[1] or guarded[2]
         return name.zfill(self.profile.id_digits) if name.isdecimal() else str(name)
 
     def product(self, row: Row, own_id: str, group: str) -> Product:
-        """Raises ValueError."""
+        """The product that one row describes. Raises ValueError for a price or stock that cannot be read."""
         for key, derived in self.profile.derived.items():
             if key not in row.cells and (value := self._derive(derived, row, own_id)):
                 row.cells[key] = value
@@ -65,16 +64,18 @@ class ProductRows:
         amount, currency = parse_price(price, self.decimal_mark) if price else (None, None)
         # Only a colour that tells variants apart is in the id, not one that describes the whole design.
         option = row.cells.get("variant_color") if self.profile.layout == "shopify" else color
-        colourway = self._key(option or "").replace("_", "-")
-        labels = [label[:_LONGEST_LABEL] for label in self.values(row, "category")]
-        category = self._category(labels, title)
+        colourway = column_key(option or "").replace("_", "-")
+        labels = [label[:MAX_LABEL_CHARACTERS] for label in self.values(row, "category")]
+        category = self._category(labels, (title or "")[:MAX_LABEL_CHARACTERS])
         shades = (*self.values(row, "color_family"), *self.values(row, "color"))
         sku = self.identifier(row, "sku") or (own_id if group else "")
         return Product(
             id=(f"{group}:{colourway}" if colourway else group) if group else own_id,
             title=title,
             color=color,
-            color_name=next(filter(None, (self._color(shade[:_LONGEST_LABEL]) for shade in shades)), None),
+            color_name=next(
+                filter(None, (self._color(shade[:MAX_LABEL_CHARACTERS]) for shade in shades)), None
+            ),
             attributes=self._attributes(row, category.get("category"), labels),
             price=amount,
             currency=self.first(row, "currency") or currency,
@@ -88,7 +89,7 @@ class ProductRows:
             **category,
         )
 
-    def _category(self, labels: list[str], title: str | None) -> dict[str, Any]:
+    def _category(self, labels: list[str], title: str) -> dict[str, Any]:
         readings = [(label, self._options(label)) for label in labels]
         # The narrowest label wins: a shop's "Cardigans" over Google's "Shirts & Tops".
         known = [(label, options) for label, options in readings if options]
@@ -98,10 +99,10 @@ class ProductRows:
         if not options and readings and readings[0][1] is None and self.profile.own_categories:
             own = " ".join(labels[0].rpartition(">")[2].lower().split())
             return {"category": own or None, "shop_category": labels[0]}
-        guess = self._title_category(title[:_LONGEST_LABEL]) if title else None
-        if title and options and guess not in options:
+        guess = self._title_category(title)
+        if options and guess not in options:
             # With the label's help, any word will do: "Denim short w/ belt" under "Bottoms".
-            words = reversed(synonyms.words_of(title[:_LONGEST_LABEL]))
+            words = reversed(synonyms.words_of(title))
             named = (synonyms.CATEGORY_WORDS.get(word + end) for word in words for end in ("", "s"))
             guess = next((name for name in named if name in options), None)
         if guess in options:
@@ -113,7 +114,7 @@ class ProductRows:
 
     def _attributes(self, row: Row, category: str | None, labels: list[str]) -> list[str]:
         cells = (*self.values(row, "pattern"), *self.values(row, "attributes"))
-        words = [word[:_LONGEST_LABEL] for cell in cells for word in re.split(r"[|,;\n]", cell)]
+        words = [word[:MAX_LABEL_CHARACTERS] for cell in cells for word in re.split(r"[|,;\n]", cell)]
         names = [self._attribute(word.strip(), category) for word in words]
         names += [self._style(label, category) for label in labels]
         by_facet: dict[str, str] = {}
@@ -134,8 +135,8 @@ class ProductRows:
         """`{Column}` is its cell, in English if the profile translates it; `{Column:3}` is its start."""
 
         def cell(found: re.Match[str]) -> str:
-            value = own_id if found[1] == "id" else row.cells.get(self._key(found[1]), "")
-            value = self.profile.translations.get(self._key(value), value)
+            value = own_id if found[1] == "id" else row.cells.get(column_key(found[1]), "")
+            value = self.profile.translations.get(column_key(value), value)
             return value[: int(found[2])] if found[2] else value
 
         return re.sub(r"\{([^{}:]+)(?::(\d+))?\}", cell, template)
@@ -144,7 +145,7 @@ class ProductRows:
         text = self._fill(derived.template, row, own_id)
         text = text.lower() if derived.lower_case else text
         if derived.match:
-            found = re.search(derived.match, text)
+            found = derived.match.search(text)
             return found[0] if found else None
         # "leather" and "Leather Jacket" make one "leather".
         return " ".join({word.lower(): word for word in text.split()}.values())
@@ -158,7 +159,7 @@ def _present(role: Role, wanted: list[str], names: dict[str, str]) -> list[str]:
 
 
 def _style_named(label: str, category: str | None) -> str | None:
-    """The label "Jeans" says more than the category `pants`."""
+    """The style that a category label implies: "Jeans" says more than the category `pants`."""
     names = synonyms.attributes_named(label.rpartition(">")[2].strip(), category) if category else []
     styles = [name for name in names if ATTRIBUTES[name].group == "nickname"]
     # "T-shirt" and "Shorts" are also the names of these two styles, but say no more than the category.

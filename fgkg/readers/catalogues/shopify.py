@@ -1,4 +1,4 @@
-"""Shopify's export, whose rows lean on each other, to rows that each describe one variant in full."""
+"""Shopify's export, where later rows leave blank what the first says, to rows that are complete."""
 
 import re
 from collections.abc import Collection
@@ -28,12 +28,11 @@ def variant_rows(table: Table, profile: Profile) -> Table:
     for row in table.rows:
         by_handle.setdefault(_first(row.cells, profile.columns["group"]), []).append(row)
     rows = by_handle.pop("", [])  # the reader reports these
-    problems = list(table.problems)
     for handle, handle_rows in by_handle.items():
         keys = {key for row in handle_rows for key in row.cells}
         if "option1_value" in keys and "option1_name" not in keys:
             cause = f"the first row of {handle!r}, which names its options, is missing"
-            problems.append(InputError(f"{handle_rows[0].place}: {cause}"))
+            table.problems.append(InputError(f"{handle_rows[0].place}: {cause}"))
         elif len(keys) == 1:
             rows += handle_rows[:1]  # a stray note, which the reader reports
         else:
@@ -50,7 +49,7 @@ def variant_rows(table: Table, profile: Profile) -> Table:
     for key, sources in added.items():
         if names := [table.columns[source] for source in sources if source in table.columns]:
             columns[key] = ", ".join(names)
-    return Table(columns, rows, problems)
+    return Table(columns, rows, table.problems)
 
 
 def _first(cells: dict[str, str], keys: Collection[str]) -> str:
@@ -113,7 +112,7 @@ def _stock(cells: dict[str, str], columns: Collection[str]) -> dict[str, str]:
 
 
 def _photos_by_color(rows: list[Row], variants: list[Row]) -> dict[str, list[str]]:
-    """A gallery belongs to all the colourways, and its rows say nothing about the variants beside them.
+    """Each colour's photos, out of the one gallery that the export has for all of them.
 
     A photo goes to the colour that has it as its variant image, or that its alt text names, or else to the
     colour of the photo before it. A colour that this leaves with none gets those that no other has claimed.
