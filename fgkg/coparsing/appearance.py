@@ -1,32 +1,32 @@
-"""A picture's dense features, and what each cell of it looks like."""
+"""A picture's dense features, and the label logits of each cell of its feature grid."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
+import torch
 from PIL import Image
 from skimage.feature import hog
 
 from fgkg.coparsing.model import CoparsingModel, Floats
 from fgkg.coparsing.settings import Features
+from fgkg.vision.detector.parser import Parser
 from fgkg.vision.options import VisionOptions
+from fgkg.vision.runtime.dino import Dino, normalise, pretrained_state
 from fgkg.vision.runtime.runner import resolve_device
 
-Describe = Callable[[Image.Image], Floats]
-"""Gives features [rows, columns, width] over the whole picture."""
-
 Appearance = Callable[[Image.Image], tuple[Floats, Floats]]
-"""Gives the logits of a model's labels [height, width, labels], and features."""
+"""Maps a picture to its label logits [height, width, labels] and its features [rows, columns, width]."""
 
-CELLS = 560
+CELL_COUNT = 560
 CELL = 14
 COMPACT_WIDTH = 128
 
 
 def _on_grid(picture: Image.Image) -> Image.Image:
-    """Scaled to about `CELLS` whole cells."""
-    scale = (CELLS / (picture.width * picture.height)) ** 0.5
+    """The picture scaled to about `CELL_COUNT` whole cells."""
+    scale = (CELL_COUNT / (picture.width * picture.height)) ** 0.5
     columns, rows = (int(np.clip(round(side * scale), 4, 64)) for side in picture.size)
     return picture.resize((columns * CELL, rows * CELL), Image.Resampling.BICUBIC)
 
@@ -41,35 +41,28 @@ def hog_features(picture: Image.Image) -> Floats:
     lab = lab_colors(_on_grid(picture))
     blocks = hog(np.pad(lab[..., 0], CELL, "reflect"), 9, (CELL, CELL), (3, 3), feature_vector=False)
     gradients = blocks.reshape(*blocks.shape[:2], -1)
-    colors = (cv2.resize(lab, gradients.shape[1::-1], interpolation=cv2.INTER_AREA) - [50, 0, 0]) / [
-        60,
-        25,
-        25,
-    ]
+    cell_lab = cv2.resize(lab, gradients.shape[1::-1], interpolation=cv2.INTER_AREA)
+    colors = (cell_lab - [50, 0, 0]) / [60, 25, 25]
     surroundings = [cv2.blur(colors, (3, 3)), (colors[:, :1] + colors[:, -1:]) / 2]
     parts = [gradients - gradients.mean(-1, keepdims=True), colors, *(colors - one for one in surroundings)]
     return np.concatenate(parts, -1, dtype=np.float32)
 
 
-def describer(features: Features, device: str) -> Describe:
+def feature_extractor(features: Features, device: str) -> Callable[[Image.Image], Floats]:
     """HOG, or the published DINOv2-small. Neither has seen a label."""
     if features == "hog":
         return hog_features
-    import torch
-
-    from fgkg.vision.runtime.dino import Dino, normalise, pretrained_state
-
     device = resolve_device(device)
     network = Dino().eval().to(device)
     network.load_state_dict(pretrained_state())
 
     @torch.inference_mode()
-    def describe(picture: Image.Image) -> Floats:
+    def extract(picture: Image.Image) -> Floats:
         pixels = torch.tensor(np.asarray(_on_grid(picture)), device=device)[None]
         last_map: Floats = network(normalise(pixels))[-1][0].permute(1, 2, 0).cpu().numpy()
         return last_map
 
-    return describe
+    return extract
 
 
 def with_positions(features: Floats) -> Floats:
@@ -79,20 +72,20 @@ def with_positions(features: Floats) -> Floats:
     return np.concatenate([features, places], -1, dtype=np.float32)
 
 
-def classify_cells(model: CoparsingModel, describe: Describe, picture: Image.Image) -> tuple[Floats, Floats]:
-    features = describe(picture)
-    hidden = (with_positions(features) @ model.hidden_layer[:-1] + model.hidden_layer[-1]).clip(min=0)
-    return hidden @ model.output_layer[:-1] + model.output_layer[-1], features
+def classifier_appearance(model: CoparsingModel, device: str) -> Appearance:
+    """The model's own cell classifier, on the frozen features that it was trained with."""
+    extract = feature_extractor(model.features, device)
 
+    def read(picture: Image.Image) -> tuple[Floats, Floats]:
+        features = extract(picture)
+        hidden = (with_positions(features) @ model.hidden_layer[:-1] + model.hidden_layer[-1]).clip(min=0)
+        return hidden @ model.output_layer[:-1] + model.output_layer[-1], features
 
-def own_appearance(model: CoparsingModel, device: str) -> Appearance:
-    return partial(classify_cells, model, describer(model.features, device))
+    return read
 
 
 def parser_appearance(options: VisionOptions) -> Appearance:
     """The detector's backbone and parsing head, which know all of CCP's labels."""
-    from fgkg.vision.detector.parser import Parser
-
     parser = Parser(options.device, options.runtime)
 
     def read(picture: Image.Image) -> tuple[Floats, Floats]:
@@ -108,11 +101,7 @@ def _projection(width: int) -> Floats:
     return basis.astype(np.float32)
 
 
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-6)
-    return scaled
-
-
 def compact(features: Floats) -> Floats:
     """Short unit vectors with nearly the same angles, so that a whole collection's fit in memory."""
-    return unit(features @ _projection(features.shape[-1])).astype(np.float16)
+    projected = features @ _projection(features.shape[-1])
+    return np.asarray(projected / np.linalg.norm(projected, axis=-1, keepdims=True).clip(1e-6), np.float16)

@@ -1,72 +1,59 @@
 """Phase two: one graph over the regions of all photos, labelled by graph cuts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
+from sklearn.preprocessing import normalize
 
-from fgkg.coparsing.appearance import unit
-from fgkg.coparsing.cosegmentation import Peers, Segmentation
-from fgkg.coparsing.graphcut import Energy, minimise
-from fgkg.coparsing.grouping import color_gaps
+from fgkg.coparsing.cosegmentation import Segmentation, Similar
 from fgkg.coparsing.model import CoparsingModel, Floats, Indices
-from fgkg.coparsing.mosaic import Mosaic, pair_up, sum_by
-from fgkg.coparsing.settings import Settings
+from fgkg.coparsing.settings import Steps
+from fgkg.coparsing.solvers import alpha_expansion
+from fgkg.coparsing.superpixels import SuperpixelGraph, sum_edges
 
+# These weights were chosen on CCP's validation photos.
+NEIGHBOUR_WEIGHT = 0.012
+CROSS_PHOTO_WEIGHT = 0.5
 COLOR_SCALE = 20.0
-PLAUSIBLE = 0.1
-"""A region is only linked across photos for a tag that has at least this probability there."""
 
-LINKED_REGIONS = 12
-ALIKE = 0.6
-"""The cosine from which two regions look alike."""
+# A region is linked to other photos' if it is among the largest that may be the garment, and looks alike.
+MAX_LINKED_REGIONS = 12
+MIN_LINKED_PROBABILITY = 0.1
+MIN_LINKED_COSINE = 0.6
 
 
-@dataclass(frozen=True)
 class _Regions:
-    first_node: int
-    areas: Floats
-    costs: Floats
-    """[regions, tags]: the negative log probability, summed over the region's area."""
-    candidates: dict[str, tuple[Indices, Floats]]
-    """For each shared tag, the largest regions that may be that garment, and their unit feature vectors."""
+    """One photo's regions, as nodes of the graph that are numbered from `first_node`."""
+
+    def __init__(self, photo: SuperpixelGraph, segmentation: Segmentation, first_node: int) -> None:
+        regions = segmentation.regions
+        self.first_node, self.superpixel_nodes = first_node, first_node + regions
+        self.areas = np.bincount(regions, photo.areas).astype(np.float32)
+        self.costs = photo.integrate(-segmentation.scores, regions)
+
+        features = photo.cell_features()
+        on_cells = csr_array((photo.areas, (regions, photo.cells)), shape=(len(self.areas), len(features)))
+        self.linkable: dict[str, tuple[Indices, Floats]] = {}
+        """By tag: the regions that may be linked to other photos', and their unit feature vectors."""
+        for tag, costs in zip(photo.tags, self.costs.T, strict=True):
+            plausible = np.flatnonzero(costs < -np.log(MIN_LINKED_PROBABILITY) * self.areas)
+            if len(largest := plausible[np.argsort(-self.areas[plausible])[:MAX_LINKED_REGIONS]]):
+                self.linkable[tag] = largest, normalize(on_cells[largest] @ features)
 
 
-def _describe(mosaic: Mosaic, found: Segmentation, shared_tags: list[str], first_node: int) -> _Regions:
-    areas = np.bincount(found.regions, mosaic.areas).astype(np.float32)
-    costs = sum_by(found.regions, -found.scores * mosaic.areas[:, None], len(areas))
-    features = mosaic.cell_features()
-    on_cells = csr_array((mosaic.areas, (found.regions, mosaic.cells)), shape=(len(areas), len(features)))
-    candidates = {}
-    for tag in shared_tags:
-        plausible = np.flatnonzero(costs[:, mosaic.tags.index(tag)] < -np.log(PLAUSIBLE) * areas)
-        if len(largest := plausible[np.argsort(-areas[plausible])[:LINKED_REGIONS]]):
-            candidates[tag] = largest, unit(on_cells[largest] @ features)
-    return _Regions(first_node, areas, costs, candidates)
-
-
-def _neighbour_edges(mosaic: Mosaic, found: Segmentation) -> tuple[Indices, Floats]:
-    """Regions that touch, weighted by their border where the colour does not change across it."""
-    first, second = found.regions[mosaic.edges.T]
-    between = first != second
-    pairs, which = pair_up(first[between], second[between], len(found.regions))
-    strength = mosaic.borders * np.exp(-color_gaps(mosaic) / COLOR_SCALE)
-    return pairs, np.bincount(which, strength[between]).astype(np.float32)
-
-
-def _look_alike_edges(photos: Sequence[_Regions], peers: Peers) -> Iterator[tuple[Indices, Floats]]:
-    """From each region to its best match in each peer photo, for the tag that the two photos share."""
-    for photo, by_tag in zip(photos, peers, strict=True):
-        for tag, (regions, vectors) in photo.candidates.items():
-            for other in (photos[index] for index in by_tag[tag] if tag in photos[index].candidates):
-                other_regions, other_vectors = other.candidates[tag]
+def _cross_photo_edges(photos: list[_Regions], similar: list[Similar]) -> Iterator[tuple[Indices, Floats]]:
+    """From each region to its best match in each similar photo, for the tag that the two photos share."""
+    for photo, by_tag in zip(photos, similar, strict=True):
+        for tag, (regions, vectors) in photo.linkable.items():
+            for other in (photos[index] for index in by_tag.get(tag, ()) if tag in photos[index].linkable):
+                other_regions, other_vectors = other.linkable[tag]
                 cosines = vectors @ other_vectors.T
                 matches = other_regions[cosines.argmax(1)]
-                likeness = (cosines.max(1) - ALIKE) / (1 - ALIKE)
+                likeness = (cosines.max(1) - MIN_LINKED_COSINE) / (1 - MIN_LINKED_COSINE)
                 weights = likeness * np.minimum(photo.areas[regions], other.areas[matches]) / len(by_tag[tag])
                 pairs = np.c_[regions + photo.first_node, matches + other.first_node]
-                yield pairs[likeness > 0], weights[likeness > 0]
+                yield pairs[likeness > 0], CROSS_PHOTO_WEIGHT * weights[likeness > 0]
 
 
 def label_distances(names: Sequence[str], model: CoparsingModel) -> Floats:
@@ -84,28 +71,31 @@ def label_distances(names: Sequence[str], model: CoparsingModel) -> Floats:
 
 
 def colabel(
-    mosaics: Sequence[Mosaic],
+    photos: Sequence[SuperpixelGraph],
     segmentations: Sequence[Segmentation],
-    peers: Peers,
+    similar: list[Similar],
     names: Sequence[str],
     model: CoparsingModel,
-    settings: Settings,
+    steps: Steps,
 ) -> list[Indices]:
     """For each photo, every superpixel's label as an index into `names`."""
-    photos, entries, links = [], [], []
+    all_regions, entries, links = [], [], []
     count = 0
-    for mosaic, found, by_tag in zip(mosaics, segmentations, peers, strict=True):
-        photo = _describe(mosaic, found, list(by_tag) if settings.cross_photo else [], count)
-        nodes, labels = np.meshgrid(count + np.arange(len(photo.areas)), list(map(names.index, mosaic.tags)))
-        entries.append((photo.costs.T.ravel(), nodes.ravel(), labels.ravel()))
-        pairs, strength = _neighbour_edges(mosaic, found)
-        links.append((pairs + count, settings.smoothness * strength))
-        photos.append(photo)
-        count += len(photo.areas)
-    links += [(pairs, settings.look_alike * weights) for pairs, weights in _look_alike_edges(photos, peers)]
+    for photo, segmentation in zip(photos, segmentations, strict=True):
+        regions = _Regions(photo, segmentation, count)
+        nodes, labels = np.meshgrid(count + np.arange(len(regions.areas)), list(map(names.index, photo.tags)))
+        entries.append((regions.costs.T.ravel(), nodes.ravel(), labels.ravel()))
+        # A border between two regions weighs less where the colour changes across it.
+        strength = photo.border_lengths * np.exp(-photo.color_distances() / COLOR_SCALE)
+        first, second = regions.superpixel_nodes[photo.edges.T]
+        links.append(sum_edges(first, second, NEIGHBOUR_WEIGHT * strength))
+        all_regions.append(regions)
+        count += len(regions.areas)
+    if steps.cross_photo:
+        links += _cross_photo_edges(all_regions, similar)
 
     costs, nodes, labels = map(np.concatenate, zip(*entries, strict=True))
     edges, weights = map(np.concatenate, zip(*links, strict=True))
     unary = csc_array((costs.astype(np.float64), (nodes, labels)), shape=(count, len(names)))
-    chosen = minimise(Energy(unary, edges, weights * settings.graph_cuts, label_distances(names, model)))
-    return [chosen[photo.first_node + one.regions] for photo, one in zip(photos, segmentations, strict=True)]
+    chosen = alpha_expansion(unary, edges, weights * steps.graph_cuts, label_distances(names, model))
+    return [chosen[regions.superpixel_nodes] for regions in all_regions]

@@ -1,35 +1,40 @@
-"""Phase one: group superpixels, train exemplars on the surest regions, and regroup by their hits."""
+"""Phase one: group superpixels, train exemplars on the surest regions, and regroup by their matches."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
+from sklearn.preprocessing import normalize
 
-from fgkg.coparsing.appearance import unit
-from fgkg.coparsing.exemplars import Exemplar, best_hit, train_exemplar, window_of
-from fgkg.coparsing.grouping import merge_rewards, multicut
-from fgkg.coparsing.model import Floats, Indices
-from fgkg.coparsing.mosaic import Mosaic, sum_by
-from fgkg.coparsing.settings import Settings
-from fgkg.coparsing.unary import is_garment
+from fgkg.coparsing.exemplars import Exemplar, best_match, train_exemplar, window_of
+from fgkg.coparsing.model import Floats, Indices, is_garment
+from fgkg.coparsing.settings import Steps
+from fgkg.coparsing.solvers import multicut
+from fgkg.coparsing.superpixels import SuperpixelGraph
 from fgkg.domain.arguments import Report
 
-Peers = list[dict[str, list[int]]]
-"""For each photo and each of its garment tags: the other photos whose garment looks most like its own."""
+Similar = dict[str, list[int]]
+"""For each garment tag of one photo: the other photos whose garment looks most like its own."""
 
-PEERS = 5
-CANDIDATE_PEERS = 500
-"""Peers are sought among this many photos at a time, which keeps the time linear."""
-
+SIMILAR_PHOTOS = 5
+MAX_CANDIDATES = 500
+"""Similar photos are sought among this many at a time, which keeps the time linear."""
 MAX_ROUNDS = 4
 STABLE = 0.01
 """A photo is stable once a round changes under this share of its merge variables."""
+MIN_EXEMPLAR_PROBABILITY = 0.7
+MIN_EXEMPLAR_AREA = 0.003
 
-CONFIDENT = 0.7
-SMALLEST_EXEMPLAR = 0.003
+# These weights were chosen on CCP's validation photos.
+MATCH_VOTE = 0.5
+MATCH_AGREEMENT = 0.2
+COLOR_CONTRAST = 0.02
+LABEL_CONTRAST = 4.0
+SHARPNESS = 5.0
 
 
 @dataclass
@@ -37,84 +42,94 @@ class Segmentation:
     regions: Indices
     """The region of each superpixel."""
     scores: Floats
-    """[superpixels, tags]: log probabilities, with the hits' votes."""
+    """[superpixels, tags]: log probabilities, with the votes of the exemplars' matches."""
 
 
-def find_peers(mosaics: Sequence[Mosaic], scores: Sequence[Floats]) -> Peers:
-    garments: dict[str, list[tuple[int, Floats]]] = defaultdict(list)
-    for index, (mosaic, score) in enumerate(zip(mosaics, scores, strict=True)):
-        vectors = unit((np.exp(score).T * mosaic.areas) @ mosaic.cell_features()[mosaic.cells])
-        for tag, vector in zip(mosaic.tags, vectors, strict=True):
-            if is_garment(tag):
-                garments[tag].append((index, vector))
-    peers: Peers = [{} for _ in mosaics]
-    for tag, found in garments.items():
-        batches = -(-len(found) // CANDIDATE_PEERS)
-        for batch in (found[start::batches] for start in range(batches)):
-            vectors = np.stack([vector for _, vector in batch])
-            for (index, _), nearest in zip(
-                batch, np.argsort(-vectors @ vectors.T)[:, : PEERS + 1], strict=True
-            ):
-                peers[index][tag] = [batch[at][0] for at in nearest if batch[at][0] != index][:PEERS]
-    return peers
+def find_similar_photos(photos: Sequence[SuperpixelGraph], scores: Sequence[Floats]) -> list[Similar]:
+    vectors: dict[str, dict[int, Floats]] = defaultdict(dict)
+    for index, (photo, score) in enumerate(zip(photos, scores, strict=True)):
+        pooled = normalize((np.exp(score).T * photo.areas) @ photo.cell_features()[photo.cells])
+        for tag in filter(is_garment, photo.tags):
+            vectors[tag][index] = pooled[photo.tags.index(tag)]
+    similar: list[Similar] = [{} for _ in photos]
+    for tag, by_photo in vectors.items():
+        batches = ceil(len(by_photo) / MAX_CANDIDATES)
+        for batch in (list(by_photo)[start::batches] for start in range(batches)):
+            stacked = np.stack([by_photo[index] for index in batch])
+            nearest = np.argsort(-stacked @ stacked.T)[:, : SIMILAR_PHOTOS + 1]
+            for index, ranked in zip(batch, nearest, strict=True):
+                similar[index][tag] = [batch[at] for at in ranked if batch[at] != index][:SIMILAR_PHOTOS]
+    return similar
 
 
-def _confident_regions(mosaic: Mosaic, found: Segmentation) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+def _confident_regions(
+    photo: SuperpixelGraph, current: Segmentation
+) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     """For each garment tag, the largest region that is surely that garment, if it is large enough."""
-    areas = np.bincount(found.regions, mosaic.areas)
-    masses = sum_by(found.regions, np.exp(found.scores) * mosaic.areas[:, None], len(areas))
-    for tag, mass in zip(mosaic.tags, masses.T, strict=True):
-        sure = mass * (mass > CONFIDENT * areas)
-        if is_garment(tag) and sure.max() > SMALLEST_EXEMPLAR:
-            yield tag, found.regions == sure.argmax()
+    areas = np.bincount(current.regions, photo.areas)
+    for tag, mass in zip(photo.tags, photo.integrate(np.exp(current.scores), current.regions).T, strict=True):
+        sure = mass * (mass > MIN_EXEMPLAR_PROBABILITY * areas)
+        if is_garment(tag) and sure.max() > MIN_EXEMPLAR_AREA:
+            yield tag, current.regions == sure.argmax()
 
 
-def _hit_cover(mosaic: Mosaic, peers: dict[str, list[int]], exemplars: list[dict[str, Exemplar]]) -> Floats:
-    """[superpixels, tags]: the mean of the hits of the peers' exemplars."""
-    cover = np.zeros_like(mosaic.looks)
-    features = mosaic.features.astype(np.float32)
-    for tag, others in peers.items():
-        if hits := [best_hit(exemplars[at][tag], mosaic, features) for at in others if tag in exemplars[at]]:
-            cover[:, mosaic.tags.index(tag)] = np.mean(hits, 0)
+def _match_cover(photo: SuperpixelGraph, similar: Similar, exemplars: list[dict[str, Exemplar]]) -> Floats:
+    """[superpixels, tags]: the mean of the best matches of the similar photos' exemplars."""
+    cover = np.zeros_like(photo.probabilities)
+    features = photo.features.astype(np.float32)
+    for tag, others in similar.items():
+        matches = [best_match(exemplars[at][tag], photo, features) for at in others if tag in exemplars[at]]
+        if matches:
+            cover[:, photo.tags.index(tag)] = np.mean(matches, 0)
     return cover
 
 
-def _group(mosaic: Mosaic, scores: Floats, cover: Floats, settings: Settings) -> Segmentation:
-    scores = log_softmax(scores + settings.hit_vote * cover, 1)
-    rewards = merge_rewards(mosaic, scores, cover, settings)
-    return Segmentation(multicut(len(scores), mosaic.edges, rewards), scores)
+def _group(photo: SuperpixelGraph, scores: Floats, cover: Floats) -> Segmentation:
+    """Joins neighbours that are alike in colour and labels, or that lie inside one exemplar's match."""
+    scores = log_softmax(scores + MATCH_VOTE * cover, 1)
+    first, second = photo.edges.T
+    # Sharpened, or a garment would leak into the next along a gentle slope of probability.
+    roots = np.sqrt(softmax(scores * SHARPNESS, 1))
+    hellinger = np.linalg.norm(roots[first] - roots[second], axis=1) / 2**0.5
+    # Positive inside a match, negative across its outline.
+    agreement = (np.minimum(cover[first], cover[second]) - np.abs(cover[first] - cover[second])).sum(1)
+    similarity = 1 - COLOR_CONTRAST * photo.color_distances() - LABEL_CONTRAST * hellinger
+    rewards = photo.border_lengths * (similarity + MATCH_AGREEMENT * agreement)
+    return Segmentation(multicut(len(scores), photo.edges, rewards), scores)
 
 
 def cosegment(
-    mosaics: Sequence[Mosaic], scores: Sequence[Floats], peers: Peers, settings: Settings, report: Report
+    photos: Sequence[SuperpixelGraph],
+    scores: Sequence[Floats],
+    similar: list[Similar],
+    steps: Steps,
+    report: Report,
 ) -> list[Segmentation]:
-    if not settings.grouping:
+    if not steps.grouping:
         return [Segmentation(np.arange(len(score)), score) for score in scores]
-    found = []
-    for mosaic, score in zip(mosaics, scores, strict=True):
-        found.append(_group(mosaic, score, np.zeros_like(score), settings))
-        report("grouping", len(found), len(mosaics))
+    current = []
+    for photo, score in zip(photos, scores, strict=True):
+        current.append(_group(photo, score, np.zeros_like(score)))
+        report("grouping", len(current), len(photos))
 
-    exemplars: list[dict[str, Exemplar]] = [{} for _ in mosaics]
+    exemplars: list[dict[str, Exemplar]] = [{} for _ in photos]
     windows: dict[tuple[int, str], tuple[int, ...]] = {}
-    unstable = list(range(len(mosaics))) if settings.exemplars else []
+    unstable = list(range(len(photos))) if steps.exemplars else []
     for round_number in range(2, MAX_ROUNDS + 1):
         for index in unstable:
-            for tag, members in _confident_regions(mosaics[index], found[index]):
-                window = window_of(mosaics[index], members)
-                if peers[index][tag] and windows.get((index, tag)) != window:
+            for tag, members in _confident_regions(photos[index], current[index]):
+                window = window_of(photos[index], members)
+                if similar[index][tag] and windows.get((index, tag)) != window:
                     windows[index, tag] = window
-                    if exemplar := train_exemplar(mosaics[index], members, tag):
+                    if exemplar := train_exemplar(photos[index], members):
                         exemplars[index][tag] = exemplar
         changed = []
         for done, index in enumerate(unstable, 1):
-            mosaic, before = mosaics[index], found[index]
-            found[index] = _group(
-                mosaic, scores[index], _hit_cover(mosaic, peers[index], exemplars), settings
-            )
-            merged = [np.equal(*one.regions[mosaic.edges.T]) for one in (before, found[index])]
-            if np.not_equal(*merged).sum() > STABLE * len(mosaic.edges):
+            photo, before = photos[index], current[index]
+            current[index] = _group(photo, scores[index], _match_cover(photo, similar[index], exemplars))
+            merged = [np.equal(*one.regions[photo.edges.T]) for one in (before, current[index])]
+            if np.not_equal(*merged).sum() > STABLE * len(photo.edges):
                 changed.append(index)
             report(f"grouping, round {round_number}", done, len(unstable))
         unstable = changed
-    return found
+    return current

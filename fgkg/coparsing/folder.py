@@ -1,18 +1,33 @@
-"""Co-parses a folder of tagged photos into a folder of label maps."""
+"""Co-parses a folder of tagged photos into a folder of label maps: indexed PNGs and their names."""
 
+import colorsys
+import json
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from fgkg.coparsing.coparser import Coparser, label_names
-from fgkg.coparsing.label_maps import is_label_map, plan_outputs, write_label_map, write_names
-from fgkg.coparsing.mosaic import Mosaic
-from fgkg.coparsing.settings import Settings
+from fgkg.coparsing.coparser import Coparser, label_names, read_in_threads
+from fgkg.coparsing.settings import Steps
+from fgkg.coparsing.superpixels import SuperpixelGraph
+from fgkg.coparsing.unary import unary_scores
 from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.readers.tags import read_tags
+
+NAMES_FILE = "labels.json"
+MAX_LABELS = 256
+
+# Steps of the golden ratio keep neighbouring indices far apart in hue.
+_PALETTE = [0, 0, 0] + [
+    round(255 * channel)
+    for index in range(1, MAX_LABELS)
+    for channel in colorsys.hsv_to_rgb(index * 0.618034 % 1, 0.55 + 0.2 * (index % 3), 1 - 0.25 * (index % 2))
+]
 
 
 @dataclass(frozen=True)
@@ -40,41 +55,70 @@ class Coparsing:
 def coparse_folder(coparser: Coparser, folder: Path, tags_file: Path, out: Path, report: Report) -> Coparsing:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    photos = [photo for photo in find_photos([folder]) if not is_label_map(photo, out)]
-    tagged = read_tags(tags_file, folder, photos)
-    targets = plan_outputs(list(tagged.tags), folder, out, label_names(list(tagged.tags.values())))
+    paths = [path for path in find_photos([folder]) if not _is_label_map(path, out)]
+    tags, skipped = read_tags(tags_file, folder, paths)
+    if (count := len(label_names(tags.values()))) > MAX_LABELS:
+        raise InputError(
+            f"{count - 1} different tags, but an indexed PNG holds {MAX_LABELS - 1}: "
+            "merge some, or split the photos"
+        )
+    targets = _output_paths(list(tags), folder, out)
     out.mkdir(parents=True, exist_ok=True)
-    sizes: dict[Path, tuple[int, int]] = {}
 
-    def read(path: Path) -> Mosaic | InputError:
+    def read(path: Path) -> SuperpixelGraph | InputError:
         try:
-            photo = load_photo(path)
+            return coparser.read(load_photo(path), tags[path])
         except InputError as error:
             return error
-        sizes[path] = photo.width, photo.height
-        return coparser.read(photo.picture, tagged.tags[path])
 
-    results = dict(zip(targets, coparser.read_all(read, list(targets), report), strict=True))
+    results = dict(zip(targets, read_in_threads(read, list(targets), report), strict=True))
     unreadable = [str(result) for result in results.values() if isinstance(result, InputError)]
-    by_path = {path: result for path, result in results.items() if isinstance(result, Mosaic)}
+    by_path = {path: result for path, result in results.items() if isinstance(result, SuperpixelGraph)}
     if not by_path:
         raise InputError(f"none of the tagged photos can be read ({unreadable[0]})")
-    mosaics = list(by_path.values())
-    names = label_names([mosaic.tags for mosaic in mosaics])
-    scores = coparser.score(mosaics, Settings())
-    labellings = coparser.label(mosaics, scores, Settings(), report)
+    photos = list(by_path.values())
+    names = label_names(photo.tags for photo in photos)
+    scores = unary_scores(photos, coparser.model)
+    labellings = coparser.label(photos, scores, Steps(), report)
 
-    write_names(names, out)
+    (out / NAMES_FILE).write_text(json.dumps(names, ensure_ascii=False, indent=0) + "\n", "utf-8")
     parsed = []
-    for path, mosaic, score, chosen in zip(by_path, mosaics, scores, labellings, strict=True):
-        painted = mosaic.paint(chosen, sizes[path])
-        write_label_map(painted, targets[path])
+    for path, photo, score, chosen in zip(by_path, photos, scores, labellings, strict=True):
+        label_map = photo.paint(chosen)
+        image = Image.fromarray(label_map)
+        image.putpalette(_PALETTE)
+        targets[path].parent.mkdir(parents=True, exist_ok=True)
+        image.save(targets[path])
         found = {}
-        for column, tag in enumerate(mosaic.tags[1:], 1):
-            if (painted == names.index(tag)).any():
-                weights = mosaic.areas * (chosen == names.index(tag))
+        for column, tag in enumerate(photo.tags[1:], 1):
+            if names.index(tag) in label_map:
+                weights = photo.areas * (chosen == names.index(tag))
                 found[tag] = round(float(np.average(np.exp(score[:, column]), weights=weights)), 3)
-        missing = [tag for tag in mosaic.tags[1:] if tag not in found]
+        missing = [tag for tag in photo.tags[1:] if tag not in found]
         parsed.append(ParsedPhoto(str(path), str(targets[path]), found, missing))
-        report("writing", len(parsed), len(mosaics))
-    return Coparsing(names, parsed, coparser.unknown(names), tagged.problems + unreadable)
+        report("writing", len(parsed), len(photos))
+    discovered = [name for name in names if not coparser.model.labels_for(name)]
+    return Coparsing(names, parsed, discovered, skipped + unreadable)
+
+
+def _is_label_map(path: Path, out: Path) -> bool:
+    """Whether an earlier run may have written this file."""
+    if not (path.suffix == ".png" and path.is_relative_to(out) and (out / NAMES_FILE).is_file()):
+        return False
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return image.getpalette() == _PALETTE
+    except OSError:
+        return False
+
+
+def _output_paths(photos: Sequence[Path], folder: Path, out: Path) -> dict[Path, Path]:
+    """Where each photo's map goes. Photos that differ only in their suffix keep it: `a.jpg.png`."""
+    stems = Counter(str(photo.with_suffix("")).casefold() for photo in photos)
+    targets = {}
+    for photo in photos:
+        name = photo.stem if stems[str(photo.with_suffix("")).casefold()] == 1 else photo.name
+        target = targets[photo] = out / photo.relative_to(folder).with_name(f"{name}.png")
+        if target.exists() and not _is_label_map(target, out):
+            raise InputError(f"{target} is not a label map and would be overwritten: choose another folder")
+    return targets

@@ -14,14 +14,18 @@ from fgkg.weights.files import read_weights, write_weights
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
+LabelMap = NDArray[np.uint8]
 
 BACKGROUND = "background"
 BODY = ("skin", "hair")
-"""These are background unless a photo is tagged with them."""
+"""Labels that count as background unless a photo is tagged with them."""
+_ARRAYS = ("usual_areas", "locations", "adjoining", "hidden_layer", "output_layer")
 
 category_of = lru_cache(maxsize=4096)(category_in)
 
-_ARRAYS = ("usual_areas", "locations", "adjoining", "hidden_layer", "output_layer")
+
+def is_garment(tag: str) -> bool:
+    return tag != BACKGROUND and tag not in BODY
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,11 @@ class CoparsingModel:
     """A classifier of single cells. The last row of each layer is its bias."""
 
     def labels_for(self, tag: str) -> list[int]:
-        """The labels that a free-text tag stands for; none if the model has never seen its like."""
-        return [self.labels.index(tag)] if tag in self.labels else self.labels_like(tag)
+        """The labels that a free-text tag stands for; none if it is unknown to the model."""
+        return [self.labels.index(tag)] if tag in self.labels else self.labels_in_category(tag)
 
-    def labels_like(self, tag: str) -> list[int]:
-        """Those of the tag's category: boots and sandals, for `shoes` or `red trainers`."""
+    def labels_in_category(self, tag: str) -> list[int]:
+        """The labels of the tag's category: boots and sandals, for `shoes` or `red trainers`."""
         category = category_of(tag)
         return [at for at, label in enumerate(self.labels) if category and category_of(label) == category]
 

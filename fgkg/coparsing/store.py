@@ -1,19 +1,33 @@
-"""Writes co-parsed photos' garments to the graph."""
+"""Turns the label maps of co-parsed photos into garments in the graph."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from fgkg.coparsing.folder import Coparsing
-from fgkg.coparsing.garments import SceneBuilder
-from fgkg.coparsing.label_maps import read_label_map
+import cv2
+import numpy as np
+from PIL import Image
+
+from fgkg.coparsing.folder import Coparsing, ParsedPhoto
+from fgkg.coparsing.model import category_of, is_garment
 from fgkg.domain.arguments import Report
+from fgkg.domain.geometry import encode_mask
+from fgkg.domain.ontology import PAIRED
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.graph.database import Database
 from fgkg.ingest.survey import survey
 from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.photos import load_photo
+from fgkg.vision.colors import find_shades
+from fgkg.vision.crops import garment_crop
+from fgkg.vision.layering import relate
+from fgkg.vision.masks import Mask
 from fgkg.vision.reader import SceneReader
 
 PHOTOS_PER_WRITE = 32
+MIN_COMPONENT = 0.1
+"""A connected component under this share of its garment's largest is noise, and would stretch the box."""
 
 
 def store_garments(
@@ -25,15 +39,60 @@ def store_garments(
     folder: Path,
     report: Report,
 ) -> None:
-    builder = SceneBuilder(vision.encoder, vision.options, model)
     for start in range(0, len(result.photos), PHOTOS_PER_WRITE):
         batch = result.photos[start : start + PHOTOS_PER_WRITE]
-        paths = [Path(one.path) for one in batch]
+        paths = [Path(parsed.path) for parsed in batch]
         copies = survey(database, collection, paths, dict.fromkeys(paths, str(folder))).files.values()
-        scenes = [
-            builder.build(load_photo(one.path), read_label_map(Path(one.label_map)), result.labels, one.found)
-            for one in batch
-        ]
+        scenes = [_scene(parsed, result.labels, vision, model) for parsed in batch]
         write_scenes(database, collection, scenes, [file for files in copies for file in files])
         report("storing", start + len(batch), len(result.photos))
     settle(database, collection)
+
+
+def garment_masks(mask: Mask, category: str) -> Iterator[Mask]:
+    """One garment's mask without its specks, or two masks for a pair whose halves lie apart."""
+    _, components, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    areas = statistics[1:, cv2.CC_STAT_AREA]
+    kept = [at + 1 for at in np.argsort(-areas) if areas[at] >= MIN_COMPONENT * areas.max()]
+    for group in kept[:2] if category in PAIRED else [kept]:
+        yield np.isin(components, group)
+
+
+def _scene(parsed: ParsedPhoto, names: list[str], vision: SceneReader, model: str) -> SceneGraph:
+    photo, labels = load_photo(parsed.path), np.asarray(Image.open(parsed.label_map))
+    garments: list[Garment] = []
+    for tag in filter(is_garment, parsed.found):
+        category, score = category_of(tag) or tag, parsed.found[tag]
+        for mask in garment_masks(labels == names.index(tag), category):
+            x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+            garment_id, box = f"{photo.id[:16]}-c{len(garments)}", (x, y, x + width, y + height)
+            garment = Garment(id=garment_id, category=category, score=score, box=box, mask=encode_mask(mask))
+            garment.category_probabilities = {category: score}
+            _add_tags(garment, mask, photo, vision)
+            garments.append(garment)
+    garments.sort(key=lambda garment: -garment.score)
+    is_outfit = len({garment.category for garment in garments}) > 1
+    return SceneGraph(
+        id=photo.id,
+        path=photo.path,
+        width=photo.width,
+        height=photo.height,
+        garments=garments,
+        relations=relate(garments),
+        outfits=[[garment.id for garment in garments]] if is_outfit else [],
+        embedding=vision.encoder.embed([photo.picture])[0],
+        model=model,
+        embedding_model=vision.embedding_model,
+    )
+
+
+def _add_tags(garment: Garment, mask: Mask, photo: Photo, vision: SceneReader) -> None:
+    """Gives a garment its embedding, colours and attributes. `mask` is at the photo's full size."""
+    picture, tagger = photo.picture, vision.tagger
+    shown = np.asarray(Image.fromarray(mask).resize(picture.size, Image.Resampling.NEAREST))
+    if shown.any():
+        crop = garment_crop(picture, np.multiply(garment.box, picture.width / photo.width), shown)
+        vector = garment.embedding = vision.encoder.embed([crop])[0]
+        shades, hint = find_shades(np.asarray(picture), shown), tagger.heads["color"].logits(vector)
+        garment.colors, garment.color_probabilities = tagger.colors.name(shades, hint)
+        garment.attributes, garment.attribute_probabilities = tagger.attributes(vector, garment.category)

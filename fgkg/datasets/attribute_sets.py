@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
+from fgkg.datasets.deepfashion import split_rows
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import Box
 
@@ -55,7 +56,7 @@ class TaggedPhoto:
     answers: dict[str, frozenset[str]]
     """By facet: the attributes that agree with the set's coarser label."""
     box: Box | None = None
-    """Of the garment meant; if None, the most visible one on the upper body."""
+    """The box of the labelled garment. None means the most visible one on the upper body."""
 
 
 def read_stanford(folder: Path, test: bool) -> Iterator[TaggedPhoto]:
@@ -82,15 +83,8 @@ def read_stanford(folder: Path, test: bool) -> Iterator[TaggedPhoto]:
 
 def read_deepfashion(folder: Path, test: bool) -> Iterator[TaggedPhoto]:
     """DeepFashion's fine attribute subset (Liu et al. 2016), whose test part is named `val`."""
-    name = "val" if test else "train"
-    photos = [
-        word for word in (folder / "split" / f"{name}.txt").read_text().split() if word.endswith(".jpg")
-    ]
-    labels, boxes = (
-        (folder / "split" / f"{name}_{kind}.txt").read_text().splitlines() for kind in ("attr", "bbox")
-    )
-    for photo, label_line, box_line in zip(photos, labels, boxes, strict=True):
-        chosen = zip(_DEEPFASHION_COLUMNS.items(), map(int, label_line.split()), strict=False)
+    for name, labels, box in split_rows(folder, "val" if test else "train", "attr", "bbox"):
+        chosen = zip(_DEEPFASHION_COLUMNS.items(), map(int, labels), strict=False)
         answers = {facet: names for (facet, column), number in chosen if (names := column[number])}
-        x1, y1, x2, y2 = map(float, box_line.split())
-        yield TaggedPhoto(folder / photo, answers, (x1, y1, x2, y2))
+        x1, y1, x2, y2 = map(float, box)
+        yield TaggedPhoto(folder / name, answers, (x1, y1, x2, y2))

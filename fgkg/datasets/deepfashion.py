@@ -51,11 +51,8 @@ def read_landmarks(folder: Path, split: Split) -> list[LabelledGarment]:
             f"{folder} holds no landmark labels: expected Anno/list_landmarks.txt (DeepFashion, FLD), "
             "annos/ (DeepFashion2) or split/train_landmards.txt"
         )
-    usable = [
-        one
-        for one in garments
-        if one.box[2] > one.box[0] and one.box[3] > one.box[1] and not np.isnan(one.points).all()
-    ]
+    boxed = [one for one in garments if one.box[2] > one.box[0] and one.box[3] > one.box[1]]
+    usable = [one for one in boxed if not np.isnan(one.points).all()]
     if not usable:
         raise InputError(f"{folder} has no labelled garment in its {split} split")
     return usable
@@ -104,14 +101,17 @@ def _read_official(folder: Path, landmarks: Path, split: Split) -> Iterator[Labe
             ) from error
 
 
-def _read_packed(folder: Path, part: str) -> Iterator[LabelledGarment]:
+def split_rows(folder: Path, part: str, *tables: str) -> Iterator[tuple[Any, ...]]:
+    """Each photo's name, then its row of each of the `tables`, in the fine attribute subset's layout."""
     names = list(_photo_rows(folder / "split" / f"{part}.txt"))
-    tables = [_rows(folder / "split" / f"{part}_{table}.txt") for table in ("bbox", "landmards", "attr")]
-    if any(len(table) != len(names) for table in tables):
-        raise InputError(
-            f"{folder / 'split'}: each {part} file needs one row for each of {len(names)} photos"
-        )
-    for name, box, row, attributes in zip(names, *tables, strict=True):
+    rows = [_rows(folder / "split" / f"{part}_{table}.txt") for table in tables]
+    if any(len(table) != len(names) for table in rows):
+        raise InputError(f"{folder / 'split'}: each {part} file needs a row for each of {len(names)} photos")
+    return zip(names, *rows, strict=True)
+
+
+def _read_packed(folder: Path, part: str) -> Iterator[LabelledGarment]:
+    for name, box, row, attributes in split_rows(folder, part, "bbox", "landmards", "attr"):
         try:
             points = np.array(row, float).reshape(8, 2)
             used = points.any(axis=1)

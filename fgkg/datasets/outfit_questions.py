@@ -10,11 +10,11 @@ from fgkg.readers.text import JSON_LINES_SUFFIXES, numbered_lines, parse_json, r
 
 @dataclass
 class QuestionFile:
-    """Items are product ids."""
+    """One file's questions, whose items are product ids."""
 
     name: str
     blanks: list[tuple[list[str], list[str]]] = field(default_factory=list)
-    """An outfit with a gap, and the choices for it with the right one first."""
+    """Fill in the blank: the rest of an outfit, and the choices with the right one first."""
     labelled: list[tuple[list[str], bool]] = field(default_factory=list)
     """An outfit, and whether it is real."""
 
@@ -44,18 +44,20 @@ def _add(questions: QuestionFile, value: Any, place: str) -> None:
         case {"question": outfit, "answers": choices}:
             questions.blanks.append((_ids(outfit, 1, place), _ids(choices, 2, place)))
         case {"outfit": outfit, "choices": choices, "answer": answer}:
-            rivals = _ids(choices, 2, place)
-            if str(answer) not in rivals:
+            candidates = _ids(choices, 2, place)
+            if str(answer) not in candidates:
                 raise InputError(f"{place}: the answer {answer!r} is not among the choices")
-            rivals.remove(str(answer))
-            questions.blanks.append((_ids(outfit, 1, place), [str(answer), *rivals]))
+            candidates.remove(str(answer))
+            questions.blanks.append((_ids(outfit, 1, place), [str(answer), *candidates]))
         case {"outfit": outfit, "compatible": real} if real in (True, False):
             questions.labelled.append((_ids(outfit, 2, place), bool(real)))
         case _:
             raise InputError(f'{place}: expected "outfit" with "choices" and "answer", or with "compatible"')
 
 
-def _ids(value: Any, fewest: int, place: str) -> list[str]:
-    if not isinstance(value, list) or len(value) < fewest or any(type(id) not in (str, int) for id in value):
-        raise InputError(f"{place}: expected a list of {fewest} or more product ids, not {str(value)[:60]!r}")
+def _ids(value: Any, minimum: int, place: str) -> list[str]:
+    if not isinstance(value, list) or len(value) < minimum or any(type(id) not in (str, int) for id in value):
+        raise InputError(
+            f"{place}: expected a list of {minimum} or more product ids, not {str(value)[:60]!r}"
+        )
     return [str(id) for id in value]

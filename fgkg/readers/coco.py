@@ -1,7 +1,6 @@
 """Fashionpedia and COCO JSON to annotated scene graphs."""
 
-import os
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
@@ -10,6 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, PAIRED, PARTS, first_term, slot_of
@@ -86,9 +86,7 @@ class LabelledImage:
     regions: list[LabelledRegion] = field(default_factory=list)
 
 
-def read_labelled_images(
-    annotations: str | os.PathLike[str], images: str | os.PathLike[str] | None = None
-) -> list[LabelledImage]:
+def read_labelled_images(annotations: AnyPath, images: AnyPath | None = None) -> list[LabelledImage]:
     """Each image with its regions, both in the file's order. No photo is opened.
 
     Photos are looked for in `images`; by default beside the file, in `images/`, or in a folder named like it.
@@ -98,8 +96,8 @@ def read_labelled_images(
         file = _File.model_validate(read_json(path))
     except ValidationError as error:
         raise InputError(f"{path}: not COCO JSON: {first_complaint(error)}") from error
-    folders = [Path(images).expanduser().resolve()] if images else []
-    folders = folders or [path.parent, path.parent / "images", path.with_suffix("")]
+    beside = [path.parent, path.parent / "images", path.with_suffix("")]
+    folders = [Path(images).expanduser().resolve()] if images else beside
     found = {
         image.id: LabelledImage(_locate(image.file_name, folders), image.width, image.height)
         for image in file.images
@@ -145,13 +143,13 @@ def annotated_scene(labelled: LabelledImage, photo: Photo) -> SceneGraph:
     for part, (owner, score) in part_owners(labelled).items():
         garments[owner].parts.append(Part(**shared_fields(part), owner_score=score))
 
-    notes = [(labelled.regions[index].annotation, garment.id) for index, garment in garments.items()]
-    ids = {note.id: garment_id for note, garment_id in notes}
-    outfits: dict[int, list[str]] = {}
-    for note, garment_id in notes:
-        if note.outfit is not None:
-            outfits.setdefault(note.outfit, []).append(garment_id)
-    unstated = not any("outfit" in note.model_fields_set for note, _ in notes)
+    labels = [(labelled.regions[index].annotation, garment.id) for index, garment in garments.items()]
+    ids = {label.id: garment_id for label, garment_id in labels}
+    outfits = defaultdict(list)
+    for label, garment_id in labels:
+        if label.outfit is not None:
+            outfits[label.outfit].append(garment_id)
+    unstated = not any("outfit" in label.model_fields_set for label, _ in labels)
     if unstated and _fits_one_person([garment.category for garment in garments.values()]):
         outfits[0] = [garment.id for garment in garments.values()]
     return SceneGraph(
@@ -163,8 +161,8 @@ def annotated_scene(labelled: LabelledImage, photo: Photo) -> SceneGraph:
         outfits=list(outfits.values()),
         relations=[
             Relation(subject=garment_id, predicate=relation.predicate, object=ids[relation.object_id])
-            for note, garment_id in notes
-            for relation in note.relations
+            for label, garment_id in labels
+            for relation in label.relations
             if relation.object_id in ids
         ],
     )
@@ -173,9 +171,9 @@ def annotated_scene(labelled: LabelledImage, photo: Photo) -> SceneGraph:
 def _fits_one_person(categories: list[str]) -> bool:
     """COCO does not say who wears what. Fashionpedia labels one person, who may layer two tops."""
     counts = Counter(categories)
-    at_most = {category: 2 if category in PAIRED or slot_of(category) == "top" else 1 for category in counts}
+    limits = {category: 2 if category in PAIRED or slot_of(category) == "top" else 1 for category in counts}
     worn_once = [category for category in counts if slot_of(category) not in ("accessory", "bag")]
-    return len(counts) > 1 and all(counts[category] <= at_most[category] for category in worn_once)
+    return len(counts) > 1 and all(counts[category] <= limits[category] for category in worn_once)
 
 
 def part_owners(labelled: LabelledImage) -> dict[int, tuple[int, float]]:
@@ -196,14 +194,16 @@ def part_owners(labelled: LabelledImage) -> dict[int, tuple[int, float]]:
         coverage = box_coverage(part.box, boxes)[0]
         if part.annotation.owner_id is not None and part.annotation.owner_id in by_id:
             owners[index] = by_id[part.annotation.owner_id], 1.0
-        elif rivals := [garments[at] for at in np.flatnonzero(coverage > BELONGS_ABOVE)]:
-            owners[index] = max(rivals, key=lambda rival: _claim(regions[rival], part, size_hw)), 1.0
+        elif candidates := [garments[at] for at in np.flatnonzero(coverage > BELONGS_ABOVE)]:
+            owners[index] = max(candidates, key=lambda at: _ownership(regions[at], part, size_hw)), 1.0
         elif coverage.max() > 0:
             owners[index] = garments[coverage.argmax()], float(coverage.max())
     return owners
 
 
-def _claim(garment: LabelledRegion, part: LabelledRegion, size_hw: list[int]) -> tuple[float, bool, float]:
+def _ownership(
+    garment: LabelledRegion, part: LabelledRegion, size_hw: list[int]
+) -> tuple[float, bool, float]:
     held = 0.0
     if garment.mask and part.mask:
         # The "crowd" flag divides by the part's area alone.
@@ -226,6 +226,7 @@ def _look_up(table: dict[Id, Any], key: Id, kind: str) -> Any:
 
 
 def _category(term: _Term) -> tuple[str, bool]:
+    """Its name, and whether it is a part of a garment."""
     name = first_term(term.name)
     if name in CATEGORIES:
         return name, name in PARTS
@@ -269,13 +270,13 @@ def _as_rle(segmentation: Any, width: int, height: int) -> Any:
     if not isinstance(segmentation, dict) or segmentation.get("size") != [height, width]:
         raise ValueError(f"segmentation should be polygons, or an RLE of size [{height}, {width}]")
     counts = segmentation.get("counts")
-    runs = _runs(counts) if isinstance(counts, str) else counts
+    runs = _decode_counts(counts) if isinstance(counts, str) else counts
     if not isinstance(runs, list) or sum(runs) != width * height or min(runs) < 0:
         raise ValueError(f"the RLE's counts should add up to {width} x {height} pixels")
     return coco_mask.frPyObjects({"counts": runs, "size": [height, width]}, height, width)
 
 
-def _runs(counts: str) -> list[int]:
+def _decode_counts(counts: str) -> list[int]:
     """COCO's packing: five bits a character, and from the fourth run on, the change from two runs back."""
     runs: list[int] = []
     value = shift = 0

@@ -4,7 +4,6 @@ import hashlib
 import ipaddress
 import os
 import socket
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -18,7 +17,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.files import cache_folder, home_folder
+from fgkg.domain.files import atomic_write, cache_folder, home_folder
 from fgkg.readers.photos import open_image
 
 MAX_BYTES = 50_000_000
@@ -56,8 +55,8 @@ class _BusyError(Exception):
         self.wait = wait
 
 
-class _Guarded(HTTPConnection):
-    """Connects to the very addresses that it has checked, so no redirect or DNS answer gets round that."""
+class _CheckedConnection(HTTPConnection):
+    """Refuses private addresses at the moment of connecting, so no redirect or DNS answer evades it."""
 
     allowed_hosts: Collection[str] = ()
 
@@ -83,12 +82,12 @@ class Downloader:
         self._pools = urllib3.PoolManager(64, headers, maxsize=CONNECTIONS, retries=False, timeout=timeout)
         allowed = {"allowed_hosts": {host.lower().strip("[]") for host in allowed_hosts}}
 
-        def guarded(pool: type[Any], *bases: type[Any]) -> Any:
+        def checked(pool: type[Any], *bases: type[Any]) -> Any:
             return type(pool.__name__, (pool,), {"ConnectionCls": type("Connection", bases, allowed)})
 
         self._pools.pool_classes_by_scheme = {
-            "http": guarded(urllib3.HTTPConnectionPool, _Guarded),
-            "https": guarded(urllib3.HTTPSConnectionPool, _Guarded, HTTPSConnection),
+            "http": checked(urllib3.HTTPConnectionPool, _CheckedConnection),
+            "https": checked(urllib3.HTTPSConnectionPool, _CheckedConnection, HTTPSConnection),
         }
 
     def cached(self, url: str) -> Path | None:
@@ -119,9 +118,9 @@ class Downloader:
             raise InputError(f"{url}: {error}") from error
         path = self._stem(url).with_suffix(_SUFFIXES[str(open_image(content, url).format)])
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as partial:
-            partial.write(content)
-        return Path(partial.name).replace(path)
+        with atomic_write(path) as draft:
+            draft.write_bytes(content)
+        return path
 
     def _stem(self, url: str) -> Path:
         digest = hashlib.sha256(url.encode()).hexdigest()
@@ -129,15 +128,15 @@ class Downloader:
 
     def _content(self, url: str) -> bytes:
         """urllib3's own retries and redirects read the bodies that they pass over, with no limit."""
-        host, asked, cause = urlsplit(url).netloc, 0.0, ""
+        host, retry_after, cause = urlsplit(url).netloc, 0.0, ""
         if self._failures[host] >= GIVE_UP_AFTER:
             raise InputError(f"not tried, because {host} keeps failing")
         for pause in PAUSES:
-            time.sleep(max(pause, asked))
+            time.sleep(max(pause, retry_after))
             try:
                 content = self._follow(url)
             except _BusyError as error:
-                asked, cause = error.wait, str(error)
+                retry_after, cause = error.wait, str(error)
             except (HTTPError, OSError) as error:
                 cause = f"download failed: {error.args[-1] if error.args else error}"
             else:

@@ -1,6 +1,5 @@
 """Outfit files: JSON, JSON Lines and Maryland Polyvore's sets."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
 from fgkg.readers.catalogues.cells import photo_reference
@@ -21,7 +21,7 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 )
 
 
-def read_outfits(path: str | os.PathLike[str]) -> list[Outfit]:
+def read_outfits(path: AnyPath) -> list[Outfit]:
     """Every outfit of a file, in order. Raises InputError at the first bad one."""
     outfits = []
     for outfit in scan_outfits(path):
@@ -31,7 +31,7 @@ def read_outfits(path: str | os.PathLike[str]) -> list[Outfit]:
     return outfits
 
 
-def scan_outfits(path: str | os.PathLike[str]) -> Iterator[Outfit | InputError]:
+def scan_outfits(path: AnyPath) -> Iterator[Outfit | InputError]:
     """Each outfit, or what is wrong with it."""
     file = Path(path).expanduser()
     folder = file.absolute().parent
@@ -74,12 +74,7 @@ def parse_outfit(value: Any, place: str = "outfit", folder: Path = Path()) -> Ou
         raise InputError(f"{place}: an outfit has up to {MAX_ITEMS} items, and this one has {len(listed)}")
     if "set_id" in fields:
         listed = [polyvore_item_id(fields, item) for item in listed]
-    items = [
-        _product(item)
-        if type(item) is str and item.strip()
-        else _item(item, f"{place}: item {number}", folder)
-        for number, item in enumerate(listed, 1)
-    ]
+    items = [_item(item, f"{place}: item {number}", folder) for number, item in enumerate(listed, 1)]
     name, split = fields.get("id", fields.get("set_id")), fields.get("split")
     if isinstance(split, str):
         split = _SPLITS.get(split.strip().lower(), split)
@@ -101,11 +96,12 @@ def split_named_by(path: Path) -> str:
 
 @lru_cache(maxsize=1 << 18)
 def _product(name: str) -> OutfitItem:
+    """Cached, because a large set names each product in many outfits."""
     return OutfitItem(product=name.strip())
 
 
 def _item(value: Any, place: str, folder: Path) -> OutfitItem:
-    if type(value) is int:
+    if type(value) in (int, str) and str(value).strip():
         return _product(str(value))
     if not isinstance(value, dict):
         raise InputError(f"{place}: expected a product id or an object, not {str(value)[:60]!r}")

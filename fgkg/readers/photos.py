@@ -12,6 +12,7 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 
@@ -32,7 +33,7 @@ pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
 
 
-def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_photos(paths: Iterable[AnyPath]) -> list[Path]:
     """The named files and the photos under the named folders: absolute, in order, each path once."""
     found: dict[Path, None] = {}
     for given in paths:
@@ -62,7 +63,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             yield from _walk(path, visited)
 
 
-def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_photo_bytes(path: AnyPath) -> bytes:
     try:
         status = Path(path).stat()
         if not stat.S_ISREG(status.st_mode):
@@ -74,12 +75,12 @@ def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
 
-def photo_id(path: str | os.PathLike[str]) -> str:
+def photo_id(path: AnyPath) -> str:
     """The id that `load_photo` would give, without decoding."""
     return hashlib.sha256(read_photo_bytes(path)).hexdigest()
 
 
-def load_photo(path: str | os.PathLike[str]) -> Photo:
+def load_photo(path: AnyPath) -> Photo:
     """Raises InputError with the path and the cause. Safe to call from several threads."""
     return decode_photo(read_photo_bytes(path), str(Path(path).absolute()))
 
@@ -107,7 +108,7 @@ def decode_photo(content: bytes, path: str) -> Photo:
     try:
         picture, (width, height) = _upright(image)
         picture = _as_srgb(picture)
-    except Exception as error:  # as above
+    except Exception as error:  # decoders raise many kinds for damaged files
         raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
     picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
     picture.info = {}

@@ -38,6 +38,7 @@ def named_map(out, name):
     return np.array(json.loads((out / "labels.json").read_text()))[np.asarray(image)]
 
 
+@pytest.mark.models
 def test_tags_become_pixels_and_garments_even_one_that_no_model_knows(coparse, client, shared, tmp_path):
     ccp = Ccp(shared / "ccp")
     truths = {name: np.array(ccp.labels)[ccp.label_map(name)] for name in ccp.names("validation")}
@@ -71,6 +72,7 @@ def test_tags_become_pixels_and_garments_even_one_that_no_model_knows(coparse, c
     assert client.ingest([tmp_path / "photos"]).counts == {"photos unchanged": 4}
 
 
+@pytest.mark.slow
 def test_what_is_left_out_is_named_and_the_rest_is_written(coparse, tmp_path):
     for name in ("good.jpg", "untagged.jpg", "blank.jpg"):
         add_photo(tmp_path / "photos" / name)
@@ -84,6 +86,7 @@ def test_what_is_left_out_is_named_and_the_rest_is_written(coparse, tmp_path):
     assert json.loads((tmp_path / "out/labels.json").read_text()) == ["background", "dress"]
 
 
+@pytest.mark.slow
 def test_maps_are_upright_named_apart_and_the_same_on_a_rerun(coparse, tmp_path):
     turned = Image.Exif()
     turned[ExifTags.Base.Orientation] = 6
@@ -117,11 +120,12 @@ def test_a_tags_file_may_be_typed_in_many_ways(tmp_path):
         'Tags;Image\n"Blazer,  blue jeans";one.jpg\nbag | BAG |NULL|;One\nhat;x\\two.jpg\n'
         "tie;photos/y/same.jpg\nbelt;same.jpg\n"
     )
-    found = read_tags(tmp_path / "tags.csv", tmp_path / "photos", photos)
-    assert found.tags == {photos[0]: ["bag", "blazer", "blue jeans"], photos[1]: ["hat"], photos[3]: ["tie"]}
-    assert "tags.csv:6: same.jpg could be" in found.problems[0]
+    tags, problems = read_tags(tmp_path / "tags.csv", tmp_path / "photos", photos)
+    assert tags == {photos[0]: ["bag", "blazer", "blue jeans"], photos[1]: ["hat"], photos[3]: ["tie"]}
+    assert "tags.csv:6: same.jpg could be" in problems[0]
 
 
+@pytest.mark.models
 def test_a_model_trained_without_a_label_is_measured_on_it(run, shared, tmp_path):
     ccp = shutil.copytree(
         shared / "ccp", tmp_path / "ccp", copy_function=lambda file, link: Path(link).symlink_to(file)

@@ -6,15 +6,15 @@ from PIL import Image
 from scipy.sparse import csc_array
 
 from fgkg.coparsing.colabelling import colabel, label_distances
-from fgkg.coparsing.cosegmentation import Segmentation, cosegment, find_peers
+from fgkg.coparsing.cosegmentation import Segmentation, cosegment, find_similar_photos
 from fgkg.coparsing.evaluate import score_maps
-from fgkg.coparsing.exemplars import best_hit, train_exemplar
-from fgkg.coparsing.garments import garment_masks
-from fgkg.coparsing.graphcut import Energy, minimise
-from fgkg.coparsing.grouping import multicut
+from fgkg.coparsing.exemplars import best_match, train_exemplar
 from fgkg.coparsing.model import CoparsingModel
-from fgkg.coparsing.mosaic import make_mosaic
-from fgkg.coparsing.settings import Settings
+from fgkg.coparsing.settings import Steps
+from fgkg.coparsing.solvers import alpha_expansion, multicut
+from fgkg.coparsing.store import garment_masks
+from fgkg.coparsing.superpixels import build_graph
+from fgkg.domain.photo import Photo
 from fgkg.weights import shipped
 
 NAMES = ["background", "skirt"]
@@ -34,8 +34,10 @@ def square(model, row, column, seed=0):
         (160, 160), 0
     )
     logits = np.zeros((16, 16, len(model.labels)), np.float32)
-    mosaic = make_mosaic(picture, NAMES, model, lambda _: (logits, features.astype(np.float32)))
-    return mosaic, mosaic.colors[:, 1] > 30
+    photo = build_graph(
+        Photo("", "", 160, 160, picture), NAMES, model, lambda _: (logits, features.astype(np.float32))
+    )
+    return photo, photo.colors[:, 1] > 30
 
 
 def scores_of(is_skirt, probability):
@@ -56,9 +58,7 @@ def test_no_expansion_move_improves_the_labelling(seed):
     def energy(labels):
         return costs[np.arange(7), labels].sum() + weights @ distances[*labels[edges.T]]
 
-    found = minimise(
-        Energy(csc_array((costs[allowed], allowed.nonzero()), (7, 4)), edges, weights, distances)
-    )
+    found = alpha_expansion(csc_array((costs[allowed], allowed.nonzero()), (7, 4)), edges, weights, distances)
     moves = [
         np.where(moved, label, found) for label in range(4) for moved in product([False, True], repeat=7)
     ]
@@ -78,37 +78,37 @@ def test_the_multicut_weighs_whole_borders():
     assert groups.tolist() == [0, 0, 1, 1, 2, 3]
 
 
-def test_an_exemplar_finds_its_region_elsewhere_and_doubts_a_photo_without_it(model):
-    exemplar = train_exemplar(*square(model, 2, 3), "skirt")
+def test_an_exemplar_finds_its_region_elsewhere_and_not_in_a_photo_without_it(model):
+    exemplar = train_exemplar(*square(model, 2, 3))
     other, truth = square(model, 9, 8, seed=1)
-    cover = best_hit(exemplar, other, other.features.astype(np.float32))
+    cover = best_match(exemplar, other, other.features.astype(np.float32))
     assert cover[truth].mean() > 0.5
     assert cover[~truth].mean() < 0.05
     empty, _ = square(model, 16, 16, seed=2)
-    assert best_hit(exemplar, empty, empty.features.astype(np.float32)).max() < 0.3
+    assert best_match(exemplar, empty, empty.features.astype(np.float32)).max() < 0.3
 
 
 @pytest.fixture(scope="module")
-def one_doubtful(model):
+def one_uncertain(model):
     """Three photos of a skirt, and in the last it looks a little more like background."""
-    mosaics, truths = zip(*(square(model, 2 + 3 * seed, 4, seed) for seed in range(3)), strict=True)
+    photos, truths = zip(*(square(model, 2 + 3 * seed, 4, seed) for seed in range(3)), strict=True)
     scores = list(map(scores_of, truths, (0.95, 0.95, 0.48)))
-    return mosaics, truths[-1], scores, find_peers(mosaics, scores)
+    return photos, truths[-1], scores, find_similar_photos(photos, scores)
 
 
 @pytest.mark.parametrize("exemplars", [False, True])
-def test_exemplars_carry_a_garment_to_the_photo_that_doubts_it(one_doubtful, exemplars):
-    mosaics, truth, scores, peers = one_doubtful
-    found = cosegment(mosaics, scores, peers, Settings(exemplars=exemplars), lambda *_: None)
+def test_exemplars_carry_a_garment_to_the_uncertain_photo(one_uncertain, exemplars):
+    photos, truth, scores, similar = one_uncertain
+    found = cosegment(photos, scores, similar, Steps(exemplars=exemplars), lambda *_: None)
     assert len(set(found[0].regions)) < 10
     assert (found[-1].scores.argmax(1)[truth].mean() > 0.5) == exemplars
 
 
 @pytest.mark.parametrize("cross_photo", [False, True])
-def test_cross_photo_edges_do_so_too(model, one_doubtful, cross_photo):
-    mosaics, truth, scores, peers = one_doubtful
+def test_cross_photo_edges_carry_a_garment_to_the_uncertain_photo(model, one_uncertain, cross_photo):
+    photos, truth, scores, similar = one_uncertain
     regions = [Segmentation((score[:, 1] > -2).astype(int), score) for score in scores]
-    labels = colabel(mosaics, regions, peers, NAMES, model, Settings(cross_photo=cross_photo))
+    labels = colabel(photos, regions, similar, NAMES, model, Steps(cross_photo=cross_photo))
     assert np.array_equal(labels[-1], truth * cross_photo)
 
 

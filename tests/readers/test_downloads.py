@@ -133,6 +133,7 @@ def test_private_addresses_are_known_in_every_spelling():
     assert all(map(is_public, ["11.0.0.1", "2600::1", "64:ff9b::11.0.0.1"]))
 
 
+@pytest.mark.models
 def test_ingest_fetches_only_when_it_may_and_delete_clears_the_cache(shop, run, client, tmp_path):
     feed = tmp_path / "feed.csv"
     feed.write_text(f"id,title,image\na,Red top,{shop.url}/photo\n")
