@@ -82,14 +82,14 @@ def new_photos(folder: Path) -> Iterator[bytes]:
         yield file.getvalue()
 
 
-def visit(visitor: Visitor, shelves: list[list[Any]], until: float, seed: int) -> None:
-    chance = random.Random(seed)
+def visit(visitor: Visitor, slots: list[list[Any]], until: float, seed: int) -> None:
+    rng = random.Random(seed)
     while time.monotonic() < until:
-        cards = [chance.choice(shelf) for shelf in shelves]
+        cards = [rng.choice(slot) for slot in slots]
         items = [card.id for card in cards]
         visitor.ask("compat", "compat", json={"items": items})
         visitor.ask("complete", "complete", json={"items": items[:2]})
-        visitor.ask("search", "search", json={"text": chance.choice(SENTENCES), "k": 10})
+        visitor.ask("search", "search", json={"text": rng.choice(SENTENCES), "k": 10})
         visitor.ask("browse", "items", params={"kind": "product", "category": cards[0].category})
         if cards[0].image_id:
             visitor.ask("picture", f"photos/{cards[0].image_id}/picture")
@@ -126,18 +126,16 @@ def main(collection: str, photos: Path, requests: int, clients: int, seconds: in
         else:
             target = client.in_collection(f"web-benchmark-{uuid.uuid4().hex[:8]}")
             stack.callback(target.delete_collection)
-        shelves = [client.browse("product", category=slot, limit=500).cards for slot in SLOTS]
-        if len(shelves := [shelf for shelf in shelves if shelf]) < 2:
+        slots = [client.browse("product", category=slot, limit=500).cards for slot in SLOTS]
+        if len(slots := [slot for slot in slots if slot]) < 2:
             raise click.ClickException(f"{collection!r} has too few products to make outfits of")
         server = stack.enter_context(running("serve", "--port", 0, "--collection", collection))
         url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://[\d.:]+", line)))
 
-        alone, chance = Visitor(url, collection), random.Random(0)
-        alone.http.post("complete", json={"items": [shelves[0][0].id]})  # waits until the server is warm
+        alone, rng = Visitor(url, collection), random.Random(0)
+        alone.http.post("complete", json={"items": [slots[0][0].id]})  # waits until the server is warm
         for _ in range(requests):
-            alone.ask(
-                "compat, alone", "compat", json={"items": [chance.choice(shelf).id for shelf in shelves]}
-            )
+            alone.ask("compat, alone", "compat", json={"items": [rng.choice(slot).id for slot in slots]})
         print_rows(figures([alone]))
 
         fresh, folder = new_photos(photos), Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -154,7 +152,7 @@ def main(collection: str, photos: Path, requests: int, clients: int, seconds: in
             with ThreadPoolExecutor(clients + 1) as pool:
                 uploading = pool.submit(upload, uploader, fresh, done)
                 try:
-                    list(pool.map(visit, visitors, [shelves] * clients, [until] * clients, range(clients)))
+                    list(pool.map(visit, visitors, [slots] * clients, [until] * clients, range(clients)))
                 finally:
                     done.set()
                 uploading.result()

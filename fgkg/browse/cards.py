@@ -4,28 +4,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from fgkg.domain.item import Item
+
 CardKind = Literal["photo", "garment", "product"]
 
 
-class Shade(BaseModel):
+class Swatch(BaseModel):
     name: str
     hex: str | None
 
 
-class Card(BaseModel):
-    kind: CardKind
-    id: str
-    title: str | None
-    """A product's title, or a photo's file name."""
-    category: str | None
-    price: float | None
-    currency: str | None
-    in_stock: bool | None
-    image_id: str | None
-    """The photo that shows it."""
+class Card(Item):
     shows: list[str]
-    """A photo's categories, surest first."""
-    colors: list[Shade]
+    """A photo's categories, the most confident first."""
+    colors: list[Swatch]
 
 
 class Page(BaseModel):

@@ -4,33 +4,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
-from pathlib import PurePath
 from typing import Any
 
 from fgkg.browse.cards import Card, CardKind, Count, Facets, Page, Totals, Vocabulary
 from fgkg.domain.errors import InputError
 from fgkg.domain.filters import COLOR_SHARE, Filters
 from fgkg.domain.ontology import CATEGORIES, COLORS, FACETS, GARMENTS, PARTS
-from fgkg.domain.scene import Box
-from fgkg.graph.database import Database, Row
+from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind, parameters, passes, resolved, scan
 from fgkg.graph.identity import uid, uid_prefix
+from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
 from fgkg.graph.vocabulary import own_terms
 
 MAX_CARDS = 500
 _MAX_NAMES_IN_A_ROW = 12
 _LABELS: dict[CardKind, Kind] = {"photo": "Image", "garment": "Garment", "product": "Product"}
-_CARD = """item {
-  .id, .title, .path, .category, .price, .currency, .in_stock,
-  kind: CASE WHEN item:Image THEN 'photo' WHEN item:Garment THEN 'garment' ELSE 'product' END,
-  image_id: CASE WHEN item:Image THEN item.id ELSE
-    head(COLLECT { MATCH (item)-[e:PICTURED_IN|SHOWS]-(i:Image) RETURN i.id ORDER BY e.position }) END,
-  shows: COLLECT { MATCH (item)-[:SHOWS]->(g) RETURN g.category ORDER BY g.score DESC },
-  colors: COLLECT {
+_FILTERED: dict[CardKind, Kind] = _LABELS | {"photo": "Garment"}
+"""What the filters test for each kind of card: a photo passes if one of its garments does."""
+_CARD = f"""item {{
+  {ITEM_FIELDS},
+  shows: COLLECT {{ MATCH (item)-[:SHOWS]->(g) WITH g ORDER BY g.score DESC RETURN DISTINCT g.category }},
+  colors: COLLECT {{
     MATCH (item)-[:SHOWS*0..1]->(g)-[e:HAS_COLOR]->(color) WHERE e.share >= $share
-    RETURN {name: color.name, hex: e.hex} ORDER BY g.score DESC, e.share DESC LIMIT 5
-  }
-} AS card"""
+    RETURN {{name: color.name, hex: e.hex}} ORDER BY g.score DESC, e.share DESC LIMIT 5
+  }}
+}} AS card"""
 _IN_ORDER = "MATCH ({0}:Fgkg) WHERE {0}.uid > $after AND {0}.uid < $end WITH {0} ORDER BY {0}.uid SKIP 0"
 _FIRST_WITH_WORDS = """
 AND all(word IN $words WHERE any(text IN [{0}.id, {0}.title, {0}.path, {0}.category]
@@ -38,10 +36,9 @@ AND all(word IN $words WHERE any(text IN [{0}.id, {0}.title, {0}.path, {0}.categ
 WITH {0} ORDER BY {0}.uid LIMIT $limit
 WITH {0} AS item
 """
-_NAMED = f"""
-UNWIND $uids AS uid
+_CARD_OF_UID = f"""
 MATCH (n:Fgkg {{uid: uid}})
-WITH uid, coalesce(head([(n)-[:HOLDS]->(i) | i]), n) AS item
+WITH uid, coalesce(head([(n)-[:HOLDS]->(i) | i]), n) AS item {WITH_MAIN_IMAGE}
 RETURN uid, {_CARD}
 """
 _FACETS = {
@@ -50,16 +47,12 @@ _FACETS = {
     "attributes": "MATCH (n)-[:HAS_ATTRIBUTE]->(t) WITH item, t.name AS name, t.group AS group",
 }
 _COUNT = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix RETURN count(n) AS count"
-_PICTURE = """
-MATCH (i:Fgkg {uid: $uid})
-RETURN [i.path] + i.paths AS paths, head([(i)-[:SHOWS]->(g) WHERE g.id = $garment | g.box]) AS box
-"""
 
 
 def read_page(
     database: Database, collection: str, kind: CardKind, filters: Filters, text: str, after: str, limit: int
 ) -> Page:
-    """In the order of their ids, so that a page is found in the index however far along it is."""
+    """The cards come in the order of their ids, so that the index finds a page however far along it is."""
     if not 1 <= limit <= MAX_CARDS:
         raise InputError(f"limit is from 1 to {MAX_CARDS}, not {limit}")
     node, filters = "item", resolved(database, collection, filters)
@@ -69,25 +62,24 @@ def read_page(
         shows = f"EXISTS {{ (item)-[:SHOWS]->(n) WHERE {passes('Garment', filters)} }}"
         chosen = f"{_IN_ORDER.format(node)} WHERE {shows if filters.on_garment else 'true'}"
     else:
-        node = "n"  # renamed before the limit, it would be sorted again, which reads them all
+        node = "n"  # Neo4j would read and sort every node if `n` were renamed before the limit
         chosen = f"{_IN_ORDER.format(node)} WHERE {passes(_LABELS[kind], filters)}"
     prefix = uid_prefix(_LABELS[kind], collection)
     found = database.read(
-        f"{chosen} {_FIRST_WITH_WORDS.format(node)} RETURN {_CARD}",
-        **parameters(_filtered(kind), collection, filters),
+        f"{chosen} {_FIRST_WITH_WORDS.format(node)} {WITH_MAIN_IMAGE} RETURN {_CARD}",
+        **parameters(_FILTERED[kind], collection, filters),
         after=prefix + after,
         end=prefix[:-1] + "0",  # the character after the slash
         words=text.lower().split(),
         limit=limit + 1,
     )
-    cards = [_card(row["card"]) for row in found[:limit]]
+    cards = [Card(**row["card"]) for row in found[:limit]]
     return Page(cards=cards, next=cards[-1].id if len(found) > limit else None)
 
 
 def read_facets(database: Database, collection: str, kind: CardKind, filters: Filters) -> Facets:
-    return _facets(
-        database, collection, database.revision(collection), kind, resolved(database, collection, filters)
-    )
+    filters = resolved(database, collection, filters)
+    return _facets(database, collection, database.revision(collection), kind, filters)
 
 
 def read_totals(database: Database, collection: str) -> Totals:
@@ -95,23 +87,7 @@ def read_totals(database: Database, collection: str) -> Totals:
     return Totals(**{kind: _total(database, collection, revision, kind, Filters()) for kind in _LABELS})
 
 
-def cards_named(database: Database, collection: str, names: Sequence[str]) -> dict[str, Card]:
-    """The card of each name that is an id, or the recorded path of a photo."""
-    labels = ("File", "Image", "Product", "Garment")
-    named = {uid(label, collection, name): name for name in names for label in labels}
-    found = database.read(_NAMED, uids=list(named), share=COLOR_SHARE)
-    return {named[row["uid"]]: _card(row["card"]) for row in found}
-
-
-def read_picture_source(
-    database: Database, collection: str, image_id: str, garment_id: str | None = None
-) -> tuple[tuple[str, ...], Box | None]:
-    """The image's paths, the latest first, and the garment's box in it. No paths if it is unknown."""
-    for row in database.read(_PICTURE, uid=uid("Image", collection, image_id), garment=garment_id):
-        return tuple(dict.fromkeys(row["paths"] or ())), row["box"] and tuple(row["box"])
-    return (), None
-
-
+# `revision` is only part of these two caches' keys: it differs after every change to the collection.
 @lru_cache(maxsize=256)
 def _facets(
     database: Database, collection: str, revision: str | None, kind: CardKind, filters: Filters
@@ -119,7 +95,7 @@ def _facets(
     def counts(facet: str, others: Filters) -> list[Count]:
         cypher = f"""{_matching(kind, others)} {_FACETS[facet]}
             RETURN name, group, count(DISTINCT item) AS count ORDER BY count DESC, name"""
-        found = database.read(cypher, **parameters(_filtered(kind), collection, others))
+        found = database.read(cypher, **parameters(_FILTERED[kind], collection, others))
         return [Count(**row) for row in found]
 
     return Facets(
@@ -136,45 +112,37 @@ def _total(
 ) -> int:
     if filters.on_garment:
         cypher = f"{_matching(kind, filters)} RETURN count(DISTINCT item) AS count"
-        return int(database.read(cypher, **parameters(_filtered(kind), collection, filters))[0]["count"])
+        return int(database.read(cypher, **parameters(_FILTERED[kind], collection, filters))[0]["count"])
     return int(database.read(_COUNT, prefix=uid_prefix(_LABELS[kind], collection))[0]["count"])
 
 
-def _filtered(kind: CardKind) -> Kind:
-    """A photo passes the filters if one of its garments does."""
-    return "Product" if kind == "product" else "Garment"
-
-
 def _matching(kind: CardKind, filters: Filters) -> str:
-    """Each `n` that passes, with the node `item` whose card shows it."""
+    """Cypher for each node `n` that passes the filters, with the node `item` whose card shows it."""
     card = "MATCH (item)-[:SHOWS]->(n)" if kind == "photo" else "WITH n, n AS item"
-    return f"{scan(_filtered(kind), filters)} {card}"
-
-
-def _card(row: Row) -> Card:
-    if path := row.pop("path"):
-        row["title"] = PurePath(path).name
-    return Card(**row | {"shows": list(dict.fromkeys(row["shows"]))})
+    return f"{scan(_FILTERED[kind], filters)} {card}"
 
 
 def read_vocabulary(database: Database, collection: str) -> Vocabulary:
+    attributes = {
+        name: sorted(value for facet in FACETS.values() if name in facet.categories for value in facet.values)
+        for name in CATEGORIES
+    }
     return Vocabulary(
         garments=sorted(GARMENTS),
         parts=sorted(PARTS),
         colors=list(COLORS),
-        attributes={
-            name: sorted(
-                value for facet in FACETS.values() if name in facet.categories for value in facet.values
-            )
-            for name in CATEGORIES
-        },
+        attributes=attributes,
         own_terms=sorted(own_terms(database, collection)),
     )
 
 
 def cards_for(database: Database, collection: str, rows: Sequence[Mapping[str, Any]]) -> list[Card | None]:
+    """For each row, the first product or garment that it names by id, or else its first photo."""
     names = [list(islice(_names_in(list(row.values())), _MAX_NAMES_IN_A_ROW)) for row in rows]
-    cards = cards_named(database, collection, sorted({name for row in names for name in row}))
+    labels = ("File", "Image", "Product", "Garment")
+    name_of = {uid(label, collection, name): name for row in names for name in row for label in labels}
+    found = database.read_each(_CARD_OF_UID, list(name_of), share=COLOR_SHARE)
+    cards = {name_of[row["uid"]]: Card(**row["card"]) for row in found}
     named = ([cards[name] for name in row if name in cards] for row in names)
     return [min(row, key=lambda card: card.kind == "photo", default=None) for row in named]
 

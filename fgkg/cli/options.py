@@ -7,35 +7,30 @@ from typing import Any
 
 import click
 
+from fgkg.client import connect
+
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
+VISION = ("device", "runtime", "detector", "label_map", "attributes")
+"""The client's options that choose the models which read photos."""
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "json", "jsonl", "csv"], case_sensitive=False),
-    default="table",
-    show_default=True,
-    help="How to print the rows.",
-)
-
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _CLIENT_OPTIONS = {
     "collection": click.option(
-        "--collection",
-        default="default",
-        show_default=True,
-        help="Whose items: a shop, a person, a data set.",
+        "--collection", default="default", help="Whose items: a shop, a person, a data set."
     ),
-    "device": click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."),
+    "device": click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
     "runtime": click.option(
         "--runtime",
         type=click.Choice(["int8", "fp32", "eager"]),
         default="int8",
-        show_default=True,
         help="How a CPU runs the networks.",
     ),
     "detector": click.option(
@@ -47,24 +42,51 @@ _CLIENT_OPTIONS = {
         "--embed-only", is_flag=True, help="Embed each whole photo and look for no garments."
     ),
 }
-VISION = ("device", "runtime", "detector", "label_map", "attributes")
 
 
-def with_client(*names: str, collection: bool = True) -> Callable[[Command], Command]:
+def stacked(*decorators: Decorator) -> Decorator:
+    """One decorator that acts as these would, written one above the other."""
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def with_client(*names: str, collection: bool = True) -> Decorator:
     """Adds `--collection` and the named vision options, and passes a `Client` as the first argument."""
     names = ("collection", *names) if collection else names
 
     def decorate(function: Command) -> Command:
+        @stacked(*(_CLIENT_OPTIONS[name] for name in names))
         @functools.wraps(function)
         def run(**arguments: Any) -> Any:
-            import fgkg
-
-            with fgkg.connect(**{name: arguments.pop(name) for name in names}) as client:
+            with connect(**{name: arguments.pop(name) for name in names}) as client:
                 return function(client, **arguments)
 
-        command: Command = run
-        for name in reversed(names):
-            command = _CLIENT_OPTIONS[name](command)
-        return command
+        return run
 
     return decorate
+
+
+def _check_picture_suffix(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise click.BadParameter(f"it should end in {', '.join(_PICTURE_SUFFIXES)}")
+    return path
+
+
+picture_option = functools.partial(click.option, "--out", type=NEW_FILE, callback=_check_picture_suffix)
+k_option = functools.partial(click.option, "-k", type=click.IntRange(1, 10_000), default=10)
+split_option = functools.partial(
+    click.option, "--split", type=click.Choice(["test", "validation"]), default="test"
+)
+seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+weights_out_option = click.option("--out", type=NEW_FILE, required=True, help="The weight file to write.")
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "json", "jsonl", "csv"], case_sensitive=False),
+    default="table",
+    help="How to print the rows.",
+)
+filter_options = stacked(
+    click.option("--category", multiple=True, help="Only this category; repeat for any of several."),
+    click.option("--min-price", type=float, help="Only products that cost at least this."),
+    click.option("--max-price", type=float, help="Only products that cost at most this."),
+)

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from fgkg.domain.arguments import Report
 from fgkg.domain.spreadsheet import spreadsheet_cell
 
 _LIST_ITEMS_SHOWN = 12
@@ -34,17 +35,24 @@ def print_rows(
         (_print_csv if output_format == "csv" else _print_table)(names, cells)
 
 
+def print_figures(verb: Callable[..., Iterable[Any]], output_format: str, **arguments: Any) -> None:
+    """Runs one of the client's long verbs with a progress bar, then prints the rows that it returns."""
+    with progress() as report:
+        figures = verb(report=report, **arguments)
+    print_rows(figures, output_format)
+
+
 def note(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
 def printable(text: str) -> str:
-    """Titles and file names may hold line breaks or a terminal's escape codes."""
+    """The text with line breaks and terminal escape codes spelt out, since titles may hold them."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
+def progress() -> Iterator[Report]:
     """Gives `report(stage, done, total)`: a bar on a terminal, and a line now and then in a log."""
     if not sys.stderr.isatty():
         last = time.monotonic()
@@ -81,10 +89,7 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
 def _as_dict(row: Any) -> Mapping[str, Any]:
     if isinstance(row, Mapping):
         return row
-    record: dict[str, Any] = (
-        row.model_dump(mode="json") if hasattr(row, "model_dump") else dataclasses.asdict(row)
-    )
-    return record
+    return dataclasses.asdict(row) if dataclasses.is_dataclass(type(row)) else row.model_dump(mode="json")
 
 
 def _json(value: object) -> str:
@@ -98,24 +103,24 @@ def _print_csv(names: list[str], cells: list[list[Any]]) -> None:
 
 
 def _print_table(names: list[str], cells: list[list[Any]]) -> None:
-    """Never cut to the terminal's width: ids and paths must survive copying."""
+    """Lines are never cut to the terminal's width, so that ids and paths survive copying."""
     if not cells:
         note("No rows.")
         return
-    lines = [[printable(_shown(cell)) for cell in line] for line in [names, *cells]]
+    lines = [[printable(_cell_text(cell)) for cell in line] for line in [names, *cells]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
-def _shown(value: object) -> str:
+def _cell_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
         return f"{value:.4f}".rstrip("0").rstrip(".")
     if isinstance(value, list | tuple):
         more = len(value) - _LIST_ITEMS_SHOWN
-        return ", ".join([*map(_shown, value[:_LIST_ITEMS_SHOWN]), *([f"and {more} more"] * (more > 0))])
+        return ", ".join([*map(_cell_text, value[:_LIST_ITEMS_SHOWN]), *([f"and {more} more"] * (more > 0))])
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_shown(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {_cell_text(item)}" for key, item in value.items()) + "}"
     return str(value)

@@ -18,7 +18,7 @@ _FIRST_OWN_ATTRIBUTE = 1000
 
 def write_coco(scenes: Iterable[SceneGraph], out: TextIO, folder: Path | None) -> int:
     """Streams the annotations, which are the bulk. File names are relative to `folder` where they can be."""
-    writer, images = _Writer(), list[Entry]()
+    builder, images = _Annotations(), list[Entry]()
     out.write('{"info": {"description": "Exported by fgkg"}, "licenses": [], "annotations": [')
     separator = "\n"
     for image_id, scene in enumerate(scenes, 1):
@@ -26,13 +26,13 @@ def write_coco(scenes: Iterable[SceneGraph], out: TextIO, folder: Path | None) -
         images.append(
             {"id": image_id, "file_name": _file_name(scene.path, folder), **size, "sha256": scene.id}
         )
-        for annotation in writer.annotations(scene, image_id):
+        for annotation in builder.of_scene(scene, image_id):
             out.write(separator + json.dumps(annotation))
             separator = ",\n"
     tables = {
         "images": images,
-        "categories": writer.categories.values(),
-        "attributes": writer.attributes.values(),
+        "categories": builder.categories.values(),
+        "attributes": builder.attributes.values(),
     }
     for name, entries in tables.items():
         out.write(f'\n], "{name}": [\n' + ",\n".join(map(json.dumps, entries)))
@@ -45,7 +45,9 @@ def _file_name(path: str, folder: Path | None) -> str:
     return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()
 
 
-class _Writer:
+class _Annotations:
+    """Numbers the annotations, and gathers the categories and attributes that they use."""
+
     def __init__(self) -> None:
         self.count = 0
         self.categories: dict[str, Entry] = {}
@@ -56,7 +58,7 @@ class _Writer:
             for name, term in sorted(ATTRIBUTES.items(), key=lambda entry: entry[1].fashionpedia_id)
         }
 
-    def annotations(self, scene: SceneGraph, image_id: int) -> list[Entry]:
+    def of_scene(self, scene: SceneGraph, image_id: int) -> list[Entry]:
         entries = {region.id: self._annotation(region, scene, image_id) for region in scene.regions()}
         outfit_of = {member: number for number, outfit in enumerate(scene.outfits) for member in outfit}
         for garment in scene.garments:

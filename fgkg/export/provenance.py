@@ -1,4 +1,4 @@
-"""Keeps labels and predictions apart."""
+"""Keeps only the facts that come from some sources, such as labels without predictions."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import get_args

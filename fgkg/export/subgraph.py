@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from fgkg.domain.errors import FgkgError, InputError
 from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FASHIONPEDIA_GARMENTS, GARMENTS, PARTS
 from fgkg.export.provenance import SOURCES
-from fgkg.export.reads import ITEM_LABELS, TERM_LABELS, nodes_with_edges, uid_pages
 from fgkg.graph.database import Database, Row
-from fgkg.graph.identity import term_uid
+from fgkg.graph.identity import term_uid, uid
+from fgkg.graph.scenes import id_pages
 
 EdgeType = tuple[str, str, str]
 Arrays = dict[str, NDArray[Any]]
 
+ITEM_LABELS = ("Image", "Garment", "Part", "Landmark", "Product", "Outfit")
 _CLASSES = tuple(dict.fromkeys((*FASHIONPEDIA_GARMENTS, *PARTS, *GARMENTS)))
 _VOCABULARY = {"Category": _CLASSES, "Attribute": tuple(ATTRIBUTES), "Color": COLORS}
 _NUMBERS = {
@@ -29,6 +30,15 @@ _NUMBERS = {
     "Product": ("price",),
 }
 _SPLITS = {"train_mask": "train", "val_mask": "valid", "test_mask": "test"}
+# Categories are shared by all collections, so their WORN_WITH edges say whose they are.
+_NODE = """
+MATCH (n:Fgkg {uid: uid}) WHERE n.source IS NULL OR n.source IN $sources
+RETURN n {
+  .uid, .category, .split, .score, .box, pos: [n.x, n.y], .width, .height, .price, .source, .embedding,
+  edges: [(n)-[r]->(end:Fgkg) WHERE coalesce(r.collection, $collection) = $collection |
+    [type(r), end.uid, coalesce(r.score, r.share, r.weight, 1.0), coalesce(r.source, n.source)]]
+} AS node
+"""
 
 
 @dataclass(frozen=True)
@@ -83,45 +93,36 @@ def read_subgraph(
 
     Nodes and edges that name a source outside `sources` are left out.
     """
-    whole = uids is None
-    if uids is None:
-        uids = [
-            key for label in ITEM_LABELS for page in uid_pages(database, label, collection) for key in page
-        ]
-        uids += [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
-    else:
-        uids = sorted(uids)  # Neo4j's order differs from run to run
 
-    def kept(kind: str, source: str | None) -> bool:
-        # The fashion graph is counted over outfits of every source.
+    def is_kept(kind: str, source: str | None) -> bool:
+        # WORN_WITH is counted over outfits of every source.
         return set(sources) == set(SOURCES) if kind == "WORN_WITH" else source in (None, *sources)
 
     def read(keys: Iterable[str]) -> Iterator[Row]:
-        wanted = [key for key in dict.fromkeys(keys) if _label(key) in (*ITEM_LABELS, *TERM_LABELS)]
-        for node in nodes_with_edges(database, collection, wanted):
-            if node["source"] in (None, *sources):
-                node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
-                node["pos"] = [node["x"], node["y"]]
-                edges = (edge for edge in node["edges"] if kept(edge[0], edge[3]))
-                node["edges"] = sorted(edges, key=lambda edge: edge[:2])
-                yield node
+        wanted = [key for key in keys if _label(key) in (*ITEM_LABELS, *_VOCABULARY)]
+        for row in database.read_each(_NODE, wanted, collection=collection, sources=list(sources)):
+            node = row["node"]
+            node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
+            node["edges"] = [edge for edge in node["edges"] if is_kept(edge[0], edge[3])]
+            yield node
 
-    found = {node["uid"]: node for node in read(uids)}
-    if whole:  # with the user's own terms, and no other collection's
-        ends = {
-            edge[1] for node in found.values() for edge in node["edges"] if _label(edge[1]) in TERM_LABELS
-        }
-        found |= {node["uid"]: node for node in read(sorted(ends - found.keys()))}
-    if not any(_label(key) in ITEM_LABELS or not whole for key in found):
-        cause = (
-            f"the collection {collection!r} has none" if whole else "the query should return nodes or paths"
-        )
-        raise InputError(f"no nodes to export: {cause}")
-    return _as_arrays(list(found.values()))
+    if uids is not None:
+        nodes = list(read(sorted(set(uids))))  # sorted, since Neo4j's order differs from run to run
+        if not nodes:
+            raise InputError("no nodes to export: the query should return nodes or paths")
+        return _as_arrays(nodes)
+    pages = ((label, ids) for label in ITEM_LABELS for ids in id_pages(database, label, collection))
+    nodes = list(read(uid(label, collection, id) for label, ids in pages for id in ids))
+    if not nodes:
+        raise InputError(f"no nodes to export: the collection {collection!r} has none")
+    # The whole ontology, then the terms that this collection has added, and no other's.
+    terms = [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
+    used = {edge[1] for node in nodes for edge in node["edges"] if _label(edge[1]) in _VOCABULARY}
+    return _as_arrays([*nodes, *read(terms + sorted(used.difference(terms)))])
 
 
 def uids_in(value: object) -> Iterator[str]:
-    """Of the nodes anywhere in a query's rows."""
+    """The uids of the nodes anywhere in a query's rows."""
     if isinstance(value, dict) and isinstance(value.get("uid"), str):
         yield value["uid"]
     elif isinstance(value, dict | list):
@@ -129,8 +130,8 @@ def uids_in(value: object) -> Iterator[str]:
             yield from uids_in(item)
 
 
-def _label(uid: str) -> str:
-    return uid.partition("/")[0]
+def _label(key: str) -> str:
+    return key.partition("/")[0]
 
 
 def _as_arrays(found: list[Row]) -> Subgraph:

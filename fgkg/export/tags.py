@@ -1,55 +1,80 @@
 """Each product's or garment's tags, as rows that a shop can import."""
 
 import csv
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
-from typing import Self, TextIO
+from collections.abc import Iterable, Iterator
+from typing import TextIO
 
+from fgkg.domain.item import Item
 from fgkg.domain.spreadsheet import spreadsheet_cell
-from fgkg.graph.database import Row
+from fgkg.graph.database import Database, Row
+from fgkg.graph.identity import uid
+from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
+from fgkg.graph.scenes import id_pages
+
+_HEADER = "id,title,category,color,attributes,parts,tags,predicted,image,group,skus"
+_TAGS = f"""
+MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE}
+RETURN item {{
+    {ITEM_FIELDS}, .group, skus: coalesce(item.skus, []), image: coalesce(head(item.images), image.path)
+  }} AS item,
+  [(item)-[fact:IS_A]->() | fact {{name: item.category, .source}}] AS category,
+  COLLECT {{
+    MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .source}}
+    ORDER BY fact.source <> 'edited', fact.share DESC, term.name LIMIT 1
+  }} AS color,
+  COLLECT {{
+    MATCH (item)-[fact:HAS_ATTRIBUTE]->(term) RETURN fact {{name: term.name, .source}} ORDER BY term.name
+  }} AS attributes,
+  COLLECT {{
+    MATCH (item)-[:APPEARS_AS*0..1]->()-[:HAS_PART]->(part)
+    RETURN part {{name: part.category, .source}} ORDER BY part.category
+  }} AS parts
+"""
 
 
-@dataclass(frozen=True)
-class Tagged:
-    id: str
-    title: str | None
-    category: str | None
+class Tagged(Item):
     color: str | None
     """The main one."""
     attributes: list[str]
     parts: list[str]
     tags: list[str]
-    """All of those in one list."""
+    """The category and all of those, in one list."""
     predicted: list[str]
     """The tags that come from a model, and neither from the shop nor from a person."""
     image: str | None
+    """The main photo, as the catalogue names it."""
     group: str | None
     skus: list[str]
 
-    @classmethod
-    def of(cls, row: Row) -> Self:
-        category = [{"name": row["category"], "source": row["category_source"]}] if row["category"] else []
-        facts = [*category, *row["colors"][:1], *row["attributes"], *row["parts"]]
-        tags = list(dict.fromkeys(fact["name"] for fact in facts))
-        stated = {fact["name"] for fact in facts if fact["source"] != "predicted"}
-        return cls(
-            **{name: row[name] for name in ("id", "title", "category", "image", "group", "skus")},
-            color=row["colors"][0]["name"] if row["colors"] else None,
-            attributes=[fact["name"] for fact in row["attributes"]],
-            parts=list(dict.fromkeys(fact["name"] for fact in row["parts"])),
-            tags=tags,
-            predicted=[tag for tag in tags if tag not in stated],
-        )
+
+def read_tags(database: Database, collection: str, label: str) -> Iterator[Tagged]:
+    for ids in id_pages(database, label, collection):
+        yield from map(_tagged, database.read_each(_TAGS, [uid(label, collection, id) for id in ids]))
+
+
+def _tagged(row: Row) -> Tagged:
+    facts = [*row["category"], *row["color"], *row["attributes"], *row["parts"]]
+    stated = {fact["name"] for fact in facts if fact["source"] != "predicted"}
+    return Tagged(
+        **row["item"],
+        color=next(iter(_names(row["color"])), None),
+        attributes=_names(row["attributes"]),
+        parts=_names(row["parts"]),
+        tags=_names(facts),
+        predicted=[tag for tag in _names(facts) if tag not in stated],
+    )
+
+
+def _names(facts: list[Row]) -> list[str]:
+    return list(dict.fromkeys(fact["name"] for fact in facts))
 
 
 def write_tags(items: Iterable[Tagged], out: TextIO) -> int:
     """Lists are joined by `|`, because two attributes have a comma in their names."""
-    writer = csv.writer(out)
-    writer.writerow(field.name for field in fields(Tagged))
-    count = 0
+    writer, columns, count = csv.writer(out), _HEADER.split(","), 0
+    writer.writerow(columns)
     for item in items:
-        writer.writerow(
-            spreadsheet_cell("|".join(cell) if isinstance(cell, list) else cell) for cell in astuple(item)
-        )
+        cells = (getattr(item, name) for name in columns)
+        writer.writerow(spreadsheet_cell("|".join(one) if isinstance(one, list) else one) for one in cells)
         count += 1
     return count

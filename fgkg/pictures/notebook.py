@@ -1,9 +1,8 @@
 """Scene graphs that draw themselves in a notebook."""
 
-import io
-
-from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
+from fgkg.pictures.photos import encoded, find_photo
+from fgkg.pictures.scene import draw_scene
 
 
 class ShownScene(SceneGraph):
@@ -13,15 +12,5 @@ class ShownScene(SceneGraph):
 
     def _repr_png_(self) -> bytes | None:
         """None, so that the notebook shows the text, if the photo has moved or changed."""
-        from fgkg.pictures.scene import draw_scene
-        from fgkg.readers.photos import load_photo
-
-        try:
-            photo = load_photo(self.path)
-        except InputError:
-            return None
-        if photo.id != self.id:
-            return None
-        content = io.BytesIO()
-        draw_scene(photo.picture, self).save(content, "PNG")
-        return content.getvalue()
+        photo = find_photo(self.id, [self.path])
+        return encoded(draw_scene(photo.picture, self)) if photo else None

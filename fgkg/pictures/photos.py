@@ -1,7 +1,7 @@
 """Finds a stored image's pixels again, and cuts a garment out of them."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -24,6 +24,13 @@ def find_photo(image_id: str | None, paths: Iterable[AnyPath | None]) -> Photo |
             if image_id in (None, photo.id):
                 return photo
     return None
+
+
+def require_photo(image_id: str, paths: Sequence[AnyPath]) -> Photo:
+    """As `find_photo`, but with an error that names the first path."""
+    if photo := find_photo(image_id, paths):
+        return photo
+    raise InputError(f"{paths[0]}: the photo has moved or changed; ingest it again")
 
 
 def cropped(photo: Photo, box: Box | None) -> Image.Image:

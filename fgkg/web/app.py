@@ -1,4 +1,4 @@
-"""Puts the routes, the pages and the guard together."""
+"""The FastAPI application: the routes, the static pages and the guard in front of them."""
 
 import asyncio
 import mimetypes
@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from fgkg.browse.cards import Totals
 from fgkg.client import Client
-from fgkg.web import outfits, photos, questions
+from fgkg.web import outfits, photos, search
+from fgkg.web.errors import Error, add_error_handlers
 from fgkg.web.guard import COOKIE, Guard, session_for
 from fgkg.web.inputs import MAX_JSON_BYTES, InCollection
-from fgkg.web.problems import Problem, explain_errors
 
 _STATIC = Path(__file__).with_name("static")
 _ERRORS = {
@@ -73,14 +73,14 @@ def create_app(client: Client, token: str | None = None, read_only: bool = False
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         max_body_size=MAX_JSON_BYTES,
     )
-    app.state.client, app.state.read_only, app.state.vision_turn = client, read_only, asyncio.Lock()
-    explain_errors(app)
+    app.state.client, app.state.read_only, app.state.vision_lock = client, read_only, asyncio.Lock()
+    add_error_handlers(app)
     app.add_middleware(Guard, token=token)
-    for router in (photos.router, questions.router, outfits.router, _server):
+    for router in (photos.router, search.router, outfits.router, _server):
         app.include_router(
             router,
             prefix="/api",
-            responses={code: {"model": Problem, "description": text} for code, text in _ERRORS.items()},
+            responses={code: {"model": Error, "description": text} for code, text in _ERRORS.items()},
             # The guard checks the token. This only tells the docs about it.
             dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         )

@@ -9,11 +9,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fgkg.web.problems import problem
+from fgkg.web.errors import error_response
 
 COOKIE = "fgkg_session"
-_OPEN_TO_ALL = re.compile(r"/|/docs|/openapi\.json|/api/health|/(static|swagger)/[\w.-]+")
-"""These hold nothing from the graph."""
+_PUBLIC_PATHS = re.compile(r"/|/docs|/openapi\.json|/api/health|/(static|swagger)/[\w.-]+")
+"""These need no token, since they hold nothing from the graph."""
 _HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:]+)\]|(?P<name>[\w.-]+))(?::\d+)?")
 _POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; "
@@ -66,18 +66,14 @@ class Guard:
         named = _HOST.fullmatch(host)
         # Another site can point its own name at 127.0.0.1. It cannot know the token.
         if not named or not (self.token or is_loopback(named["address"] or named["name"])):
-            return problem(403, "open this server as localhost, or give it a token to use another name")
+            return error_response(403, "open this server as localhost; other names need a token")
         if _is_from_another_site(request, host):
-            return problem(403, "requests from other sites are refused")
-        if (
-            self.token
-            and not _OPEN_TO_ALL.fullmatch(request.scope["path"])
-            and not _knows(request, self.token)
-        ):
-            return problem(
-                401, "send the token as `Authorization: Bearer ...`", {"WWW-Authenticate": "Bearer"}
-            )
-        return None
+            return error_response(403, "requests from other sites are refused")
+        is_public = _PUBLIC_PATHS.fullmatch(request.scope["path"])
+        if not self.token or is_public or _has_token(request, self.token):
+            return None
+        challenge = {"WWW-Authenticate": "Bearer"}
+        return error_response(401, "send the token as `Authorization: Bearer ...`", challenge)
 
 
 def _is_from_another_site(request: HTTPConnection, host: str) -> bool:
@@ -89,7 +85,7 @@ def _is_from_another_site(request: HTTPConnection, host: str) -> bool:
     return request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none") and not follows_a_link
 
 
-def _knows(request: HTTPConnection, token: str) -> bool:
+def _has_token(request: HTTPConnection, token: str) -> bool:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return hmac.compare_digest(given.strip().encode(), token.encode())

@@ -7,29 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, UploadFile
+from pydantic import BaseModel, Field
 
 from fgkg.domain.errors import InputError
 from fgkg.ingest.uploads import keep_photo
 from fgkg.outfits.results import OutfitScore, Suggestion
 from fgkg.readers.outfits import MAX_ITEMS
-from fgkg.web.inputs import (
-    MAX_PHOTOS,
-    MAX_UPLOAD_BYTES,
-    READS_PHOTOS,
-    Body,
-    Id,
-    InCollection,
-    Price,
-    Word,
-    Words,
-    name_of,
-)
+from fgkg.web import inputs
+from fgkg.web.inputs import MAX_UPLOAD_BYTES, MULTIPART, READS_PHOTOS, Body, Id, InCollection, name_of
 
 router = APIRouter(tags=["outfits"])
-_MULTIPART = Form(media_type="multipart/form-data")
-_EXAMPLE = ConfigDict(json_schema_extra={"examples": [{"items": ["TOP-1", {"text": "blue jeans"}]}]})
+Model = Literal["pairnet", "ngnn", "hypergraph"]
+_EXAMPLE = ["TOP-1", {"text": "blue jeans"}]
 
 
 class OutfitItem(Body):
@@ -38,57 +28,49 @@ class OutfitItem(Body):
     product: Id | None = None
     garment: Id | None = None
     text: Id | None = None
-    category: Word | None = None
+    category: inputs.Word | None = None
 
 
 class Outfit(Body):
-    items: list[Id | OutfitItem] = Field(min_length=1, max_length=MAX_ITEMS)
+    items: list[Id | OutfitItem] = Field(min_length=1, max_length=MAX_ITEMS, examples=[_EXAMPLE])
     """A bare string is a product's id."""
 
     def decoded(self) -> dict[str, Any]:
         return self.model_dump(include={"items"}, exclude_none=True)
 
 
-class Modelled(BaseModel):
-    model: Literal["pairnet", "ngnn", "hypergraph"] = "pairnet"
-
-
-class Scoring(Modelled):
+class CompatOptions(BaseModel):
+    model: Model = "pairnet"
     explain: bool = False
 
 
-class Completing(Modelled):
+class CompleteOptions(inputs.ItemFilters):
+    model: Model = "pairnet"
     k: int = Field(10, ge=1, le=200)
-    category: Words = []
     exclude: list[Id] = Field([], max_length=1000)
-    min_price: Price | None = None
-    max_price: Price | None = None
     in_stock: bool | None = True
     among: Literal["products", "garments"] | None = None
 
 
-class Compat(Outfit, Scoring):
-    model_config = _EXAMPLE
+class Compat(Outfit, CompatOptions):
+    pass
 
 
-class Complete(Outfit, Completing):
-    model_config = _EXAMPLE
+class Complete(Outfit, CompleteOptions):
+    pass
 
 
-class Batch(Body, Modelled):
+class Batch(Body):
+    model: Model = "pairnet"
     outfits: list[Outfit] = Field(min_length=1, max_length=10_000)
 
 
-class Pictured(BaseModel):
-    photos: list[UploadFile] = Field(min_length=1, max_length=MAX_PHOTOS)
+class PhotoCompat(CompatOptions):
+    photos: inputs.Photos
 
 
-class PhotoCompat(Pictured, Scoring):
-    pass
-
-
-class PhotoComplete(Pictured, Completing):
-    pass
+class PhotoComplete(CompleteOptions):
+    photos: inputs.Photos
 
 
 @router.post("/compat")
@@ -110,23 +92,23 @@ def complete(client: InCollection, outfit: Complete) -> list[Suggestion]:
 
 
 @router.post("/compat/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
-def compat_of_photos(client: InCollection, outfit: Annotated[PhotoCompat, _MULTIPART]) -> OutfitScore:
+def compat_of_photos(client: InCollection, outfit: Annotated[PhotoCompat, MULTIPART]) -> OutfitScore:
     """Scores one photo of a dressed person, or one photo of each item. The photos are not kept."""
-    with _borrowed(outfit.photos) as (items, names):
+    with _temporary_items(outfit.photos) as (items, names):
         (score,) = client.compat({"items": items}, model=outfit.model, explain=outfit.explain)
     return OutfitScore.model_validate(_renamed(score.model_dump(), names))
 
 
 @router.post("/complete/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
-def complete_photos(client: InCollection, outfit: Annotated[PhotoComplete, _MULTIPART]) -> list[Suggestion]:
+def complete_photos(client: InCollection, outfit: Annotated[PhotoComplete, MULTIPART]) -> list[Suggestion]:
     """The best stored items to add to what the photos show. The photos are not kept."""
-    with _borrowed(outfit.photos) as (items, names):
+    with _temporary_items(outfit.photos) as (items, names):
         suggestions = client.complete({"items": items}, **outfit.model_dump(exclude={"photos"}))
     return [Suggestion.model_validate(_renamed(one.model_dump(), names)) for one in suggestions]
 
 
 @contextmanager
-def _borrowed(photos: Sequence[UploadFile]) -> Iterator[tuple[list[dict[str, str]], dict[str, str]]]:
+def _temporary_items(photos: Sequence[UploadFile]) -> Iterator[tuple[list[dict[str, str]], dict[str, str]]]:
     """The photos as an outfit's items, in temporary files; and the sender's name for each file."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [os.fspath(keep_photo(Path(folder), name_of(photo), photo.file.read())) for photo in photos]
@@ -138,6 +120,7 @@ def _borrowed(photos: Sequence[UploadFile]) -> Iterator[tuple[list[dict[str, str
 
 
 def _renamed(value: Any, names: dict[str, str]) -> Any:
+    """The value with each temporary path in it replaced by the sender's name for that photo."""
     if isinstance(value, dict):
         return {key: _renamed(item, names) for key, item in value.items()}
     if isinstance(value, list):

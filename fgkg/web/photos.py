@@ -1,48 +1,29 @@
 """Browsing, uploading and correcting."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
 
 from fgkg.browse.cards import CardKind, Facets, Page, Vocabulary
 from fgkg.browse.reads import MAX_CARDS
 from fgkg.domain.scene import SceneGraph
 from fgkg.ingest.corrections.request import Edited
+from fgkg.ingest.uploads import Uploaded
 from fgkg.pictures.thumbnails import Ring
 from fgkg.readers.photos import WORKING_SIDE
-from fgkg.web.inputs import (
-    MAX_UPLOAD_BYTES,
-    READS_PHOTOS,
-    WRITES,
-    Body,
-    Id,
-    ImageId,
-    InCollection,
-    Photos,
-    Word,
-    Words,
-    name_of,
-)
+from fgkg.web import inputs
+from fgkg.web.inputs import READS_PHOTOS, WRITES, Body, Id, ImageId, InCollection, Word, Words, found
 
-T = TypeVar("T")
 router = APIRouter(tags=["photos"])
 
 
-class Uploaded(BaseModel):
-    """Has a scene or an error."""
-
-    name: str
-    scene: SceneGraph | None
-    error: str | None
-
-
-class Item(Body):
+class ItemId(Body):
     id: Id
     """Of a product, garment or part."""
 
 
-class Edit(Item):
+class Edit(ItemId):
     category: Word | None = None
     color: Word | None = None
     add: Words = Field([])
@@ -90,11 +71,10 @@ def vocabulary(client: InCollection) -> Vocabulary:
     return client.vocabulary()
 
 
-@router.post("/photos", dependencies=[WRITES, READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
-def upload(client: InCollection, photos: Photos) -> list[Uploaded]:
+@router.post("/photos", dependencies=[WRITES, READS_PHOTOS], max_body_size=inputs.MAX_UPLOAD_BYTES)
+def upload(client: InCollection, photos: inputs.Photos) -> list[Uploaded]:
     """Stores photos and gives their scene graphs, in order. Sending one again changes nothing."""
-    done = client.upload((name_of(photo), photo.file.read()) for photo in photos)
-    return [Uploaded.model_validate(one, from_attributes=True) for one in done]
+    return client.upload((inputs.name_of(photo), photo.file.read()) for photo in photos)
 
 
 @router.get("/photos/{id}")
@@ -134,12 +114,6 @@ def edit(client: InCollection, edit: Edit) -> Edited:
 
 
 @router.post("/edits/undo", dependencies=[WRITES, READS_PHOTOS])
-def undo(client: InCollection, item: Item) -> Edited:
+def undo(client: InCollection, item: ItemId) -> Edited:
     """Forgets an item's corrections, or its rejection, and reads its photo again."""
     return client.edit(item.id, undo=True)
-
-
-def found(value: T | None, otherwise: str = "no such photo in this collection") -> T:
-    if value is None:
-        raise HTTPException(404, otherwise)
-    return value

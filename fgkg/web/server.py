@@ -1,4 +1,4 @@
-"""Listens, on loopback unless there is a token."""
+"""The HTTP server. It listens only on loopback, unless it has a token."""
 
 import logging
 import socket
@@ -11,7 +11,7 @@ from fgkg.domain.errors import FgkgError, InputError
 from fgkg.web.app import create_app
 from fgkg.web.guard import is_loopback
 
-SHORTEST_TOKEN = 16
+MIN_TOKEN_LENGTH = 16
 log = logging.getLogger(__name__)
 
 
@@ -44,7 +44,7 @@ class Server:
         self._uvicorn = uvicorn.Server(settings)
 
     def run(self) -> None:
-        """Until `stop`, Ctrl-C or SIGTERM."""
+        """Serves until `stop`, Ctrl-C or SIGTERM."""
         with self._socket:
             self._uvicorn.run([self._socket])
 
@@ -64,19 +64,18 @@ class Server:
 
 
 def check_exposure(host: str, token: str | None) -> None:
-    make_one = "`openssl rand -hex 24` makes one"
+    hint = "`openssl rand -hex 24` makes one"
     if token is None:
         if not is_loopback(host):
-            raise InputError(f"other machines could reach {host!r}, so set FGKG_TOKEN; {make_one}")
-    elif len(token) < SHORTEST_TOKEN or not all("!" <= character <= "~" for character in token):
-        raise InputError(f"a token is {SHORTEST_TOKEN} or more ASCII characters without spaces; {make_one}")
+            raise InputError(f"other machines could reach {host!r}, so set FGKG_TOKEN; {hint}")
+    elif len(token) < MIN_TOKEN_LENGTH or not all("!" <= character <= "~" for character in token):
+        raise InputError(f"a token is {MIN_TOKEN_LENGTH} or more ASCII characters without spaces; {hint}")
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
         raise InputError(f"cannot listen on {host}, port {port}: {cause}") from error

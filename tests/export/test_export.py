@@ -15,6 +15,7 @@ from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.photos import photo_id
 
+pytestmark = pytest.mark.models
 MASK = np.tri(400, 200, dtype=bool)
 
 

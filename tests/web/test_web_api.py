@@ -16,6 +16,7 @@ from fgkg.domain.ontology import ATTRIBUTES, GARMENTS
 from fgkg.graph.filtering import resolved
 from fgkg.ingest.uploads import upload_folder
 
+pytestmark = pytest.mark.models
 BAG = (EXAMPLES / "photos" / "brown-bag.jpg").read_bytes()
 
 
@@ -235,6 +236,7 @@ def test_clients_at_once_get_the_same_answer(http):
         assert len(set(pool.map(score, range(48)))) == 1
 
 
+@pytest.mark.slow
 def test_generated_requests_find_no_crash_and_no_answer_outside_the_schema(http, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [

@@ -64,6 +64,7 @@ def test_its_own_pages_and_links_to_them_work(http):
     assert "unsafe" not in page.headers["Content-Security-Policy"]
 
 
+@pytest.mark.slow
 def test_with_a_token_every_route_but_health_needs_it(client):
     with serving(client, token=TOKEN) as http:
         routes = [
@@ -119,6 +120,8 @@ def test_serve_refuses_unsafe_or_impossible_settings(run, monkeypatch):
         assert "in use" in run("serve", "--port", taken.getsockname()[1], exit_code=1).output
 
 
+@pytest.mark.models
+@pytest.mark.slow
 def test_serve_starts_on_loopback_and_stops_on_ctrl_c(client):
     command = [sys.executable, "-m", "fgkg", "serve", "--port", "0", "--collection", client.collection]
     environment = os.environ | {"FGKG_TOKEN": TOKEN}

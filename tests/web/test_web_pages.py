@@ -10,7 +10,11 @@ from playwright.sync_api import expect, sync_playwright
 from serving import EXAMPLES, MARKUP, TOKEN, fill, serving
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.models,
+    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH"),
+]
 expect.set_options(timeout=90_000)
 
 

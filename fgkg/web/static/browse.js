@@ -1,6 +1,6 @@
 import { get, remember } from "./api.js";
 import { card, grid, swatch } from "./cards.js";
-import { blank, button, counted, filePicker, h, loader, switcher, takeDrops, toast } from "./dom.js";
+import { emptyState, button, counted, filePicker, h, loader, switcher, takeDrops, toast } from "./dom.js";
 import { tray, upload } from "./uploads.js";
 
 const KINDS = { photo: "Photos", garment: "Garments", product: "Products" };
@@ -29,9 +29,9 @@ export function browse(query, { totals, read_only }) {
   }
 
   function nothing() {
-    if (isFiltered()) return blank("Nothing matches", "Take a filter off.");
-    if (state.kind === "product") return blank("No products yet", "Load a catalogue with ", h("code", {}, "fgkg ingest products.csv"));
-    return blank(`No ${state.kind}s yet`, "Drop photos here, or run ", h("code", {}, "fgkg ingest photos/"));
+    if (isFiltered()) return emptyState("Nothing matches", "Take a filter off.");
+    if (state.kind === "product") return emptyState("No products yet", "Load a catalogue with ", h("code", {}, "fgkg ingest products.csv"));
+    return emptyState(`No ${state.kind}s yet`, "Drop photos here, or run ", h("code", {}, "fgkg ingest photos/"));
   }
 
   function groups({ categories, colors, attributes }) {

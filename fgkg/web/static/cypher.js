@@ -1,6 +1,6 @@
 import { get, post } from "./api.js";
 import { card, grid } from "./cards.js";
-import { blank, button, counted, h, loader, put, switcher } from "./dom.js";
+import { emptyState, button, counted, h, loader, put, switcher } from "./dom.js";
 
 const FIRST = "MATCH (i:Image {collection: $collection})-[:SHOWS]->(g:Garment)\nRETURN g.id AS garment, g.category AS category, g.score AS score, i.path AS path\nLIMIT 24";
 // Never taken from the address: a link from another site must not run a query.
@@ -66,7 +66,7 @@ function parsed(text) {
 }
 
 function answer({ columns, rows, truncated, cards }) {
-  if (!rows.length) return blank("No rows", "The query matched nothing.");
+  if (!rows.length) return emptyState("No rows", "The query matched nothing.");
   const views = {
     table: () => h("div", { class: "table", tabindex: 0, role: "region", "aria-label": "Rows" },
       h("table", {},

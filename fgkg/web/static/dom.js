@@ -25,8 +25,8 @@ export const button = (label, onclick, properties = {}) => h("button", { type: "
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const problem = (error) => h("p", { class: "problem", role: "alert" }, error.message);
-export const blank = (title, ...text) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, text));
+export const errorBox = (error) => h("p", { class: "problem", role: "alert" }, error.message);
+export const emptyState = (title, ...text) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, text));
 
 /** A row of radio buttons. `options` maps each value to its label. */
 export function switcher(name, options, chosen, onchange) {
@@ -43,7 +43,7 @@ export function loader(element) {
   return async (make) => {
     const turn = ++latest;
     element.setAttribute("aria-busy", "true");
-    const content = await make().catch(problem);
+    const content = await make().catch(errorBox);
     if (turn !== latest) return;
     const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
     put(element, content).removeAttribute("aria-busy");

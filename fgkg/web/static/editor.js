@@ -1,20 +1,20 @@
 // The form that corrects one garment or part.
 
-import * as basket from "./basket.js";
-import { button, h, percent, problem, put } from "./dom.js";
+import * as collected from "./collected.js";
+import { button, h, percent, errorBox, put } from "./dom.js";
 
 export function editor(region, { isPart, scene, vocabulary, read_only, change, close }) {
   const { id } = region;
   const color = region.colors?.[0]?.name ?? "";
   const attributes = region.attributes.map(({ name }) => name);
-  const chances = region.category_probabilities ?? {};
-  const likely = Object.keys(chances).sort((one, other) => chances[other] - chances[one]);
+  const probabilities = region.category_probabilities ?? {};
+  const likely = Object.keys(probabilities).sort((one, other) => probabilities[other] - probabilities[one]);
   const categories = new Set([region.category, ...likely, ...(isPart ? vocabulary.parts : vocabulary.garments), ...vocabulary.own_terms]);
   const message = h("div");
 
   async function save(route, edit) {
     fields.disabled = true;
-    await change(route, { id, ...edit }).catch((error) => put(message, problem(error)));
+    await change(route, { id, ...edit }).catch((error) => put(message, errorBox(error)));
     fields.disabled = false;
   }
 
@@ -35,7 +35,7 @@ export function editor(region, { isPart, scene, vocabulary, read_only, change, c
   const fields = h("fieldset", { disabled: read_only, class: "stack" },
     h("div", { class: "fields" },
       h("label", {}, "Category", h("select", { name: "category" }, [...categories].map((value) =>
-        h("option", { value }, value, value in chances && ` (${percent(chances[value])})`)))),
+        h("option", { value }, value, value in probabilities && ` (${percent(probabilities[value])})`)))),
       !isPart && h("label", {}, "Colour", h("select", { name: "color" }, [...new Set([color, ...vocabulary.colors])].map((value) =>
         h("option", { value }, value)))),
       h("label", {}, "Add an attribute", h("input", { name: "add", list: "attributes", autocomplete: "off" }))),
@@ -50,5 +50,5 @@ export function editor(region, { isPart, scene, vocabulary, read_only, change, c
 
   return h("form", { class: "panel editor", "aria-label": `Correct the ${region.category}`, onsubmit },
     fields,
-    !isPart && button("Add to the outfit", () => basket.add({ ...region, kind: "garment", image_id: scene.id }), { class: "quiet" }));
+    !isPart && button("Add to the outfit", () => collected.add({ ...region, kind: "garment", image_id: scene.id }), { class: "quiet" }));
 }

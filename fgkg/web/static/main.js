@@ -1,5 +1,5 @@
 import { get } from "./api.js";
-import * as basket from "./basket.js";
+import * as collected from "./collected.js";
 import { browse } from "./browse.js";
 import { cypher } from "./cypher.js";
 import { h, loader } from "./dom.js";
@@ -22,7 +22,7 @@ async function route() {
   await show(async () => {
     const overview = await get("overview");
     showCollections(overview);
-    basket.open(overview.collection);
+    collected.open(overview.collection);
     return PAGES[name](new URLSearchParams(query), overview);
   });
 }
@@ -39,7 +39,7 @@ addEventListener("hashchange", async () => {
   (main.querySelector("[data-start]") ?? main).focus({ preventScroll: true });
 });
 
-// Or a file that misses its target would take the place of the app.
+// Without this, the browser would leave the app to show a file that is dropped beside its target.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }

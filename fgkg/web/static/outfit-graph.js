@@ -8,11 +8,11 @@ const [WIDTH, HEIGHT] = [400, 340];
 
 export function outfitGraph({ items, nodes, edges, weakest }) {
   const count = items.length;
-  const most = Math.max(...nodes.map(({ attention }) => attention));
+  const maxAttention = Math.max(...nodes.map(({ attention }) => attention));
   const largest = Math.min(40, 250 / count);
   const places = nodes.map(({ attention }, index) => {
     const angle = (2 * Math.PI * index) / count + (count === 2 ? Math.PI : count === 4 ? -0.75 * Math.PI : -Math.PI / 2);
-    const r = largest * (0.7 + (0.3 * attention) / most);
+    const r = largest * (0.7 + (0.3 * attention) / maxAttention);
     return { x: WIDTH / 2 + 140 * Math.cos(angle), y: HEIGHT / 2 + 100 * Math.sin(angle), r };
   });
 
@@ -39,10 +39,10 @@ export function outfitGraph({ items, nodes, edges, weakest }) {
       svg("text", { y: top + 14, class: "muted" }, `${role === "item" ? "" : `${role} · `}${percent(attention)}`));
   }
 
-  const spoken = nodes.map(({ role, attention }, index) => `${nameOf(items[index])}: ${role}, ${percent(attention)} of the attention`);
+  const screenReaderText = nodes.map(({ role, attention }, index) => `${nameOf(items[index])}: ${role}, ${percent(attention)} of the attention`);
   const hasKeys = nodes.some(({ role }) => role === "key");
   return h("figure", { class: "model-graph" },
-    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": spoken.join("; ") },
+    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": screenReaderText.join("; ") },
       edges.filter(({ source, target }) => source !== target).map(edge), nodes.map(node)),
     h("figcaption", { class: "muted" },
       "Percentages are the model’s attention; heavier lines carry more weight.",

@@ -1,7 +1,7 @@
 import { get, post, remember } from "./api.js";
-import * as basket from "./basket.js";
+import * as collected from "./collected.js";
 import { addButton, card, grid, nameOf } from "./cards.js";
-import { blank, button, h, loader, percent, put, svg, switcher } from "./dom.js";
+import { emptyState, button, h, loader, percent, put, svg, switcher } from "./dom.js";
 import { outfitGraph } from "./outfit-graph.js";
 
 const MODELS = { pairnet: "PairNet", ngnn: "NGNN", hypergraph: "Hypergraph" };
@@ -9,33 +9,33 @@ const MODELS = { pairnet: "PairNet", ngnn: "NGNN", hypergraph: "Hypergraph" };
 export function outfit(query, { totals }) {
   let model = Object.hasOwn(MODELS, query.get("model")) ? query.get("model") : "pairnet";
   const board = h("section", { "aria-label": "The outfit", tabindex: -1 });
-  const verdict = h("section", { class: "panel verdict", "aria-label": "Score", "aria-live": "polite" });
+  const scorePanel = h("section", { class: "panel score-panel", "aria-label": "Score", "aria-live": "polite" });
   const suggestions = h("section", { "aria-label": "Suggestions" });
-  const [showVerdict, showSuggestions] = [verdict, suggestions].map(loader);
+  const [showScore, showSuggestions] = [scorePanel, suggestions].map(loader);
   let turn = 0;
 
   function change(items) {
-    basket.set(items);
+    collected.set(items);
     refresh();
     board.focus({ preventScroll: true });
   }
 
   function drawBoard(weakest) {
     const tile = (item) => {
-      const marked = Boolean(weakest) && basket.same(item, weakest);
-      const others = basket.items.filter((other) => other !== item);
+      const marked = Boolean(weakest) && collected.same(item, weakest);
+      const others = collected.items.filter((other) => other !== item);
       const action = button("×", () => change(others), { class: "round", "aria-label": `Take ${nameOf(item)} out` });
       return card(item, { action, marked, badge: marked && "weakest" });
     };
-    put(board, basket.items.length ? grid(basket.items.map(tile), "small") : blank("Start a look", "Add items from below, or describe one."));
+    put(board, collected.items.length ? grid(collected.items.map(tile), "small") : emptyState("Start a look", "Add items from below, or describe one."));
   }
 
   function refresh() {
     const mine = ++turn;
-    const items = basket.items.map(({ kind, id }) => ({ [kind]: id }));
+    const items = collected.items.map(({ kind, id }) => ({ [kind]: id }));
     drawBoard();
-    showVerdict(async () => {
-      if (items.length < 2) return blank("No score yet", "An outfit needs two items.");
+    showScore(async () => {
+      if (items.length < 2) return emptyState("No score yet", "An outfit needs two items.");
       const scored = await post("compat", { items, model, explain: true });
       if (mine === turn) drawBoard(scored.explanation.items[scored.explanation.weakest]);
       return explained(scored, change);
@@ -43,7 +43,7 @@ export function outfit(query, { totals }) {
     showSuggestions(async () => {
       if (!items.length) return null;
       const found = await post("complete", { items, model, k: 10 });
-      const tile = (item) => card(item, { badge: percent(item.score), action: addButton(item, () => change(basket.items)) });
+      const tile = (item) => card(item, { badge: percent(item.score), action: addButton(item, () => change(collected.items)) });
       return found.length > 0 && [
         h("div", { class: "title" }, h("h2", {}, "Complete the look"), h("span", { class: "muted" }, "with the score that each would give")),
         grid(found.map(tile), "small"),
@@ -54,7 +54,7 @@ export function outfit(query, { totals }) {
   function describe(event) {
     event.preventDefault();
     const text = event.target.item.value.trim();
-    if (text) basket.add({ kind: "text", id: text, title: text });
+    if (text) collected.add({ kind: "text", id: text, title: text });
     event.target.reset();
     refresh();
   }
@@ -72,7 +72,7 @@ export function outfit(query, { totals }) {
         h("form", { class: "row", onsubmit: describe },
           h("input", { name: "item", class: "grow", "aria-label": "Describe an item", placeholder: "Describe an item: black leather jacket", autocomplete: "off" }),
           h("button", {}, "Add"))),
-      verdict,
+      scorePanel,
       h("div", { class: "stack" }, suggestions, picker(totals, refresh))));
 }
 
@@ -107,7 +107,7 @@ function picker(totals, added) {
     showList(async () => {
       const { cards } = await get("items", asked);
       const tiles = cards.map((item) => card(item, { action: addButton(item, added) }));
-      return tiles.length ? grid(tiles, "small") : blank("Nothing here", "Try other words, or add photos on the Browse page.");
+      return tiles.length ? grid(tiles, "small") : emptyState("Nothing here", "Try other words, or add photos on the Browse page.");
     });
   }
 

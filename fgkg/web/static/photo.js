@@ -1,7 +1,7 @@
 import { get, pageLink, pictureUrl, post, remember, remove } from "./api.js";
-import * as basket from "./basket.js";
-import { ink } from "./cards.js";
-import { blank, button, counted, h, put, svg, toast } from "./dom.js";
+import * as collected from "./collected.js";
+import { colorAt } from "./cards.js";
+import { emptyState, button, counted, h, put, svg, toast } from "./dom.js";
 import { editor } from "./editor.js";
 import { sceneGraph } from "./scene-graph.js";
 
@@ -10,7 +10,7 @@ let lastSeen;
 
 export async function photo(query, { read_only }) {
   const id = query.get("id") ?? lastSeen ?? (await get("items", { limit: 1 })).cards[0]?.id;
-  if (!id) return blank("No photos yet", "Add some on the ", h("a", { href: pageLink("browse") }, "Browse"), " page.");
+  if (!id) return emptyState("No photos yet", "Add some on the ", h("a", { href: pageLink("browse") }, "Browse"), " page.");
   const path = `photos/${encodeURIComponent(id)}`;
   lastSeen = null;
   let [scene, outlines, vocabulary] = await Promise.all([get(path), get(`${path}/outlines`), get("vocabulary")]);
@@ -27,7 +27,7 @@ export async function photo(query, { read_only }) {
     put(overlay, shapes(scene, outlines));
     const editorFor = (region, isPart) => editor(region, { isPart, scene, vocabulary, read_only, change, close: () => select(null) });
     put(graph,
-      scene.garments.length ? sceneGraph(scene, selected, editorFor) : blank("No garments", "None was found in this photo."),
+      scene.garments.length ? sceneGraph(scene, selected, editorFor) : emptyState("No garments", "None was found in this photo."),
       scene.rejected.length > 0 && h("p", { class: "row muted" }, "Marked as not there:",
         scene.rejected.map(({ id, category }) =>
           button(`Bring back ${category}`, () => change("edits/undo", { id }).catch(({ message }) => toast(message)), { disabled: read_only }))));
@@ -61,7 +61,7 @@ export async function photo(query, { read_only }) {
     if (!confirm(`Remove ${name} and its corrections from the graph? An uploaded file is deleted too.`)) return;
     try {
       await remove(path);
-      basket.set(basket.items.filter((item) => item.kind !== "garment" || item.image_id !== id));
+      collected.set(collected.items.filter((item) => item.kind !== "garment" || item.image_id !== id));
       lastSeen = null;
       location.hash = pageLink("browse");
     } catch (error) {
@@ -71,7 +71,7 @@ export async function photo(query, { read_only }) {
 
   function scoreOutfit() {
     const worn = scene.garments.filter((garment) => scene.outfits[0]?.includes(garment.id));
-    basket.set(worn.map((garment) => ({ ...garment, kind: "garment", image_id: id })));
+    collected.set(worn.map((garment) => ({ ...garment, kind: "garment", image_id: id })));
     location.hash = pageLink("outfit");
   }
 
@@ -105,8 +105,8 @@ export async function photo(query, { read_only }) {
 /** Large garments first, so that small ones stay on top and can be pointed at. */
 function shapes(scene, outlines) {
   const area = ({ box: [left, top, right, bottom] }) => (right - left) * (bottom - top);
-  const inked = scene.garments.map((garment, index) => ({ ...garment, style: { "--ink": ink(index) } }));
-  inked.sort((one, other) => area(other) - area(one));
+  const styled = scene.garments.map((garment, index) => ({ ...garment, style: { "--color": colorAt(index) } }));
+  styled.sort((one, other) => area(other) - area(one));
   const shape = (region, kind, { id, style }) => {
     const [left, top, right, bottom] = region.box;
     const rings = outlines[region.id]?.length ? outlines[region.id] : [[[left, top], [right, top], [right, bottom], [left, bottom]]];
@@ -115,9 +115,9 @@ function shapes(scene, outlines) {
   };
   const radius = Math.max(scene.width, scene.height) / 160;
   return [
-    inked.map((garment) => shape(garment, "mask", garment)),
-    inked.map((garment) => garment.parts.map((part) => shape(part, "part", garment))),
-    inked.map(({ id, style, landmarks }) => landmarks.map(({ name, x, y }) =>
+    styled.map((garment) => shape(garment, "mask", garment)),
+    styled.map((garment) => garment.parts.map((part) => shape(part, "part", garment))),
+    styled.map(({ id, style, landmarks }) => landmarks.map(({ name, x, y }) =>
       svg("circle", { cx: x, cy: y, r: radius, class: "landmark", style, "data-region": id }, svg("title", {}, name)))),
   ];
 }

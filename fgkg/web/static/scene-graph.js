@@ -1,10 +1,10 @@
 // A photo's scene graph. The browser lays the nodes out, and the edges are drawn between where they land.
 
-import { ink, swatch } from "./cards.js";
+import { colorAt, swatch } from "./cards.js";
 import { h, percent, put, svg } from "./dom.js";
 
 const LANE = 15;
-const MOST_LANES = 6;
+const MAX_LANES = 6;
 
 export function sceneGraph(scene, selected, editorFor) {
   const nodes = new Map();
@@ -13,10 +13,10 @@ export function sceneGraph(scene, selected, editorFor) {
   const categoryOf = (id) => scene.garments.find((garment) => garment.id === id).category;
 
   function row(garment, index) {
-    const style = { "--ink": ink(index) };
-    const sureness = garment.source === "predicted" ? percent(garment.score) : garment.source;
+    const style = { "--color": colorAt(index) };
+    const confidence = garment.source === "predicted" ? percent(garment.score) : garment.source;
     const node = h("button", { type: "button", class: "node", "data-region": garment.id, "aria-expanded": `${selected === garment.id}` },
-      h("strong", {}, garment.category), h("small", {}, sureness));
+      h("strong", {}, garment.category), h("small", {}, confidence));
     nodes.set(garment.id, node);
     const leaves = Object.entries({
       colour: garment.colors.map((color) => leaf(color, swatch(color), color.name, h("small", {}, percent(color.share)))),
@@ -26,15 +26,15 @@ export function sceneGraph(scene, selected, editorFor) {
           part.category, part.attributes.length > 0 && h("small", {}, part.attributes.map(({ name }) => name).join(", ")))),
     }).filter(([, chips]) => chips.length).map(([label, chips]) => h("div", { class: "branch" }, h("small", {}, label), h("div", {}, chips)));
     branches.push(...leaves.map((branch) => ({ node, end: branch.firstChild, style })));
-    const spoken = scene.relations.filter(({ subject }) => subject === garment.id).map((link) => `${link.predicate} ${categoryOf(link.object)}`);
+    const screenReaderText = scene.relations.filter(({ subject }) => subject === garment.id).map((link) => `${link.predicate} ${categoryOf(link.object)}`);
     const edited = [garment, ...garment.parts].find(({ id }) => id === selected);
     return h("li", { style },
-      node, h("span", { class: "unseen" }, spoken.join(", ")), h("div", { class: "branches" }, leaves),
+      node, h("span", { class: "unseen" }, screenReaderText.join(", ")), h("div", { class: "branches" }, leaves),
       edited && editorFor(edited, edited !== garment));
   }
 
   const links = inLanes(scene);
-  const lanes = Math.min(MOST_LANES, 1 + Math.max(-1, ...links.map(({ lane }) => lane)));
+  const lanes = Math.min(MAX_LANES, 1 + Math.max(-1, ...links.map(({ lane }) => lane)));
   const element = h("div", { class: "scene", style: { "--gutter": `${lanes ? 16 + LANE * lanes : 0}px` } },
     edges, h("ul", {}, scene.garments.map(row)));
 
@@ -52,11 +52,11 @@ export function sceneGraph(scene, selected, editorFor) {
     const relation = ({ subject, object, predicate, lane, from: start, to: end }) => {
       const [from, to] = [place(nodes.get(subject)), place(nodes.get(object))];
       const down = Math.sign(end - start);
-      const x = from.left - 22 - LANE * (lane % MOST_LANES);
+      const x = from.left - 22 - LANE * (lane % MAX_LANES);
       const spread = down * Math.max(0, 16 - 8 * lane);
       const [y1, y2] = [from.y + spread, to.y - spread];
       const d = `M${from.left},${y1}H${x + 8}q-8,0 -8,${8 * down}V${y2 - 8 * down}q0,${8 * down} 8,${8 * down}H${to.left - 2}m-5,-4l5,4l-5,4`;
-      return svg("g", { class: `relation ${predicate}`, style: { "--ink": ink(start) } },
+      return svg("g", { class: `relation ${predicate}`, style: { "--color": colorAt(start) } },
         svg("path", { d }),
         svg("text", { transform: `translate(${x},${(y1 + y2) / 2}) rotate(-90)` }, predicate));
     };

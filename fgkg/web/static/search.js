@@ -1,6 +1,6 @@
 import { get, pictureUrl, post, postForm, remember } from "./api.js";
-import { card, grid, ink, swatch } from "./cards.js";
-import { blank, button, counted, filePicker, h, loader, percent, svg, takeDrops } from "./dom.js";
+import { card, grid, colorAt, swatch } from "./cards.js";
+import { emptyState, button, counted, filePicker, h, loader, percent, svg, takeDrops } from "./dom.js";
 
 const EXAMPLES = ["black coat over a floral dress", "striped top and blue jeans", "coat with pockets", "brown bag"];
 const HITS = 36;
@@ -50,9 +50,9 @@ export async function search(query, { totals }) {
 }
 
 function answer({ understood, graph, other_words, hits }, picture) {
-  const inks = new Map(graph.objects.map(({ id }, index) => [id, { "--ink": ink(index) }]));
+  const styles = new Map(graph.objects.map(({ id }, index) => [id, { "--color": colorAt(index) }]));
   const named = new Map(graph.objects.map(({ id, category }) => [id, category.join(" or ") || "garment"]));
-  const object = (wanted) => h("span", { class: "chip wanted", style: inks.get(wanted.id) },
+  const object = (wanted) => h("span", { class: "chip wanted", style: styles.get(wanted.id) },
     [...wanted.color, ...wanted.all_colors].map((name) => swatch({ name })),
     h("strong", {}, wanted.absent && "no ", named.get(wanted.id)),
     [...wanted.color, ...wanted.all_colors, ...wanted.attributes, ...[...wanted.not_colors, ...wanted.not_attributes].map((name) => `not ${name}`)].join(", "));
@@ -67,19 +67,19 @@ function answer({ understood, graph, other_words, hits }, picture) {
           graph.objects.map(object), graph.relations.map(relation),
           other_words.length > 0 && h("span", { class: "chip" }, h("em", {}, "by look"), other_words.join(", ")))),
       h("span", { class: "muted end" }, counted(hits.length, "result"))),
-    hits.length ? grid(hits.map((hit) => hitCard(hit, inks, named))) : blank("Nothing matches", "Try fewer words, or take a filter off."),
+    hits.length ? grid(hits.map((hit) => hitCard(hit, styles, named))) : emptyState("Nothing matches", "Try fewer words, or take a filter off."),
   ];
 }
 
-function hitCard(hit, inks, named) {
+function hitCard(hit, styles, named) {
   const { image, width, height, matches } = hit;
   const box = ({ box: [left, top, right, bottom], object }) =>
-    svg("rect", { x: left, y: top, width: right - left, height: bottom - top, rx: width / 80, style: inks.get(object) ?? {} });
+    svg("rect", { x: left, y: top, width: right - left, height: bottom - top, rx: width / 80, style: styles.get(object) ?? {} });
   const picture = image && svg("svg", { viewBox: `0 0 ${width} ${height}`, class: "boxes", "aria-hidden": "true" },
     svg("image", { href: pictureUrl(image, 480), width, height }), matches.filter((match) => match.box).map(box));
   const line = (label, score, style = {}) => h("li", { style }, h("span", {}, label), h("span", {}, percent(score)));
   const more = h("ul", { class: "matches" },
-    matches.map(({ object, wanted, score }) => line(wanted, score, inks.get(object))),
+    matches.map(({ object, wanted, score }) => line(wanted, score, styles.get(object))),
     hit.relations.filter(({ predicate }) => predicate !== "has_part")
       .map(({ subject, predicate, object, score }) => line(`${named.get(subject)} ${predicate} ${named.get(object)}`, score)),
     Object.entries(hit.similarities).map(([name, cosine]) => line(name === "embedding" ? "look" : name, cosine)));

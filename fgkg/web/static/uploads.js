@@ -4,7 +4,7 @@ import { pageLink, pictureUrl, postForm } from "./api.js";
 import { button, counted, h, put } from "./dom.js";
 
 const AT_ONCE = 4;
-const MOST_BYTES = 99e6;
+const MAX_BYTES = 99e6;
 const THUMBNAILS = 12;
 
 const waiting = [];
@@ -40,13 +40,13 @@ function record({ name, scene, error }) {
 
 function nextBatch() {
   const batch = [waiting.shift()];
-  const fits = (file) => batch.reduce((bytes, { size }) => bytes + size, file.size) <= MOST_BYTES;
+  const fits = (file) => batch.reduce((bytes, { size }) => bytes + size, file.size) <= MAX_BYTES;
   while (batch.length < AT_ONCE && waiting.length && fits(waiting[0])) batch.push(waiting.shift());
   return batch;
 }
 
 async function send(photos) {
-  if (photos[0].size > MOST_BYTES) throw new Error(`over ${MOST_BYTES / 1e6} MB`);
+  if (photos[0].size > MAX_BYTES) throw new Error(`over ${MAX_BYTES / 1e6} MB`);
   // A dropped folder looks like a file, and cannot be read.
   await photos[0].slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error("not a file that can be read")));
   return postForm("photos", { photos });

@@ -1,34 +1,33 @@
+"""`fgkg show`: a photo's scene graph as a tree, as rows or as a picture."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from fgkg.cli.groups import main
 from fgkg.cli.options import NEW_FILE, format_option, with_client
 from fgkg.cli.output import note, print_rows, printable
+from fgkg.client import Client
 
 if TYPE_CHECKING:
-    from fgkg.client import Client
     from fgkg.domain.scene import Garment, Region, SceneGraph
 
-Branch = tuple[str, list["Branch"]]
 
-
-@click.command()
+@main.command()
 @click.argument("image")
 @click.option("--out", type=NEW_FILE, help="Draw the scene graph on the photo, into this file.")
 @format_option
 @with_client()
-def command(client: "Client", image: str, out: Path | None, output_format: str) -> None:
+def show(client: Client, image: str, out: Path | None, output_format: str) -> None:
     """Show a photo's scene graph, given its path or id.
 
     Example: fgkg show photos/street.jpg --out street.png
     """
     scene = client.show(image, out)
     if output_format == "table":
-        click.echo(printable(f"{scene.path}  {scene.width} x {scene.height}  {scene.id[:16]}"))
-        for line in _lines(_branches(scene)):
-            click.echo(printable(line))
+        _print_tree(scene)
     elif output_format == "csv":
         print_rows(_flat_rows(scene), output_format)
     else:
@@ -38,47 +37,41 @@ def command(client: "Client", image: str, out: Path | None, output_format: str) 
         note(f"Drew {out}")
 
 
-def _branches(scene: "SceneGraph") -> list[Branch]:
-    garments = {garment.id: _garment(scene, garment) for garment in scene.garments}
-    people: list[Branch] = [
-        (f"outfit {number}", [garments[member] for member in outfit])
-        for number, outfit in enumerate(scene.outfits, 1)
-    ]
-    worn = {member for outfit in scene.outfits for member in outfit}
-    return people + [branch for id, branch in garments.items() if id not in worn] or [("no garments", [])]
+def _print_tree(scene: "SceneGraph") -> None:
+    from rich.console import Console
+    from rich.tree import Tree
+
+    tree = Tree(printable(f"{scene.path}  {scene.width} x {scene.height}  {scene.id[:16]}"))
+    outfits = [(tree.add(f"outfit {number}"), ids) for number, ids in enumerate(scene.outfits, 1)]
+    for garment in scene.garments:
+        parent = next((outfit for outfit, ids in outfits if garment.id in ids), tree)
+        branch = parent.add(printable(_title(garment)))
+        for line in _facts(scene, garment):
+            branch.add(printable(line))
+    if not scene.garments:
+        tree.add("no garments")
+    Console(width=10_000, markup=False, emoji=False).print(tree)  # wide, so that no id or path is cut
 
 
-def _garment(scene: "SceneGraph", garment: "Garment") -> Branch:
+def _facts(scene: "SceneGraph", garment: "Garment") -> list[str]:
     categories = {other.id: other.category for other in scene.garments}
+    links = [link for link in scene.relations if link.subject == garment.id]
     facts = {
         "colours": [f"{color.name} {color.share:.0%} {color.hex or ''}".strip() for color in garment.colors],
         "attributes": [attribute.name for attribute in garment.attributes],
-        **{
-            predicate: [
-                categories[link.object]
-                for link in scene.relations
-                if (link.subject, link.predicate) == (garment.id, predicate)
-            ]
-            for predicate in ("over", "above")
-        },
+        "over": [categories[link.object] for link in links if link.predicate == "over"],
+        "above": [categories[link.object] for link in links if link.predicate == "above"],
         "landmarks": [f"{point.name} ({point.x:.0f}, {point.y:.0f})" for point in garment.landmarks],
     }
     lines = [f"{name}: {', '.join(values)}" for name, values in facts.items() if values]
     for part in garment.parts:
         lines.append(f"{_title(part)}  {', '.join(attribute.name for attribute in part.attributes)}".strip())
-    return _title(garment), [(line, []) for line in lines]
+    return lines
 
 
 def _title(region: "Region") -> str:
-    sureness = f"{region.score:.2f}" if region.source == "predicted" else f"({region.source})"
-    return f"{region.category} {sureness}  {region.id}"
-
-
-def _lines(branches: list[Branch], indent: str = "") -> Iterator[str]:
-    for number, (title, children) in enumerate(branches, 1):
-        last = number == len(branches)
-        yield f"{indent}{'└── ' if last else '├── '}{title}"
-        yield from _lines(children, indent + ("    " if last else "│   "))
+    confidence = f"{region.score:.2f}" if region.source == "predicted" else f"({region.source})"
+    return f"{region.category} {confidence}  {region.id}"
 
 
 def _flat_rows(scene: "SceneGraph") -> Iterator[dict[str, object]]:

@@ -1,14 +1,15 @@
+"""`fgkg query`."""
+
 import json
 import sys
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+from fgkg.cli.groups import main
 from fgkg.cli.options import format_option, with_client
 from fgkg.cli.output import note, print_rows
-
-if TYPE_CHECKING:
-    from fgkg.client import Client
+from fgkg.client import Client
 
 
 def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -17,7 +18,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     return dict(value.split("=", 1) for value in values)
 
 
-@click.command()
+@main.command()
 @click.argument("cypher", required=False, metavar="[CYPHER|NAME]")
 @click.option(
     "--param",
@@ -29,19 +30,11 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     help="A value for $NAME: JSON if it parses, else text.",
 )
 @click.option("--write", is_flag=True, help="Let the query change the graph.")
-@click.option("--timeout", type=float, default=30, show_default=True, help="Seconds that it may take.")
+@click.option("--timeout", type=float, default=30, help="Seconds that it may take.")
 @click.option("--list", "list_names", is_flag=True, help="List the named queries, or print the one named.")
 @format_option
 @with_client()
-def command(
-    client: "Client",
-    cypher: str | None,
-    parameters: dict[str, str],
-    write: bool,
-    timeout: float,
-    list_names: bool,
-    output_format: str,
-) -> None:
+def query(client: Client, cypher: str | None, list_names: bool, output_format: str, **options: Any) -> None:
     """Run read-only Cypher, or a named query.
 
     Example: fgkg query with-part -p category=coat -p color=black -p part=pocket
@@ -56,8 +49,9 @@ def command(
     named = find_named_query(cypher.strip())
     if list_names:
         return click.echo(named.cypher if named else cypher, nl=False)
+    parameters = options.pop("parameters")
     values = parameters if named else {name: parse_value(text) for name, text in parameters.items()}
-    result = client.query(cypher, values, write=write, timeout=timeout)
+    result = client.query(cypher, values, **options)
     if result.columns or output_format == "json":
         print_rows(result, output_format, result.columns)
     for change, count in result.changes.items():
@@ -65,16 +59,10 @@ def command(
     return None
 
 
-def _list_names(client: "Client", output_format: str) -> None:
-    rows = (
-        {
-            "name": query.name,
-            "description": query.description,
-            "parameters": [
-                *query.required,
-                *(f"{key}={json.dumps(value)}" for key, value in query.defaults.items()),
-            ],
-        }
-        for query in client.named_queries()
-    )
+def _list_names(client: Client, output_format: str) -> None:
+    rows = []
+    for named in client.named_queries():
+        optional = [f"{name}={json.dumps(value)}" for name, value in named.defaults.items()]
+        parameters = [*named.required, *optional]
+        rows.append({"name": named.name, "description": named.description, "parameters": parameters})
     print_rows(rows, output_format)

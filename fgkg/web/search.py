@@ -2,59 +2,40 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from fgkg.browse.cards import Card
 from fgkg.graph.named_queries import NamedQuery
 from fgkg.readers.photos import decode_photo
-from fgkg.search.hits import Hit, SearchResult
+from fgkg.search.hits import SearchResult
 from fgkg.search.query_graph import QueryGraph
-from fgkg.web.inputs import (
-    IMAGE_ID,
-    MAX_UPLOAD_BYTES,
-    READS_PHOTOS,
-    Body,
-    InCollection,
-    Price,
-    Words,
-    name_of,
-)
-from fgkg.web.photos import found
+from fgkg.web import inputs
+from fgkg.web.inputs import MAX_UPLOAD_BYTES, READS_PHOTOS, Body, InCollection, Words, found
 
 router = APIRouter()
 
 
-class Limits(BaseModel):
+class SearchOptions(inputs.ItemFilters):
     k: int = Field(24, ge=1, le=500)
-    category: Words = []
-    color: Words = []
-    attribute: Words = []
-    min_price: Price | None = None
-    max_price: Price | None = None
+    color: Words = Field([])
+    attribute: Words = Field([])
     in_stock: bool | None = None
 
 
-class Search(Body, Limits):
+class Search(Body, SearchOptions):
     """Takes one of `text`, `graph` and `like`, or filters alone."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": "black coat over a floral dress"}]})
 
     text: str | None = None
     graph: QueryGraph | None = None
-    like: str | None = Field(None, pattern=IMAGE_ID)
+    like: str | None = Field(None, pattern=inputs.IMAGE_ID)
     """The id of a stored photo."""
 
 
-class PhotoSearch(Limits):
+class PhotoSearch(SearchOptions):
     photo: UploadFile
-
-
-class Results(BaseModel):
-    understood: str
-    graph: QueryGraph
-    other_words: list[str]
-    hits: list[Hit]
 
 
 class Query(Body):
@@ -77,20 +58,18 @@ class Rows(BaseModel):
 
 
 @router.post("/search", tags=["search"])
-def search(client: InCollection, search: Search) -> Results:
+def search(client: InCollection, search: Search) -> SearchResult:
     """The best photos and products for a sentence, a query graph or a stored photo."""
     image = found(client.scene(search.like, embeddings=True)) if search.like else None
-    limits = search.model_dump(include=set(Limits.model_fields))
-    return _found(client.search(search.text, graph=search.graph, image=image, **limits))
+    options = search.model_dump(include=set(SearchOptions.model_fields))
+    return client.search(search.text, graph=search.graph, image=image, **options)
 
 
 @router.post("/search/photo", tags=["search"], dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
-def search_by_photo(
-    client: InCollection, search: Annotated[PhotoSearch, Form(media_type="multipart/form-data")]
-) -> Results:
+def search_by_photo(client: InCollection, search: Annotated[PhotoSearch, inputs.MULTIPART]) -> SearchResult:
     """Similar looks; with a category, the items most like that one in the photo. The photo is not kept."""
-    photo = decode_photo(search.photo.file.read(), name_of(search.photo))
-    return _found(client.search(image=photo, **search.model_dump(exclude={"photo"})))
+    photo = decode_photo(search.photo.file.read(), inputs.name_of(search.photo))
+    return client.search(image=photo, **search.model_dump(exclude={"photo"}))
 
 
 @router.get("/queries", tags=["cypher"])
@@ -106,7 +85,3 @@ def query(client: InCollection, query: Query) -> Rows:
     rows = result[: query.max_rows]
     cards = client.cards_for(rows) if query.cards else []
     return Rows(columns=result.columns, rows=rows, truncated=len(result) > len(rows), cards=cards)
-
-
-def _found(result: SearchResult) -> Results:
-    return Results.model_validate(result, from_attributes=True)

@@ -1,0 +1,153 @@
+"""`compat`, `complete`, `train compat` and `eval compat`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fgkg.cli import options
+from fgkg.cli.groups import evaluate, main, train
+from fgkg.cli.options import EXISTING_FILE, POSITIVE, VISION, format_option, with_client
+from fgkg.cli.output import print_figures, print_rows, progress
+from fgkg.client import Client
+
+if TYPE_CHECKING:
+    from fgkg.outfits.results import OutfitScore
+
+MODALITIES = click.Choice(["visual", "text", "multimodal"])
+NEGATIVES = click.Choice(["same-type", "any-category"])
+_SUGGESTION_COLUMNS = ["outfit", "id", "category", "score", "title", "price", "reason"]
+
+model_option = click.option(
+    "--model", default="pairnet", help="pairnet, ngnn, hypergraph, or a file from `fgkg train compat`."
+)
+picture_option = options.picture_option(help="Draw the first 20 outfits in this picture.")
+match_option = click.option(
+    "--match",
+    multiple=True,
+    default=["category"],
+    metavar="PROPERTY",
+    help="What a same-type negative shares with the item that it replaces; repeat for several.",
+)
+
+
+@main.command()
+@click.argument("file", type=EXISTING_FILE)
+@model_option
+@click.option("--explain", is_flag=True, help="Name the weakest item and the best swap for it.")
+@picture_option
+@format_option
+@with_client(*VISION)
+def compat(
+    client: Client, file: Path, model: str, explain: bool, out: Path | None, output_format: str
+) -> None:
+    """Score outfits from 0 to 1: a JSON or JSON Lines file of them, or a photo of a dressed person.
+
+    Example: fgkg compat outfit.json --explain
+    """
+    scores = client.compat(file, model=model, explain=explain or out is not None)
+    columns = ["outfit", "score", *(["weakest", "swap", "swap_score"] if explain else []), "reason"]
+    print_rows((_score_row(score, explain) for score in scores), output_format, columns)
+    if out:
+        client.draw_scores(scores).save(out)
+
+
+def _score_row(scored: "OutfitScore", explain: bool) -> dict[str, Any]:
+    row: dict[str, Any] = {"outfit": scored.outfit, "score": scored.score, "reason": scored.reason}
+    if explain and (explanation := scored.explanation):
+        swap = explanation.swap
+        row["weakest"] = explanation.items[explanation.weakest].label
+        row["swap"], row["swap_score"] = (swap.id, swap.score) if swap else (None, None)
+        row["explanation"] = explanation.model_dump(mode="json")
+    return row
+
+
+@main.command()
+@click.argument("file", type=EXISTING_FILE, required=False)
+@click.option("--all", "everything", is_flag=True, help="Complete every product of the collection alone.")
+@options.k_option(help="How many per outfit.")
+@options.filter_options
+@click.option("--in-stock/--any-stock", default=True, help="Whether sold-out products are left out.")
+@click.option("--exclude", multiple=True, metavar="ID", help="Never this item; repeat for several.")
+@click.option(
+    "--among",
+    type=click.Choice(["products", "garments"]),
+    help="What to suggest.  [default: products, if the collection has any]",
+)
+@model_option
+@picture_option
+@format_option
+@with_client(*VISION)
+def complete(
+    client: Client, file: Path | None, everything: bool, out: Path | None, output_format: str, **request: Any
+) -> None:
+    """Suggest the best stored items for the slots that an outfit lacks.
+
+    Example: fgkg complete outfit.json -k 5 --max-price 80 --out look.png
+    """
+    if everything == (file is not None):
+        raise click.UsageError("give either FILE or --all")
+    request["in_stock"] = request["in_stock"] or None  # False would ask for the sold-out alone
+    if file is None:
+        if out:
+            raise click.UsageError("--out draws the outfits of a FILE, not --all")
+        with progress() as report:
+            print_rows(client.complete_all(report=report, **request), output_format, _SUGGESTION_COLUMNS)
+        return
+    suggestions = client.complete(file, **request)
+    print_rows(suggestions, output_format, _SUGGESTION_COLUMNS)
+    if out:
+        client.draw_suggestions(file, suggestions).save(out)
+
+
+@train.command("compat")
+@options.weights_out_option
+@click.option("--model", type=click.Choice(["pairnet", "ngnn", "hypergraph"]), default="pairnet")
+@click.option("--modality", type=MODALITIES, default="multimodal")
+@click.option("--negatives", type=NEGATIVES, default="same-type")
+@match_option
+@click.option(
+    "--from",
+    "collections",
+    multiple=True,
+    metavar="COLLECTION",
+    help="Train on this collection in the place of --collection; repeat for several.",
+)
+@click.option(
+    "--validation",
+    type=click.FloatRange(0, 0.5, min_open=True),
+    default=0.1,
+    help="The share of outfits held out, where a collection has no `valid` ones.",
+)
+@click.option("--epochs", type=POSITIVE, default=40, help="At most.")
+@options.seed_option
+@format_option
+@with_client("device")
+def train_compat(client: Client, **recipe: Any) -> None:
+    """Fit an outfit model to a collection's training outfits, and print its validation figures.
+
+    Example: fgkg train compat --collection shop --out shop.safetensors
+    """
+    print_figures(client.train_compat, **recipe)
+
+
+@evaluate.command("compat")
+@click.argument("files", nargs=-1, type=EXISTING_FILE)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    help="A model's name or file; repeat for several.  [default: the three shipped]",
+)
+@click.option("--modality", type=MODALITIES, default="multimodal", help="Hide the titles or the photos.")
+@click.option("--negatives", type=NEGATIVES, help="Draw new negatives for the files' real outfits.")
+@match_option
+@options.seed_option
+@format_option
+@with_client("device")
+def eval_compat(client: Client, files: tuple[Path, ...], output_format: str, **settings: Any) -> None:
+    """Measure outfit models and baselines on files of questions, or else on the collection's test outfits.
+
+    Example: fgkg eval compat fitb.jsonl compat.jsonl --collection shop
+    """
+    print_rows(client.eval_compat(*files, **settings), output_format)

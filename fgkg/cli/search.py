@@ -1,0 +1,101 @@
+"""`search`, `train relations` and `eval search`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fgkg.cli import options
+from fgkg.cli.groups import evaluate, main, train
+from fgkg.cli.options import EXISTING_FILE, EXISTING_PATH, VISION, format_option, with_client
+from fgkg.cli.output import note, print_figures, print_rows
+from fgkg.client import Client
+
+_FILTERS = ("category", "color", "attribute", "min_price", "max_price", "in_stock")
+mixtures_option = click.option("--mixtures", type=EXISTING_FILE, help="A file from `fgkg train relations`.")
+
+
+def _weights(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, _, value in (pair.partition("=") for pair in pairs)}
+    except ValueError as error:
+        raise click.BadParameter("give a name and a number, such as colors=0.5") from error
+
+
+@main.command()
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option("--graph", type=EXISTING_FILE, help="A scene-graph query, in JSON.")
+@click.option(
+    "--image", type=EXISTING_FILE, help="A photo to find looks like; with --category, that garment of it."
+)
+@options.k_option(help="How many hits.")
+@options.filter_options
+@click.option("--color", "--colour", multiple=True, help="Only this colour; repeat for any of several.")
+@click.option("--attribute", multiple=True, help="Only with this attribute; repeat for all of several.")
+@click.option("--in-stock/--out-of-stock", default=None, help="Only products in stock, or only the others.")
+@click.option(
+    "--weight",
+    "weights",
+    multiple=True,
+    callback=_weights,
+    metavar="NAME=NUMBER",
+    help="For --image: embedding, objects, hierarchy, attributes or colors.",
+)
+@mixtures_option
+@options.picture_option(help="Draw the hits and what matched in this picture.")
+@click.option("--reindex", is_flag=True, help="First bring search up to date with changes made in Cypher.")
+@format_option
+@with_client(*VISION)
+def search(
+    client: Client, words: tuple[str, ...], out: Path | None, reindex: bool, output_format: str, **query: Any
+) -> None:
+    """Find photos and products by a sentence, a scene graph or a photo.
+
+    Example: fgkg search "black jacket over a floral dress" --out results.png
+    """
+    given = sum(map(bool, (words, query["graph"], query["image"])))
+    asked = given or any(query[name] not in (None, ()) for name in _FILTERS)
+    if given > 1 or not (asked or reindex):
+        raise click.UsageError("give one of TEXT, --graph and --image")
+    if reindex:
+        note(f"Indexed {client.reindex():,} photos and products.")
+    if not asked:
+        return
+    result = client.search(" ".join(words) if words else None, **query)
+    note(f"Understood: {result.understood}")
+    products = ["id", "title", "price"] if any(hit.kind == "product" for hit in result) else []
+    print_rows(result, output_format, ["score", *products, "path", "matched"])
+    if out:
+        result.draw().save(out)
+
+
+@train.command("relations")
+@click.argument("annotations", type=EXISTING_FILE, required=False)
+@options.weights_out_option
+@options.seed_option
+@format_option
+@with_client()
+def train_relations(client: Client, output_format: str, **arguments: Any) -> None:
+    """Fit search's relation mixtures to COCO boxes, or else to the collection's photos.
+
+    Example: fgkg train relations fashionpedia/train.json --out relations.safetensors
+    """
+    print_rows(client.train_relations(**arguments), output_format)
+
+
+@evaluate.command("search")
+@click.argument("data", type=EXISTING_PATH)
+@options.split_option(help="CCP's part. Of a COCO file, validation is every eighth photo.")
+@click.option(
+    "--labels", type=EXISTING_FILE, help="The label maps for CCP and H&M.  [default: labels.json beside DATA]"
+)
+@mixtures_option
+@click.option("--collection", help="Where to ingest the photos.  [default: one for this data set alone]")
+@format_option
+@with_client(*VISION, collection=False)
+def eval_search(client: Client, **arguments: Any) -> None:
+    """Measure search on a COCO file, a CCP folder or an H&M table, beside embedding search.
+
+    Example: fgkg eval search fashionpedia/test.json
+    """
+    print_figures(client.eval_search, **arguments)

@@ -1,0 +1,147 @@
+"""`train` and `eval` for the detector, the tagger, the encoder and the landmark model."""
+
+from typing import Any
+
+import click
+
+from fgkg.cli import options
+from fgkg.cli.groups import evaluate, train
+from fgkg.cli.options import EXISTING_FILE, EXISTING_FOLDER, EXISTING_PATH, POSITIVE, with_client
+from fgkg.cli.output import note, print_figures
+from fgkg.client import Client
+
+evaluation_options = options.stacked(
+    click.option("--predictions", type=options.NEW_FILE, help="Keep the predictions here, and reuse them."),
+    options.format_option,
+    with_client(*options.VISION, collection=False),
+)
+
+
+@train.command("detector")
+@click.argument("sources", type=EXISTING_PATH, nargs=-1)
+@click.option("--fresh", is_flag=True, help="Start from the pretrained backbone, not a trained detector.")
+@click.option("--steps", type=POSITIVE, default=6000)
+@click.option("--batch-size", type=POSITIVE, default=4, help="24 suits a large GPU.")
+@options.seed_option
+@click.option("--most-products", type=POSITIVE, default=2000, help="Per catalogue.")
+@options.weights_out_option
+@with_client("device", "detector")
+def train_detector(client: Client, **arguments: Any) -> None:
+    """Train on COCO files, catalogues or CCP; with no source, on the collection.
+
+    Example: fgkg train detector labels.json --out shop.safetensors
+    """
+    note(f"Wrote {client.train_detector(**arguments)}")
+
+
+@train.command("attributes")
+@click.argument("sources", type=EXISTING_PATH, nargs=-1)
+@click.option("--fresh", is_flag=True, help="Start from zero-shot, not from trained heads.")
+@click.option("--most", type=POSITIVE, default=10_000, help="Photos per catalogue.")
+@options.weights_out_option
+@with_client("device", "runtime", "detector", "attributes")
+def train_attributes(client: Client, **arguments: Any) -> None:
+    """Train on COCO files, catalogues or Stanford's set; with no source, on the collection.
+
+    Example: fgkg train attributes products.csv --out tags.safetensors
+    """
+    note(f"Wrote {client.train_attributes(**arguments)}")
+
+
+@train.command("encoder")
+@click.argument("photos", type=EXISTING_FILE, nargs=-1, required=True)
+@options.weights_out_option
+@with_client(collection=False)
+def train_encoder(client: Client, **arguments: Any) -> None:
+    """Calibrate the image encoder's int8 form on a dozen varied photos.
+
+    Example: fgkg train encoder photos/*.jpg --out encoder.safetensors
+    """
+    note(f"Wrote {client.train_encoder(**arguments)}")
+
+
+@train.command("landmarks")
+@click.argument("folder", type=EXISTING_FOLDER)
+@options.weights_out_option
+@click.option(
+    "--blocks", type=click.Choice(["mdd", "plain"]), default="mdd", help="Dilated or plain convolutions."
+)
+@click.option(
+    "--mining",
+    type=click.Choice(["none", "ohkm", "b-ohkm"], case_sensitive=False),
+    default="b-ohkm",
+    help="Train on all points, the hardest of each photo, or the hardest of each batch.",
+)
+@click.option("--adapt", is_flag=True, help="Train the backbone too. This needs a GPU's speed.")
+@click.option("--epochs", type=POSITIVE, default=10, help="Passes over the training garments.")
+@options.seed_option
+@options.format_option
+@with_client("device", "runtime", collection=False)
+def train_landmarks(client: Client, **arguments: Any) -> None:
+    """Train the landmark model on DeepFashion, FLD or DeepFashion2, and print its validation error.
+
+    Example: fgkg train landmarks deepfashion --out landmarks.safetensors
+    """
+    print_figures(client.train_landmarks, **arguments)
+
+
+@evaluate.command("detection")
+@click.argument("annotations", type=EXISTING_FILE)
+@click.option("--per-class", is_flag=True, help="Also give AP50 for each class.")
+@evaluation_options
+def eval_detection(client: Client, **arguments: Any) -> None:
+    """Measure garment and part boxes against a COCO file.
+
+    Example: fgkg eval detection fashionpedia/test.json
+    """
+    print_figures(client.eval_detection, **arguments)
+
+
+@evaluate.command("scene-graph")
+@click.argument("annotations", type=EXISTING_FILE)
+@evaluation_options
+def eval_scene_graph(client: Client, **arguments: Any) -> None:
+    """Measure Recall@K of relations against a COCO file.
+
+    Example: fgkg eval scene-graph fashionpedia/test.json
+    """
+    print_figures(client.eval_scene_graph, **arguments)
+
+
+@evaluate.command("street")
+@click.argument("ccp", type=EXISTING_FOLDER)
+@options.split_option()
+@click.option("--pairs", type=click.IntRange(0), default=101, help="Photos to paste side by side.")
+@evaluation_options
+def eval_street(client: Client, **arguments: Any) -> None:
+    """Measure masks, layering, people and false alarms on the CCP set.
+
+    Example: fgkg eval street ccp/
+    """
+    print_figures(client.eval_street, **arguments)
+
+
+@evaluate.command("tags")
+@click.argument("labels", type=EXISTING_PATH)
+@click.option("--limit", type=POSITIVE, help="Use only the first so many photos.")
+@evaluation_options
+def eval_tags(client: Client, **arguments: Any) -> None:
+    """Measure tags against a catalogue, or the Stanford or DeepFashion set.
+
+    Example: fgkg eval tags products.csv
+    """
+    print_figures(client.eval_tags, **arguments)
+
+
+@evaluate.command("landmarks")
+@click.argument("folder", type=EXISTING_FOLDER)
+@click.option("--weights", type=EXISTING_FILE, help="A file from `fgkg train landmarks`.")
+@click.option("--limit", type=POSITIVE, help="Measure only the first garments.")
+@options.format_option
+@with_client("device", "runtime", collection=False)
+def eval_landmarks(client: Client, **arguments: Any) -> None:
+    """Measure the normalised landmark error on DeepFashion, FLD or DeepFashion2, given the true boxes.
+
+    Example: fgkg eval landmarks deepfashion
+    """
+    print_figures(client.eval_landmarks, **arguments)
