@@ -9,7 +9,7 @@ import heapq
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,23 +25,24 @@ from fgkg.client import Client
 from fgkg.domain.filters import Filters
 from fgkg.domain.scene import Garment, SceneGraph, Vector
 from fgkg.graph.database import Row
-from fgkg.graph.filtering import Kind
+from fgkg.graph.filtering import Kind, parameters, scan
 from fgkg.graph.identity import uid
 from fgkg.graph.scenes import id_pages, read_scenes
 from fgkg.ingest.overlap import ahead, batches
-from fgkg.search.candidates import contents_of, cosines_of, passing
+from fgkg.search import searcher
+from fgkg.search.candidates import CandidateFinder
 from fgkg.search.crf import MISSED_COMMON
 from fgkg.search.evidence import Evidence
-from fgkg.search.index import looks_of_garments, read_evidence
-from fgkg.search.matrices import look_of
+from fgkg.search.index import matrices_of_garments, read_evidence
+from fgkg.search.matrices import matrices_of
 from fgkg.search.query_graph import QueryGraph, QueryObject
-from fgkg.search.scoring import GraphScorer, LookScorer, Scorer
+from fgkg.search.scoring import GraphScorer, PhotoScorer, Scorer
 from fgkg.vision.encoder.model import TextEncoder
 
 K = 10
 TIE = 1e-5
 STYLES = ("boho", "elegant", "casual", "vintage", "sporty", "minimalist", "oversized summer", "office")
-EVERYTHING = 1 << 40
+COSINES = "MATCH (n:Fgkg {uid: uid}) RETURN uid, 2 * vector.similarity.cosine(n.embedding, $vector) - 1 AS c"
 
 
 class RememberingEncoder(TextEncoder):
@@ -118,18 +119,23 @@ def trials_for(scene: SceneGraph, other: SceneGraph, draw: random.Random, priced
 
 
 class Exhaustive:
-    """Stands in for the ranker to learn what each search asks, then scores everything in one pass."""
+    """Stands in for the ranking to learn what each search asks, then scores everything in one pass."""
 
     def __init__(self, client: Client) -> None:
         self.database, self.collection = client.database, client.collection
-        self.asked: list[tuple[Scorer, Filters, list[Kind]]] = []
+        self.asked: list[tuple[Scorer, Filters, Sequence[Kind]]] = []
 
-    def best(self, scorer: Scorer, k: int, filters: Filters, kinds: Iterable[Kind]) -> list[Any]:
-        self.asked.append((scorer, filters, list(kinds)))
+    def record(
+        self, finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[Kind] = ("Garment",)
+    ) -> list[Any]:
+        self.asked.append((scorer, finder.filters, kinds))
         return []
 
-    def best_garments(self, scorer: Scorer, k: int, filters: Filters) -> list[Any]:
-        return self.best(scorer, k, filters, ["Garment"])
+    def _passing(self, kind: Kind, filters: Filters) -> set[str]:
+        cypher = f"{scan(kind, filters)} RETURN n.uid AS uid"
+        return {
+            row["uid"] for row in self.database.read(cypher, **parameters(kind, self.collection, filters))
+        }
 
     def score_everything(self, trials: Sequence[Trial]) -> None:
         """Skips what a ceiling shows to be under the search's own tenth hit."""
@@ -138,31 +144,32 @@ class Exhaustive:
                 (trial, *one[:2]) for trial, one in zip(trials, self.asked, strict=True) if kind in one[2]
             ]
             allowed = {
-                filters: set(passing(self.database, kind, self.collection, filters, EVERYTHING))
-                for filters in {filters for _, _, filters in asked}
+                filters: self._passing(kind, filters) for filters in {filters for _, _, filters in asked}
             }
             if kind == "Garment":
                 for trial, scorer, filters in asked:
                     self._score_garments(trial, scorer, sorted(allowed[filters]))
                 continue
             for name, evidence, unit in self._stored(kind) if asked else ():
-                look, classes = look_of(evidence), best_of_each_class(evidence)
+                matrices, classes = matrices_of(evidence), best_of_each_class(evidence)
                 for trial, scorer, filters in asked:
                     if name not in allowed[filters]:
                         continue
                     cosine = None if scorer.vector is None or unit is None else float(unit @ scorer.vector)
-                    if isinstance(scorer, LookScorer):
-                        trial.offer(scorer.score_look(look, cosine))
+                    if isinstance(scorer, PhotoScorer):
+                        trial.offer(scorer.score_matrices(matrices, cosine))
                     elif graph_ceiling(scorer, classes) >= trial.floor or evidence.only_embedded:
                         trial.offer(scorer.score(evidence, cosine, trial.floor))
 
-    def _score_garments(self, trial: Trial, scorer: LookScorer, uids: list[str]) -> None:
-        share = scorer.shares.get("embedding", 0.0)
+    def _score_garments(self, trial: Trial, scorer: PhotoScorer, uids: list[str]) -> None:
+        share = scorer.weights.get("embedding", 0.0)
+        vector = None if scorer.vector is None else scorer.vector.tolist()
         for page in batches(uids, 5000):
-            cosines = cosines_of(self.database, page, scorer.vector)
-            hopeful = [one for one in page if share * (cosines[one] or 0) + 1 - share >= trial.floor]
-            for one, look in looks_of_garments(self.database, hopeful).items():
-                trial.offer(scorer.score_look(look, cosines[one]))
+            found = self.database.read_each(COSINES, page, vector=vector)
+            cosines = {row["uid"]: row["c"] for row in found}
+            promising = [one for one in page if share * (cosines[one] or 0) + 1 - share >= trial.floor]
+            for one, matrices in matrices_of_garments(self.database, promising).items():
+                trial.offer(scorer.score_matrices(matrices, cosines[one]))
 
     def _stored(self, kind: Kind) -> Iterator[tuple[str, Evidence, Vector | None]]:
         database, collection = self.database, self.collection
@@ -187,7 +194,7 @@ class Exhaustive:
 
 
 def best_of_each_class(evidence: Evidence) -> dict[str, float]:
-    return dict(sorted(pair for item in evidence.items for pair in item.classes.items()))
+    return dict(sorted(pair for found in evidence.objects for pair in found.classes.items()))
 
 
 def graph_ceiling(scorer: GraphScorer, classes: dict[str, float]) -> float:
@@ -220,7 +227,7 @@ def main(collection: str, queries: int, repeats: int, exhaustive: bool) -> None:
             client.database, collection, draw.sample(ids, min(len(ids), 3 * queries)), masks=False
         )
         scenes = [scene for scene in drawn if scene.garments]
-        priced = contents_of(client.database, collection).products
+        priced = bool(next(id_pages(client.database, "Product", collection, 1), []))
         trials = [
             trial
             for scene in scenes[:queries]
@@ -232,11 +239,8 @@ def main(collection: str, queries: int, repeats: int, exhaustive: bool) -> None:
             trial.seconds.append(time.perf_counter() - started)
             trial.floor = trial.scores[-1] - TIE if len(trial.scores) == K else 0.0
         if exhaustive:
-            everything, searcher = Exhaustive(client), client._searcher()
-            with (
-                patch.object(searcher, "ranker", everything),
-                patch.object(client, "_searcher", lambda _: searcher),
-            ):
+            everything = Exhaustive(client)
+            with patch.multiple(searcher, best_hits=everything.record, best_garments=everything.record):
                 for trial in trials:
                     client.search(k=K, **trial.arguments)
             everything.score_everything(trials)

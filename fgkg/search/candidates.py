@@ -1,144 +1,93 @@
-"""Cypher that picks the photos and products worth scoring."""
+"""Cypher that picks the photos, products and garments worth scoring. All that it returns pass the filters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from fgkg.domain.filters import Filters
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES
 from fgkg.domain.scene import Vector
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind, parameters, passes, scan
-from fgkg.graph.identity import term_uid, uid, uid_prefix
-from fgkg.search.terms import BY_TERMS, COSINE, EVERY, ONLY_EMBEDDED, Clause, required_terms, stem
+from fgkg.search.clauses import Clause, lucene_query
 
-# SKIP 0 keeps the planner on the uids, away from a scan of every name.
-_CONTENTS = """
-RETURN
-  EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $images } AS photos,
-  EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $products } AS products,
-  EXISTS { CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms, {limit: 1}) YIELD node RETURN node }
-    AS only_embedded,
-  COLLECT { MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model }[0] AS embedding_model,
-  COLLECT {
-    MATCH (c:Fgkg) WHERE c.uid STARTS WITH $categories
-    WITH c SKIP 0 WHERE NOT c.name IN $known
-      AND EXISTS { MATCH (n:Fgkg) WHERE n.collection = $collection AND n.category = c.name }
-    RETURN c.name
-  } AS own_categories,
-  COLLECT {
-    MATCH (a:Fgkg) WHERE a.uid STARTS WITH $attributes
-    WITH a SKIP 0 WHERE NOT a.name IN $known_attributes RETURN a.name
-  } AS own_attributes
-"""
+_BY_TERMS = "CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms) YIELD node AS n"
+_BY_VECTOR = "CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node AS n"
+_COSINE = "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
+_MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 250, 4000
+"""How many the vector index is asked for, at first and at most."""
+_MAX_SCANNED = 1500
+"""This many vectors are compared one by one in the time that the vector index takes."""
+
+
+class Candidate(NamedTuple):
+    terms: str
+    cosine: float | None
+    """Between its embedding and the query's, if both have one."""
 
 
 @dataclass(frozen=True)
-class Contents:
-    photos: bool
-    products: bool
-    only_embedded: bool
-    """Some photo was never searched for garments."""
-    embedding_model: str | None
-    own_categories: list[str]
-    own_attributes: list[str]
+class CandidateFinder:
+    """Each method returns candidates by their uids, best first."""
 
-    @property
-    def kinds(self) -> list[Kind]:
-        present: dict[Kind, bool] = {"Image": self.photos, "Product": self.products}
-        return [kind for kind, exists in present.items() if exists]
+    database: Database
+    collection: str
+    filters: Filters
+    vector: Vector | None
 
+    def by_terms(self, kinds: Sequence[Kind], clauses: Sequence[Clause], limit: int) -> dict[str, Candidate]:
+        """The best by the sum of their clauses. The index is read in that order until enough have passed."""
+        tests = " OR ".join(f"({passes(kind, self.filters)})" for kind in kinds)
+        return self._read(f"{_BY_TERMS} WHERE {tests}", kinds[0], limit, clauses) if clauses else {}
 
-def contents_of(database: Database, collection: str) -> Contents:
-    (row,) = database.read(
-        _CONTENTS,
-        collection=collection,
-        uid=uid("Collection", collection, ""),
-        images=uid_prefix("Image", collection),
-        products=uid_prefix("Product", collection),
-        categories=term_uid("Category", ""),
-        known=list(CATEGORIES),
-        attributes=term_uid("Attribute", ""),
-        known_attributes=list(ATTRIBUTES),
-        terms=stem(collection, ONLY_EMBEDDED),
-    )
-    return Contents(**row)
+    def garments_by_terms(self, clauses: Sequence[Clause], limit: int) -> dict[str, Candidate]:
+        """The garments of the photos that are best by the sum of their clauses."""
+        garments = f"[(photo)-[:SHOWS]->(n) WHERE {passes('Garment', self.filters)} | n]"
+        return self._read(f"{_BY_TERMS} WITH n AS photo UNWIND {garments} AS n", "Garment", limit, clauses)
 
+    def unranked(self, kind: Kind, limit: int) -> dict[str, Candidate]:
+        return self._read(scan(kind, self.filters), kind, limit)
 
-def by_terms(
-    database: Database,
-    kinds: Sequence[Kind],
-    collection: str,
-    clauses: Sequence[Clause],
-    filters: Filters,
-    vector: Vector | None,
-    limit: int,
-) -> dict[str, tuple[str, float | None]]:
-    """The best by the sum of their clauses, with their terms and their cosine to the vector.
+    def nearest(self, kind: Kind, k: int, limit: int) -> dict[str, Candidate]:
+        """The k nearest to the vector, or up to `limit` where more come at no extra cost.
 
-    The index streams its answers best first, so filters shorten nothing: it is read until enough have passed.
-    """
-    if not clauses:
-        return {}
-    found = database.read(
-        f"""{BY_TERMS} WHERE {" OR ".join(f"({passes(kind, filters)})" for kind in kinds)}
-        WITH n LIMIT $limit
-        RETURN n.uid AS uid, n.search_terms AS terms, {"null" if vector is None else COSINE} AS cosine""",
-        **parameters(kinds[0], collection, filters),
-        terms=_lucene_query(collection, clauses, filters),
-        limit=limit,
-        vector=None if vector is None else vector.tolist(),
-    )
-    return {row["uid"]: (row["terms"], row["cosine"]) for row in found}
+        Neo4j's vector index chooses its top k before any filter, so it alone can come back short. It is asked
+        for more while that is cheap; after that, whatever passes the filters is compared one by one.
+        """
 
+        def best_of(nodes: str, count: int, **more: Any) -> dict[str, Candidate]:
+            # The filters cost more than the cosine, so they are tested in its order, until enough pass.
+            cypher = f"""{nodes} WITH n, {_COSINE} AS cosine WHERE cosine IS NOT NULL
+            WITH n ORDER BY cosine DESC SKIP 0 WHERE {passes(kind, self.filters)}"""
+            return self._read(cypher, kind, count, **more)
 
-def garments_by_terms(
-    database: Database,
-    collection: str,
-    clauses: Sequence[Clause],
-    filters: Filters,
-    vector: Vector | None,
-    limit: int,
-) -> dict[str, float | None]:
-    """Those that pass the filters in the photos that are best by their clauses, with their cosines."""
-    found = database.read(
-        f"""{BY_TERMS} WITH n AS photo
-        UNWIND [(photo)-[:SHOWS]->(n) WHERE {passes("Garment", filters)} | n] AS n
-        WITH n LIMIT $limit RETURN n.uid AS uid, {"null" if vector is None else COSINE} AS cosine""",
-        **parameters("Garment", collection, filters),
-        terms=_lucene_query(collection, clauses, filters),
-        limit=limit,
-        vector=None if vector is None else vector.tolist(),
-    )
-    return {row["uid"]: row["cosine"] for row in found}
+        def exceeds(nodes: str, count: int) -> bool:
+            return bool(self._read(f"{nodes} WITH n SKIP $count", kind, 1, count=count))
 
+        if exceeds("MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix", _MAX_SCANNED):
+            terms_narrow = self.filters.on_garment and kind != "Garment"
+            if not terms_narrow or exceeds(_BY_TERMS, _MAX_NEIGHBOURS):
+                # The index's last answers are its least reliable, so twice as many as are needed must pass.
+                neighbours, index = max(_MIN_NEIGHBOURS, 4 * k, limit), f"fgkg_{kind.lower()}_embedding"
+                largest = max(_MAX_NEIGHBOURS, neighbours)
+                while neighbours <= largest:
+                    found = best_of(_BY_VECTOR, max(2 * k, limit), index=index, neighbours=neighbours)
+                    if len(found) >= 2 * k:
+                        return found
+                    neighbours = int(neighbours * 3 * k / max(len(found), 1))
+            if terms_narrow and len(found := best_of(_BY_TERMS, max(k, min(limit, _MIN_NEIGHBOURS)))) >= k:
+                return found
+        return best_of(scan(kind, self.filters), limit)
 
-def _lucene_query(collection: str, clauses: Sequence[Clause], filters: Filters) -> str:
-    return " ".join([required_terms(collection, filters), *(_as_lucene(one, collection) for one in clauses)])
-
-
-def _as_lucene(clause: Clause, collection: str) -> str:
-    """A prefix query scores exactly its boost, where a plain word would be weighed by its rarity."""
-    if clause.negated:
-        excluded = " ".join(f"-{prefix}*" for prefix in clause.prefixes)
-        return f"(+{stem(collection, EVERY)}* {excluded})^{clause.gain:.5f}"
-    return f"{clause.prefixes[0]}*^{clause.gain:.5f}"
-
-
-def terms_of(database: Database, uids: Sequence[str]) -> dict[str, str]:
-    cypher = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) RETURN uid, coalesce(n.search_terms, '') AS terms"
-    return {row["uid"]: row["terms"] for row in database.read(cypher, uids=uids)} if uids else {}
-
-
-def cosines_of(database: Database, uids: Sequence[str], vector: Vector | None) -> dict[str, float | None]:
-    if vector is None or not uids:
-        return dict.fromkeys(uids)
-    cypher = f"UNWIND $uids AS uid MATCH (n:Fgkg {{uid: uid}}) RETURN uid, {COSINE} AS cosine"
-    return {row["uid"]: row["cosine"] for row in database.read(cypher, uids=uids, vector=vector.tolist())}
-
-
-def passing(database: Database, kind: Kind, collection: str, filters: Filters, limit: int) -> list[str]:
-    """Any that pass the filters."""
-    if filters.on_offer and kind != "Product":
-        return []
-    cypher = f"{scan(kind, filters)} RETURN n.uid AS uid LIMIT $limit"
-    return [row["uid"] for row in database.read(cypher, **parameters(kind, collection, filters), limit=limit)]
+    def _read(
+        self, nodes: str, kind: Kind, limit: int, clauses: Sequence[Clause] = (), **more: Any
+    ) -> dict[str, Candidate]:
+        """The first `limit` nodes that the Cypher `nodes` binds to `n`."""
+        cosine = "null" if self.vector is None else _COSINE
+        found = self.database.read(
+            f"{nodes} WITH n LIMIT $limit RETURN n.uid AS uid, n.search_terms AS terms, {cosine} AS cosine",
+            **parameters(kind, self.collection, self.filters) | more,
+            terms=lucene_query(self.collection, clauses, self.filters),
+            vector=None if self.vector is None else self.vector.tolist(),
+            limit=limit,
+        )
+        return {row["uid"]: Candidate(row["terms"] or "", row["cosine"]) for row in found}

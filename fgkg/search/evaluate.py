@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +13,14 @@ from sklearn.metrics import average_precision_score
 
 from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
-from fgkg.domain.filters import Filters
 from fgkg.domain.geometry import box_ious
-from fgkg.domain.scene import Box, SceneGraph
+from fgkg.domain.scene import Box
 from fgkg.graph.scenes import iter_scenes
 from fgkg.search.evaluation_queries import GraphQuery, Protocol, SwappedColors
 from fgkg.search.evidence import photo_evidence
-from fgkg.search.hits import Hit, SearchResult
 from fgkg.search.query_graph import QueryGraph
+from fgkg.search.scoring import GraphScorer
 from fgkg.search.searcher import Searcher
-from fgkg.search.sentences import understand
 
 BASELINE = "whole-photo SigLIP 2"
 Scores = NDArray[np.float64]
@@ -46,140 +45,118 @@ class SearchFigure:
     """How often the true sentence scores above the one with the colours swapped."""
 
 
-@dataclass
-class Bench:
-    searcher: Searcher
-    scenes: list[SceneGraph]
-    places: dict[Path, int]
-    report: Report
+class Evaluator:
+    """Scores every photo of a collection, with search's scorer and with the baseline."""
 
-    @classmethod
-    def prepare(
-        cls, searcher: Searcher, photos: Sequence[Path], ids: Mapping[Path, str], report: Report
-    ) -> "Bench":
-        database, collection = searcher.ranker.database, searcher.ranker.collection
-        if missing := [path for path in photos if path not in ids]:
-            raise InputError(f"{len(missing)} of the photos cannot be read, such as {missing[0]}")
-        scenes = list(iter_scenes(database, collection, masks=False))
-        places = {scene.id: place for place, scene in enumerate(scenes)}
-        labelled = any(region.source != "predicted" for scene in scenes for region in scene.regions())
+    def __init__(self, searcher: Searcher, ids: Mapping[Path, str], report: Report) -> None:
+        self.searcher, self.report = searcher, report
+        self.scenes = list(iter_scenes(searcher.database, searcher.collection, masks=False))
+        places = {scene.id: place for place, scene in enumerate(self.scenes)}
+        labelled = any(region.source != "predicted" for scene in self.scenes for region in scene.regions())
         if labelled or places.keys() != set(ids.values()):
             raise InputError(
-                f"the collection {collection!r} holds labels or other photos; measure in an empty one"
+                f"the collection {searcher.collection!r} holds labels or other photos; use an empty one"
             )
-        searcher.ranker.remembered = {}
-        return cls(searcher, scenes, {path: places[ids[path]] for path in photos}, report)
+        self.places = {path: places[id] for path, id in ids.items()}
+        self.evidence = [photo_evidence(scene) for scene in self.scenes]
+        self.embeddings = np.array([scene.embedding for scene in self.scenes], np.float64)
 
-    def scores_of(self, result: SearchResult) -> Scores:
-        scores = {hit.id: hit.score for hit in result}
-        return np.array([scores.get(scene.id, -1.0) for scene in self.scenes])
+    def scores(self, task: str, scorers: Sequence[GraphScorer]) -> list[Scores]:
+        scores = []
+        for number, scorer in enumerate(scorers):
+            self.report(task, number, len(scorers))
+            cosines = [None] * len(self.scenes) if scorer.vector is None else self.embeddings @ scorer.vector
+            scores.append(np.fromiter(map(scorer.score, self.evidence, cosines), np.float64))
+        return scores
 
     def baseline(self, sentences: Sequence[str]) -> list[Scores]:
-        photos = np.array([scene.embedding for scene in self.scenes], np.float64)
-        return list(self.searcher.embed_sentences(sentences) @ photos.T)
+        return list(self.searcher.text_encoder.embed(sentences) @ self.embeddings.T)
+
+    def by_method(self, task: str, sentences: Sequence[str]) -> dict[str, list[Scores]]:
+        scorers = [self.searcher.scorer_for(self.searcher.read_sentence(sentence)) for sentence in sentences]
+        return {"fgkg": self.scores(task, scorers), BASELINE: self.baseline(sentences)}
 
     def relevance(self, photos: Iterable[Path]) -> NDArray[np.bool_]:
         return np.isin(np.arange(len(self.scenes)), [self.places[path] for path in photos])
+
+    def graph_figures(
+        self, task: str, queries: Sequence[GraphQuery], **changes: object
+    ) -> list[SearchFigure]:
+        """The figures of search and of the baseline, with `changes` made to each query graph."""
+        graphs = [query.graph.model_copy(update=changes) for query in queries]
+        scorers = [self.searcher.scorer_for(self.searcher.read_graph(graph)) for graph in graphs]
+        relevant = [self.relevance(query.truths) for query in queries]
+        ious, whole_photo_ious = [], []
+        for scorer, query in zip(scorers, queries, strict=True):
+            for path, ways in query.truths.items():
+                hit = scorer.hit(self.evidence[self.places[path]], None)
+                boxes = {match.object: match.box for match in hit.matches if match.box}
+                whole_photo = dict.fromkeys(ways[0], (0, 0, hit.width or 0, hit.height or 0))
+                ious.append(_grounding_iou(query.graph, boxes, ways))
+                whole_photo_ious.append(_grounding_iou(query.graph, whole_photo, ways))
+        baseline = self.baseline([graph.describe() for graph in graphs])
+        return [
+            ranking_figure(task, "fgkg", self.scores(task, scorers), relevant, fmean(ious)),
+            ranking_figure(task, BASELINE, baseline, relevant, fmean(whole_photo_ious)),
+        ]
+
+    def sentence_figures(self, task: str, relevant: Mapping[str, set[Path]]) -> Iterator[SearchFigure]:
+        for method, scores in self.by_method(task, list(relevant)).items():
+            yield ranking_figure(task, method, scores, [*map(self.relevance, relevant.values())])
+
+    def binding_figures(self, task: str, bindings: Sequence[SwappedColors]) -> Iterator[SearchFigure]:
+        sentences = sorted({sentence for one in bindings for sentence in (one.true, one.swapped)})
+        for method, scores in self.by_method(task, sentences).items():
+            of = dict(zip(sentences, scores, strict=True))
+            right = [(of[one.true] - of[one.swapped])[self.places[one.photo]] > 1e-9 for one in bindings]
+            yield SearchFigure(task, method, len(bindings), accuracy=fmean(right))
 
 
 def evaluate_search(
     searcher: Searcher, protocol: Protocol, ids: Mapping[Path, str], report: Report
 ) -> list[SearchFigure]:
     """`ids` are those of the protocol's photos in the searcher's collection."""
-    bench = Bench.prepare(searcher, protocol.photos, ids, report)
+    if missing := [path for path in protocol.photos if path not in ids]:
+        raise InputError(f"{len(missing)} of the photos cannot be read, such as {missing[0]}")
+    evaluator = Evaluator(searcher, ids, report)
     figures: list[SearchFigure] = []
     for task, queries in protocol.graphs.items():
-        figures += _graph_figures(bench, task, queries) if queries else []
+        if queries:
+            figures += evaluator.graph_figures(f"{task}, objects only", queries, relations=[])
+            figures += evaluator.graph_figures(f"{task}, with relations", queries)
+        if queries and task == "full graphs":
+            # The baseline has no way to say that a graph is complete.
+            figures += evaluator.graph_figures(f"{task}, with relations, complete", queries, complete=True)[
+                :1
+            ]
     for task, relevant in protocol.sentences.items():
-        figures += _sentence_figures(bench, task, relevant) if relevant else []
-    figures += _binding_figures(bench, protocol.bindings) if protocol.bindings else []
+        figures += evaluator.sentence_figures(task, relevant) if relevant else []
+    figures += evaluator.binding_figures("colour binding", protocol.bindings) if protocol.bindings else []
     if not figures:
         raise InputError("the labels give no query: there are too few photos")
     return figures
 
 
-def _graph_figures(bench: Bench, task: str, queries: Sequence[GraphQuery]) -> Iterator[SearchFigure]:
-    relevant = [bench.relevance(query.truths) for query in queries]
-    forms: dict[str, dict[str, object]] = {"objects only": {"relations": []}, "with relations": {}}
-    if task == "full graphs":
-        forms["with relations, complete"] = {"complete": True}
-    for form, changes in forms.items():
-        graphs = [query.graph.model_copy(update=changes) for query in queries]
-        scores, ious, whole = [], [], []
-        for number, (graph, query) in enumerate(zip(graphs, queries, strict=True)):
-            bench.report(f"{task}, {form}", number, len(graphs))
-            result = bench.searcher.by_graph(graph, len(bench.scenes), Filters())
-            scores.append(bench.scores_of(result))
-            hits = {hit.id: hit for hit in result}
-            for path, ways in query.truths.items():
-                scene = bench.scenes[bench.places[path]]
-                ious.append(_grounding_iou(query.graph, _boxes(hits[scene.id]), ways))
-                whole.append(
-                    _grounding_iou(
-                        query.graph, dict.fromkeys(ways[0], (0, 0, scene.width, scene.height)), ways
-                    )
-                )
-        yield replace(
-            ranking_figure(f"{task}, {form}", "fgkg", scores, relevant), grounding_iou=float(np.mean(ious))
-        )
-        if "complete" not in changes:
-            baseline = bench.baseline([graph.describe() for graph in graphs])
-            yield replace(
-                ranking_figure(f"{task}, {form}", BASELINE, baseline, relevant),
-                grounding_iou=float(np.mean(whole)),
-            )
-
-
-def _boxes(hit: Hit) -> dict[str, Box]:
-    return {match.object: match.box for match in hit.matches if match.box}
-
-
-def _grounding_iou(graph: QueryGraph, found: dict[str, Box], ways: list[dict[str, Box]]) -> float:
+def _grounding_iou(graph: QueryGraph, found: Mapping[str, Box], ways: list[dict[str, Box]]) -> float:
     """Objects that no query can tell apart, such as one jacket's two sleeves, may swap their boxes."""
     owners = {part: owner for owner, predicate, part in graph.relations if predicate == "has_part"}
-    twins = defaultdict(list)
+    alike = defaultdict(list)
     for wanted in graph.objects:
-        twins[wanted.category[0], owners.get(wanted.id)].append(wanted.id)
+        alike[wanted.category[0], owners.get(wanted.id)].append(wanted.id)
 
     def total(truth: dict[str, Box], names: list[str]) -> float:
         ious = box_ious([truth[name] for name in names], [found[name] for name in names if name in found])
         return float(ious[linear_sum_assignment(ious, maximize=True)].sum())
 
-    return max(sum(total(truth, names) for names in twins.values()) for truth in ways) / len(graph.objects)
-
-
-def _sentence_figures(bench: Bench, task: str, relevant: dict[str, set[Path]]) -> Iterator[SearchFigure]:
-    truths = [bench.relevance(photos) for photos in relevant.values()]
-    scores = []
-    for number, sentence in enumerate(relevant):
-        bench.report(task, number, len(relevant))
-        scores.append(bench.scores_of(bench.searcher.by_sentence(sentence, len(bench.scenes), Filters())))
-    yield ranking_figure(task, "fgkg", scores, truths)
-    yield ranking_figure(task, BASELINE, bench.baseline(list(relevant)), truths)
-
-
-def _binding_figures(bench: Bench, bindings: Sequence[SwappedColors]) -> Iterator[SearchFigure]:
-    sentences = sorted({sentence for one in bindings for sentence in (one.true, one.swapped)})
-    cosines = dict(zip(sentences, bench.baseline(sentences), strict=True))
-
-    def ours(sentence: str, place: int) -> float:
-        scorer = bench.searcher.scorer_for(understand(sentence))
-        cosine = None if scorer.vector is None else float(cosines[sentence][place])
-        return scorer.score(photo_evidence(bench.scenes[place]), cosine)
-
-    def baseline(sentence: str, place: int) -> float:
-        return float(cosines[sentence][place])
-
-    for method, score in (("fgkg", ours), (BASELINE, baseline)):
-        right = [
-            score(one.true, bench.places[one.photo]) > score(one.swapped, bench.places[one.photo]) + 1e-9
-            for one in bindings
-        ]
-        yield SearchFigure("colour binding", method, len(bindings), accuracy=float(np.mean(right)))
+    return max(sum(total(truth, names) for names in alike.values()) for truth in ways) / len(graph.objects)
 
 
 def ranking_figure(
-    task: str, method: str, scores: Sequence[Scores], relevant: Sequence[NDArray[np.bool_]]
+    task: str,
+    method: str,
+    scores: Sequence[Scores],
+    relevant: Sequence[NDArray[np.bool_]],
+    iou: float | None = None,
 ) -> SearchFigure:
     """Tied photos count as if in random order, so that the order of their ids neither helps nor harms."""
     above, tied, precisions, averages = [], [], [], []
@@ -201,4 +178,5 @@ def ranking_figure(
         recall_at_10=recalls[10],
         mean_average_precision=float(np.mean(averages)),
         precision_at_10=float(np.mean(precisions)) if any(truth.sum() > 1 for truth in relevant) else None,
+        grounding_iou=iou,
     )

@@ -4,7 +4,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import combinations
 from pathlib import Path
 
@@ -14,19 +13,18 @@ from fgkg.datasets.ccp import Ccp
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Box, SceneGraph
-from fgkg.readers.coco import read_labelled_images
 from fgkg.readers.photos import load_photo
 from fgkg.readers.tables import read_table
 from fgkg.readers.text import read_json
-from fgkg.search.labelled import true_scene
 from fgkg.search.query_graph import MAX_OBJECTS, QueryGraph, QueryObject, QueryRelation
+from fgkg.search.train import VALIDATION_STEP, labelled_scenes
 from fgkg.vision.colors import ColorNamer, find_shades
 from fgkg.vision.masks import Mask
 from fgkg.vision.tagger.model import Tagger
 from fgkg.weights import shipped
 
-FEWEST_SIMPLE, FEWEST_PAIRS, FEWEST_PRODUCTS = 5, 4, 10
-"""Photos that a simple graph, two garments, and a single-garment sentence must be true of."""
+MIN_SIMPLE, MIN_PAIRS, MIN_PRODUCTS = 5, 4, 10
+"""How many photos a simple graph, a sentence of two garments, and a sentence of one must be true of."""
 _PATTERN_WORDS = {"stripe": "striped", "check": "checked", "dot": "dotted"}
 _NO_ARTICLE = ("pants", "shorts", "glasses")
 
@@ -55,15 +53,14 @@ class Protocol:
 
     @property
     def collection(self) -> str:
-        """A name for these photos alone."""
+        """The name of a collection for these photos alone."""
         return f"eval-search-{zlib.crc32(repr(self.photos).encode()):08x}"
 
 
 def read_protocol(data: Path, split: str, labels: Path | None) -> Protocol:
     data = data.resolve()
     if data.suffix.lower() == ".json":
-        images = read_labelled_images(data)
-        return _coco([true_scene(image) for image in (images[::8] if split == "validation" else images)])
+        return _coco(list(labelled_scenes(data))[:: VALIDATION_STEP if split == "validation" else 1])
     if data.is_dir():
         return _ccp(Ccp(data), split, _label_map(data, labels, "ccp_words"))
     return _hm(data, *(_label_map(data, labels, f"hm_{name}") for name in ("types", "colors", "patterns")))
@@ -88,20 +85,12 @@ def _coco(scenes: list[SceneGraph]) -> Protocol:
         for garment, part in [(owner, part) for owner in scene.garments for part in owner.parts]:
             ways = shown[garment.category, part.category].setdefault(Path(scene.path), [])
             ways.append({"garment": garment.box, "part": part.box})
-    simple = [
-        GraphQuery(
-            QueryGraph(
-                objects=[
-                    QueryObject(id="garment", category=[garment]),
-                    QueryObject(id="part", category=[part]),
-                ],
-                relations=[("garment", "has_part", "part")],
-            ),
-            truths,
-        )
-        for (garment, part), truths in sorted(shown.items())
-        if len(truths) >= FEWEST_SIMPLE
-    ]
+    simple = []
+    for (owner, owned), truths in sorted(shown.items()):
+        objects = [QueryObject(id="garment", category=[owner]), QueryObject(id="part", category=[owned])]
+        graph = QueryGraph(objects=objects, relations=[("garment", "has_part", "part")])
+        if len(truths) >= MIN_SIMPLE:
+            simple.append(GraphQuery(graph, truths))
     return Protocol([Path(scene.path) for scene in scenes], {"full graphs": full, "simple graphs": simple})
 
 
@@ -115,6 +104,7 @@ def _full_graph(scene: SceneGraph) -> GraphQuery:
 
 def _ccp(ccp: Ccp, split: str, words: Mapping[str, str]) -> Protocol:
     together = defaultdict(set)
+    namer = Tagger(shipped("attributes")).colors
     protocol = Protocol([ccp.photo(name) for name in ccp.names(split)])
     for name in ccp.names(split):
         label_map = ccp.label_map(name)
@@ -126,33 +116,22 @@ def _ccp(ccp: Ccp, split: str, words: Mapping[str, str]) -> Protocol:
             together[f"{first} and {second}"].add(ccp.photo(name))
         if len(numbers) > 1:
             masks = {word.removeprefix("a "): np.isin(label_map, found) for word, found in numbers.items()}
-            protocol.bindings += _swapped_colors(ccp.photo(name), masks)
-    protocol.sentences["two garments"] = _frequent(together, FEWEST_PAIRS)
+            protocol.bindings += _swapped_colors(ccp.photo(name), masks, namer)
+    protocol.sentences["two garments"] = _frequent(together, MIN_PAIRS)
     return protocol
 
 
-def _swapped_colors(path: Path, masks: Mapping[str, Mask]) -> Iterator[SwappedColors]:
-    """For the largest two garments that differ in colour. The colours are computed, from the true masks."""
-    pixels = np.asarray(load_photo(path).picture)
+def _swapped_colors(path: Path, masks: Mapping[str, Mask], namer: ColorNamer) -> Iterator[SwappedColors]:
+    """The sentences for the largest two garments that differ in colour, as computed from the true masks."""
+    pixels, no_prior = np.asarray(load_photo(path).picture), np.zeros(len(COLORS), np.float32)
     largest = sorted(masks, key=lambda word: -masks[word].sum())
-    colors = {
-        word: _color_namer()
-        .name(find_shades(pixels, masks[word]), np.zeros(len(COLORS), np.float32))[0][0]
-        .name
-        for word in largest
-    }
+    colors = {word: namer.name(find_shades(pixels, masks[word]), no_prior)[0][0].name for word in largest}
     for first, second in combinations(largest, 2):
         if colors[first] != colors[second]:
             true = f"{_phrase(colors[first], first)} and {_phrase(colors[second], second)}"
-            yield SwappedColors(
-                path, true, f"{_phrase(colors[second], first)} and {_phrase(colors[first], second)}"
-            )
+            swapped = f"{_phrase(colors[second], first)} and {_phrase(colors[first], second)}"
+            yield SwappedColors(path, true, swapped)
             return
-
-
-@cache
-def _color_namer() -> ColorNamer:
-    return Tagger(shipped("attributes")).colors
 
 
 def _hm(
@@ -167,7 +146,7 @@ def _hm(
             pattern = patterns.get(row.cells.get("graphical_appearance_name", ""))
             for quality in {"", color or "", _PATTERN_WORDS.get(pattern or "", pattern or "")}:
                 relevant[_phrase(quality, category)].add(photos[-1])
-    return Protocol(photos, sentences={"one garment": _frequent(relevant, FEWEST_PRODUCTS)})
+    return Protocol(photos, sentences={"one garment": _frequent(relevant, MIN_PRODUCTS)})
 
 
 def _phrase(quality: str, category: str) -> str:
@@ -175,7 +154,5 @@ def _phrase(quality: str, category: str) -> str:
     return phrase if category in _NO_ARTICLE else f"{'an' if phrase[0] in 'aeiou' else 'a'} {phrase}"
 
 
-def _frequent(relevant: Mapping[str, set[Path]], fewest: int) -> dict[str, set[Path]]:
-    return {
-        sentence: relevant[sentence] for sentence in sorted(relevant) if len(relevant[sentence]) >= fewest
-    }
+def _frequent(relevant: Mapping[str, set[Path]], minimum: int) -> dict[str, set[Path]]:
+    return {sentence: photos for sentence, photos in sorted(relevant.items()) if len(photos) >= minimum}

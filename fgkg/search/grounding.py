@@ -5,7 +5,7 @@ linear assignment problem. Most photos are settled by the first one.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -19,12 +19,16 @@ Gains = Mapping[int, float]
 """An object's possible boxes, each with its log-likelihood over leaving the object unmatched."""
 
 
-@dataclass(frozen=True)
-class Pair:
+class Grounding(NamedTuple):
+    log_likelihood: float
+    boxes: Assignment
+
+
+class Pair(NamedTuple):
     subject: int
     target: int
     gains: Mapping[tuple[int | None, int | None], float]
-    """By the two boxes. Never negative, and 0 for those that are not listed."""
+    """The gain of a relation between the two objects, by their boxes. Never negative; 0 if not listed."""
 
 
 def total_gain(unaries: Sequence[Gains], pairs: Sequence[Pair], boxes: Assignment) -> float:
@@ -32,40 +36,41 @@ def total_gain(unaries: Sequence[Gains], pairs: Sequence[Pair], boxes: Assignmen
     return alone + sum(pair.gains.get((boxes[pair.subject], boxes[pair.target]), 0.0) for pair in pairs)
 
 
-def best_grounding(unaries: Sequence[Gains], pairs: Sequence[Pair]) -> tuple[float, Assignment]:
-    best: tuple[float, Assignment] = (0.0, [None] * len(unaries))
+def best_grounding(unaries: Sequence[Gains], pairs: Sequence[Pair]) -> Grounding:
+    best = Grounding(0.0, [None] * len(unaries))
     branches: list[dict[int, int | None]] = [{}]
     for _ in range(MAX_BRANCHES):
         if not branches:
             break
         decided = branches.pop()
         bound, boxes = _relaxed(unaries, pairs, decided)
-        if bound <= best[0] + 1e-12:
+        if bound <= best.log_likelihood + 1e-12:
             continue
-        if (gain := total_gain(unaries, pairs, boxes)) > best[0]:
-            best = (gain, boxes)
+        if (gain := total_gain(unaries, pairs, boxes)) > best.log_likelihood:
+            best = Grounding(gain, boxes)
         if bound <= gain + 1e-12:
             continue
         undecided = [pair for pair in pairs if pair.subject not in decided and pair.target not in decided]
         if undecided:
-            branching = max(undecided, key=lambda pair: _overpromise(pair, boxes)).subject
+            branching = max(undecided, key=lambda pair: _slack(pair, boxes)).subject
             choices = [None, *(box for box in unaries[branching] if box not in decided.values())]
             choices.sort(key=lambda box: box == boxes[branching])
             branches += [decided | {branching: box} for box in choices]
     return best
 
 
-def _overpromise(pair: Pair, boxes: Assignment) -> float:
-    promised = (gain for (_, box), gain in pair.gains.items() if box == boxes[pair.target])
-    return max(promised, default=0.0) - pair.gains.get((boxes[pair.subject], boxes[pair.target]), 0.0)
+def _slack(pair: Pair, boxes: Assignment) -> float:
+    """How much more the bound counts for this pair than the boxes give it."""
+    possible = (gain for (_, box), gain in pair.gains.items() if box == boxes[pair.target])
+    return max(possible, default=0.0) - pair.gains.get((boxes[pair.subject], boxes[pair.target]), 0.0)
 
 
 def _relaxed(
     unaries: Sequence[Gains], pairs: Sequence[Pair], decided: Mapping[int, int | None]
 ) -> tuple[float, Assignment]:
-    """An upper bound on the groundings that agree with `decided`, and the one that promises it."""
+    """An upper bound on the groundings that agree with `decided`, and the boxes that attain it."""
     taken = set(decided.values())
-    hopes = {
+    bounds = {
         wanted: {box: gain for box, gain in gains.items() if box not in taken}
         for wanted, gains in enumerate(unaries)
         if wanted not in decided
@@ -75,35 +80,35 @@ def _relaxed(
         if pair.subject in decided and pair.target in decided:
             bound += pair.gains.get((decided[pair.subject], decided[pair.target]), 0.0)
         elif pair.target in decided:
-            for box in hopes[pair.subject]:
-                hopes[pair.subject][box] += pair.gains.get((box, decided[pair.target]), 0.0)
+            for box in bounds[pair.subject]:
+                bounds[pair.subject][box] += pair.gains.get((box, decided[pair.target]), 0.0)
         else:
-            partners = [decided[pair.subject]] if pair.subject in decided else list(hopes[pair.subject])
-            for box in hopes[pair.target]:
-                hopes[pair.target][box] += max(
+            partners = [decided[pair.subject]] if pair.subject in decided else list(bounds[pair.subject])
+            for box in bounds[pair.target]:
+                bounds[pair.target][box] += max(
                     (pair.gains.get((one, box), 0.0) for one in partners), default=0.0
                 )
-    chosen = _assign(hopes)
-    bound += sum(hopes[wanted][box] for wanted, box in chosen.items())
+    chosen = _assign(bounds)
+    bound += sum(bounds[wanted][box] for wanted, box in chosen.items())
     return bound, [chosen.get(wanted, decided.get(wanted)) for wanted in range(len(unaries))]
 
 
-def _assign(hopes: Mapping[int, Gains]) -> dict[int, int]:
+def _assign(bounds: Mapping[int, Gains]) -> dict[int, int]:
     favourites = {
         wanted: max(gains, key=gains.__getitem__)
-        for wanted, gains in hopes.items()
+        for wanted, gains in bounds.items()
         if max(gains.values(), default=0) > 0
     }
     if len(set(favourites.values())) == len(favourites):
         return favourites
-    rivals = list(favourites)
-    table = np.zeros((len(rivals), 1 + max(max(hopes[wanted]) for wanted in rivals)))
-    for row, wanted in enumerate(rivals):
-        for box, gain in hopes[wanted].items():
+    objects = list(favourites)
+    table = np.zeros((len(objects), 1 + max(max(bounds[wanted]) for wanted in objects)))
+    for row, wanted in enumerate(objects):
+        for box, gain in bounds[wanted].items():
             table[row, box] = max(gain, 0.0)
     rows, boxes = linear_sum_assignment(table, maximize=True)
     return {
-        rivals[row]: box
+        objects[row]: box
         for row, box in zip(rows.tolist(), boxes.tolist(), strict=True)
         if table[row, box] > 0
     }

@@ -1,30 +1,30 @@
 """What a search returns."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, overload
+from typing import Literal, overload
 
-from pydantic import BaseModel
+from PIL import Image
+from pydantic import BaseModel, Field, computed_field
 
+from fgkg.domain.item import Item
 from fgkg.domain.scene import Box
+from fgkg.pictures.photos import encoded
+from fgkg.pictures.sheet import Tile, draw_sheet
 from fgkg.search.query_graph import Predicate, QueryGraph
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 
 class Match(BaseModel):
     """Which box matched one object of the query, and how well."""
 
     object: str
-    """Its id in the query."""
+    """The object's id in the query."""
     wanted: str
     """The object in words: "black jacket"."""
     id: str | None = None
-    """The garment's or part's; None if nothing matched, or if only the catalogue says so."""
+    """The id of the garment or part; None if nothing matched, or if only the catalogue says so."""
     category: str | None = None
-    """What is stored, which differs from the query's where a runner-up class matched."""
+    """The stored category, which differs from the query's where a runner-up class matched."""
     box: Box | None = None
     score: float = 0.0
 
@@ -36,37 +36,33 @@ class RelationMatch(BaseModel):
     score: float
 
 
-class Hit(BaseModel):
+class Hit(Item):
     """A photo, or a product with its main photo."""
 
+    kind: Literal["photo", "product"]
     score: float
     """From 0 to 1; comparable within one search."""
-    path: str | None
-    kind: Literal["photo", "product"]
-    id: str
-    image: str | None = None
-    """The photo's id, with its width and height."""
     width: int | None = None
     height: int | None = None
-    title: str | None = None
-    category: str | None = None
-    price: float | None = None
-    in_stock: bool | None = None
     matched: str = ""
     """`matches` and `similarities` in one line."""
-    matches: list[Match] = []
-    relations: list[RelationMatch] = []
-    similarities: dict[str, float] = {}
+    matches: list[Match] = Field(default_factory=list)
+    relations: list[RelationMatch] = Field(default_factory=list)
+    similarities: dict[str, float] = Field(default_factory=dict)
     """Cosines: of the embeddings where they were used, and of each matrix in a search by photo."""
 
-    def draw(self) -> "Image.Image":
-        """The photo with the boxes that matched."""
-        from fgkg.search.contact_sheet import draw_sheet
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def image(self) -> str | None:
+        """The same as `image_id`."""
+        return self.image_id
 
-        return draw_sheet([self], "")
+    def draw(self) -> Image.Image:
+        """The photo with the boxes that matched."""
+        return _contact_sheet([self], "")
 
     def _repr_png_(self) -> bytes:
-        return _png(self.draw())
+        return encoded(self.draw())
 
 
 @dataclass
@@ -75,10 +71,9 @@ class SearchResult(Sequence[Hit]):
 
     hits: list[Hit]
     understood: str
-    """In one line."""
     graph: QueryGraph
     other_words: list[str]
-    """Of a sentence: those outside the ontology."""
+    """The words of a sentence that are outside the ontology."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -90,17 +85,17 @@ class SearchResult(Sequence[Hit]):
     def __len__(self) -> int:
         return len(self.hits)
 
-    def draw(self) -> "Image.Image":
+    def draw(self) -> Image.Image:
         """A contact sheet with the boxes that matched."""
-        from fgkg.search.contact_sheet import draw_sheet
-
-        return draw_sheet(self.hits, self.understood)
+        return _contact_sheet(self.hits, self.understood)
 
     def _repr_png_(self) -> bytes:
-        return _png(self.draw())
+        return encoded(self.draw())
 
 
-def _png(picture: "Image.Image") -> bytes:
-    file = io.BytesIO()
-    picture.save(file, "PNG")
-    return file.getvalue()
+def _contact_sheet(hits: Sequence[Hit], heading: str) -> Image.Image:
+    tiles = []
+    for hit in hits:
+        boxes = [(f"{match.wanted} {match.score:.2f}", match.box) for match in hit.matches if match.box]
+        tiles.append(Tile(hit, (f"{hit.score:.2f} | {hit.name}", hit.matched), boxes))
+    return draw_sheet([(heading, tiles)], size=(300, 400), columns=min(max(len(hits), 1), 5))

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from fgkg.domain.scene import Edits
-from fgkg.graph.database import Database, Row, Transaction, rows
+from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix
 from fgkg.graph.scenes import id_pages, scenes_in
-from fgkg.search.evidence import Evidence, Listing, photo_evidence, product_evidence
-from fgkg.search.matrices import Look, garment_look
+from fgkg.search.evidence import Evidence, Listing, SceneObject, photo_evidence, product_evidence
+from fgkg.search.matrices import Matrices, matrices_of
 from fgkg.search.terms import search_terms
 
 _LISTINGS = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
-RETURN uid, p.id AS id, p.title AS title, p.price AS price, p.in_stock AS in_stock, p.category AS category,
+RETURN uid, p {kind: 'product', .id, .title, .category, .price, .currency, .in_stock} AS item,
   p.edits AS edits,
   any(source IN [(p)-[e:IS_A]->() | e.source] WHERE source <> 'predicted') AS category_stated,
   [(p)-[e:HAS_COLOR]->(c) WHERE e.source <> 'predicted' | [c.name, coalesce(e.share, 1.0)]] AS colors,
@@ -38,8 +38,7 @@ SET n.search_terms = node[1]
 _SHOWN_IN = (
     "UNWIND $uids AS uid MATCH (g:Fgkg {uid: uid})<-[:SHOWS]-(i) RETURN uid, g.id AS id, i.uid AS image"
 )
-_SKETCHES = """
-UNWIND $uids AS uid
+_GARMENT = """
 MATCH (g:Fgkg {uid: uid})
 RETURN uid, g.category AS category, coalesce(g.attribute_probabilities, '{}') AS likely,
   CASE WHEN g.source <> 'predicted' OR g.edits IS NOT NULL OR g.attribute_probabilities IS NULL
@@ -50,7 +49,7 @@ RETURN uid, g.category AS category, coalesce(g.attribute_probabilities, '{}') AS
 
 
 def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict[str, Evidence]:
-    """By the uids of images and products. Those that no longer exist are left out."""
+    """The evidence for each uid of an image or product. Those that no longer exist are left out."""
     prefix = uid_prefix("Image", collection)
     photos = {one: one.removeprefix(prefix) for one in uids if one.startswith(prefix)}
     others = [one for one in uids if one not in photos]
@@ -61,18 +60,23 @@ def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict
     }
     found = {one: photo_evidence(scenes[id]) for one, id in photos.items() if id in scenes}
     for row in listings:
-        one, (image, garment) = row.pop("uid"), row.pop("photo") or ("", None)
-        edited = Edits.model_validate_json(row.pop("edits") or "{}").attributes
-        attributes = dict(row["attributes"]) | {name: float(present) for name, present in edited.items()}
-        facts: Row = {"colors": dict(row["colors"]), "attributes": attributes, "garment": garment}
-        found[one] = product_evidence(Listing(**row | facts), scenes.get(image))
+        image, garment = row["photo"] or ("", None)
+        edited = Edits.model_validate_json(row["edits"] or "{}").attributes
+        listing = Listing(
+            **row["item"],
+            category_stated=row["category_stated"],
+            colors=dict(row["colors"]),
+            attributes=dict(row["attributes"]) | {name: float(present) for name, present in edited.items()},
+            garment=garment,
+        )
+        found[row["uid"]] = product_evidence(listing, scenes.get(image))
     return found
 
 
 def evidence_of_garments(
     database: Database, collection: str, uids: Sequence[str]
 ) -> dict[str, tuple[str, Evidence]]:
-    """For each garment's uid, its id and its photo."""
+    """For each garment's uid, its id and the evidence of its photo."""
 
     def work(tx: Transaction) -> dict[str, tuple[str, Evidence]]:
         shown = rows(tx, _SHOWN_IN, uids=uids)
@@ -82,21 +86,21 @@ def evidence_of_garments(
     return database.read_with(work)
 
 
-def looks_of_garments(database: Database, uids: Sequence[str]) -> dict[str, Look]:
-    """Much quicker than reading their photos, and the same but for attributes that only a part states."""
-    return {
-        row["uid"]: garment_look(
-            row["category"],
-            row["colors"],
-            [*json.loads(row["likely"]).items(), *row["attributes"]],
-            row["parts"],
-        )
-        for row in database.read(_SKETCHES, uids=uids)
-    }
+def matrices_of_garments(database: Database, uids: Sequence[str]) -> dict[str, Matrices]:
+    """Much quicker than reading their photos, and the same but for attributes that only a part has."""
+    matrices = {}
+    for row in database.read_each(_GARMENT, uids):
+        garment = SceneObject(None, row["category"], {row["category"]: 1.0}, shares=dict(row["colors"]))
+        garment.attributes = json.loads(row["likely"]) | dict(row["attributes"])
+        evidence = Evidence(None, objects=[garment])
+        for category, score in row["parts"]:
+            evidence.add_part(0, SceneObject(None, category, {category: score}, is_part=True), 1.0)
+        matrices[row["uid"]] = matrices_of(evidence)
+    return matrices
 
 
 def index_for_search(tx: Transaction, uids: Iterable[str]) -> None:
-    """Call last in a transaction that changed these images or products. An image's products follow it."""
+    """Updates the terms of these images or products, and of the images' products. Call it last."""
     changed = list(uids)
     changed += [row["uid"] for row in rows(tx, _PICTURED, uids=changed)] if changed else []
     by_collection = defaultdict(list)
@@ -108,7 +112,7 @@ def index_for_search(tx: Transaction, uids: Iterable[str]) -> None:
 
 
 def reindex(database: Database, collection: str) -> int:
-    """Makes every term again, for a graph that was changed by hand. Gives the number of nodes."""
+    """Makes all terms again, after the graph was changed in Cypher. Returns the number of nodes."""
     count = 0
     for label in ("Image", "Product"):
         for ids in id_pages(database, label, collection):

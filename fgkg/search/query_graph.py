@@ -45,9 +45,9 @@ class QueryObject(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     id: str = ""
-    """Needed only by relations; `o1`, `o2`, ... unless given."""
+    """The name by which relations refer to it; `o1`, `o2`, ... unless given."""
     category: Names = []
-    """Any of these. None at all stands for any garment."""
+    """Any of these. An empty list stands for any garment."""
     color: Names = []
     """Its main colour is any of these."""
     all_colors: Names = []
@@ -72,14 +72,14 @@ class QueryObject(BaseModel):
         ]
         return " ".join(word for word in words if word)
 
-    def in_ontology(self, own_categories: Sequence[str], own_attributes: Sequence[str]) -> "QueryObject":
-        categories = resolve_categories(self.category, own_categories)
+    def in_ontology(self, own_terms: Sequence[str]) -> "QueryObject":
+        categories = resolve_categories(self.category, own_terms)
         only = categories[0] if len(categories) == 1 else None
         # "jeans" as a category means pants with that attribute.
         renamed = only is not None and phrase_key(self.category[0]) != phrase_key(only)
         implied = attributes_named(self.category[0], only) if renamed else []
         attributes = [
-            *(resolve_attribute(label, only, own_attributes) for label in self.attributes),
+            *(resolve_attribute(label, only, own_terms) for label in self.attributes),
             *implied[:1],
         ]
         names = {
@@ -88,9 +88,7 @@ class QueryObject(BaseModel):
             "all_colors": map(resolve_color, self.all_colors),
             "not_colors": map(resolve_color, self.not_colors),
             "attributes": attributes,
-            "not_attributes": (
-                resolve_attribute(label, only, own_attributes) for label in self.not_attributes
-            ),
+            "not_attributes": (resolve_attribute(label, only, own_terms) for label in self.not_attributes),
         }
         return self.model_copy(update={field: list(dict.fromkeys(values)) for field, values in names.items()})
 
@@ -122,11 +120,9 @@ class QueryGraph(BaseModel):
         self.relations = list(dict.fromkeys(self.relations))
         return self
 
-    def in_ontology(
-        self, own_categories: Sequence[str] = (), own_attributes: Sequence[str] = ()
-    ) -> "QueryGraph":
+    def in_ontology(self, own_terms: Sequence[str] = ()) -> "QueryGraph":
         """The same graph with synonyms replaced. An unknown word is an error that offers the nearest."""
-        objects = {wanted.id: wanted.in_ontology(own_categories, own_attributes) for wanted in self.objects}
+        objects = {wanted.id: wanted.in_ontology(own_terms) for wanted in self.objects}
         for subject, predicate, target in self.relations:
             if objects[subject].is_part or objects[target].is_part != (predicate == "has_part"):
                 kinds = "a garment and its part" if predicate == "has_part" else "two garments"
@@ -168,7 +164,7 @@ def _counted(phrases: list[str]) -> list[str]:
 
 
 def as_query_graph(given: QueryGraph | Mapping[str, Any] | str | os.PathLike[str]) -> QueryGraph:
-    """From the record itself, decoded JSON, or a file's path."""
+    """A query graph from the record itself, from decoded JSON, or from a file's path."""
     place, content = (
         ("query graph", given) if isinstance(given, QueryGraph | Mapping) else (given, read_json(Path(given)))
     )

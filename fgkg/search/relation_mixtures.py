@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from fgkg.domain.errors import ModelError
+from fgkg.domain.files import atomic_write
 from fgkg.domain.scene import Box
 from fgkg.weights import shipped
 
@@ -55,10 +56,10 @@ class Mixture:
 @dataclass(frozen=True)
 class RelationMixtures:
     mixtures: Mapping[tuple[str, str, str], Mixture]
-    """By (class, relation, class). `ANY` for both classes is the relation's own, to back off to."""
+    """By (class, relation, class). The one with `ANY` for both classes serves all other classes."""
 
     def probability(self, subject: str, predicate: str, target: str, layout: Layout) -> float:
-        """That two boxes so placed are so related. Even odds for a relation that was never seen."""
+        """The probability that two boxes in this layout have this relation; 0.5 for an unknown relation."""
         mixture = self.mixtures.get((subject, predicate, target)) or self.mixtures.get((ANY, predicate, ANY))
         return mixture.probability(layout) if mixture else 0.5
 
@@ -68,9 +69,8 @@ class RelationMixtures:
             tensors[json.dumps(triple)] = np.array([mixture.slope, mixture.offset], np.float32)
             tensors[json.dumps([*triple, "components"])] = np.array(mixture.components, np.float32)
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        save_file(tensors, partial, {"fgkg": json.dumps({"kind": _KIND, "format": 1})})
-        partial.replace(path)
+        with atomic_write(path) as draft:
+            save_file(tensors, draft, {"fgkg": json.dumps({"kind": _KIND, "format": 1})})
 
     @classmethod
     def load(cls, path: Path) -> "RelationMixtures":

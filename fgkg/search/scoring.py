@@ -1,41 +1,32 @@
-"""The three ways to score a photo or product: by a graph, by a sentence and by another photo."""
+"""The two ways to score a photo or product: against a query graph, and against another photo.
+
+Both scorers give `clauses` for the full-text index, an `estimator` of the score from a candidate's terms
+alone, the exact `score`, and the `hit` that explains it. `cosine` is that of a candidate's embedding with
+the scorer's `vector`.
+"""
 
 import math
-from collections.abc import Callable, Container, Iterable
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
+from fgkg.domain.errors import InputError
 from fgkg.domain.scene import Vector
+from fgkg.search.clauses import Clause, ClauseSum, graph_clauses
 from fgkg.search.crf import Crf, object_probability
-from fgkg.search.evidence import Evidence, Item
+from fgkg.search.evidence import Evidence, SceneObject
 from fgkg.search.hits import Hit, Match, RelationMatch
-from fgkg.search.matrices import Look, LookWeights, cosines, look_of
-from fgkg.search.terms import ONLY_EMBEDDED, Clause, ClauseSum, linear_levels, stem, title_words
+from fgkg.search.matrices import Matrices, cosines, matrices_of
+from fgkg.search.terms import ONLY_EMBEDDED, linear_levels, stem, title_words
 
 # A sentence's cosine with a photo becomes a probability: sigmoid(slope * (cosine - middle)).
 TEXT_SLOPE = 50.0
 TEXT_MIDDLE = 0.11
 NO_PHOTO_COSINE = 0.09
 TITLE_COSINE = 0.05
-"""Added for a title that holds all the words that the graph could not take."""
-_LARGEST_CELLS = 12
+"""Added to the cosine of a product whose title holds all the words that are outside the ontology."""
+_MAX_CELLS = 12
+"""The full-text index is asked only for this many of the largest cells of a photo's matrices."""
 Estimator = Callable[[str, float | None], float]
-"""Takes a candidate's terms and cosine."""
-
-
-class Scorer(Protocol):
-    vector: Vector | None
-    """Compared with each candidate's embedding, to give `cosine`."""
-
-    def clauses(self, collection: str) -> list[Clause]:
-        """For the index, which takes a few hundred."""
-
-    def estimator(self, collection: str) -> Estimator:
-        """Gives about the score, from the finest levels of the terms, before a candidate is read."""
-
-    def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
-        """May be 0 for what would score under `at_least`."""
-
-    def hit(self, evidence: Evidence, cosine: float | None) -> Hit: ...
 
 
 class GraphScorer:
@@ -51,167 +42,130 @@ class GraphScorer:
         return self._clauses(collection, finest=False)[1]
 
     def _clauses(self, collection: str, finest: bool) -> tuple[float, list[Clause]]:
-        least, clauses = self.crf.clauses(collection, finest)
+        base, clauses = graph_clauses(self.crf, collection, finest)
         for word in sorted(self.words):
             gain = _log_text(NO_PHOTO_COSINE + TITLE_COSINE) - _log_text(NO_PHOTO_COSINE)
             clauses.append(Clause((stem(collection, f"word {word}"),), gain / len(self.words)))
-        if self.vector is not None and least:
-            # Their embedding is all that they have, so they must not start from the bottom.
-            clauses.append(Clause((stem(collection, ONLY_EMBEDDED),), -least / 2))
-        return least, clauses
+        if self.vector is not None and base:
+            # Photos that were only embedded meet no other clause, and must not rank last for that.
+            clauses.append(Clause((stem(collection, ONLY_EMBEDDED),), -base / 2))
+        return base, clauses
 
     def estimator(self, collection: str) -> Estimator:
-        least, clauses = self._clauses(collection, finest=True)
+        base, clauses = self._clauses(collection, finest=True)
         gain = ClauseSum(clauses)
+        return lambda terms, cosine: math.exp((base + gain(terms) + self._log_text(cosine)) / self.factors)
 
-        def estimate(terms: str, cosine: float | None) -> float:
-            text = self.uses_text * _log_text(NO_PHOTO_COSINE if cosine is None else cosine)
-            return math.exp((least + gain(terms) + text) / self.factors)
-
-        return estimate
-
-    def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
-        text = self._log_text_factor(evidence, cosine)
-        if (
-            self.vector is not None
-            and evidence.only_embedded
-            and not any(item.classes for item in evidence.items)
-        ):
+    def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
+        """May be 0 for what would score under `min_score`."""
+        text = self._log_text(cosine, evidence.listing.title if evidence.listing else None)
+        has_classes = any(found.classes for found in evidence.objects)
+        if self.vector is not None and evidence.only_embedded and not has_classes:
             return math.exp(text)
-        needed = math.log(at_least) * self.factors - text if at_least else -math.inf
+        needed = math.log(min_score) * self.factors - text if min_score else -math.inf
         grounding = self.crf.ground(evidence, needed)
         return math.exp((grounding.log_likelihood + text) / self.factors) if grounding else 0.0
 
-    def _log_text_factor(self, evidence: Evidence, cosine: float | None) -> float:
+    def _log_text(self, cosine: float | None, title: str | None = None) -> float:
         if not self.uses_text:
             return 0.0
-        cosine = NO_PHOTO_COSINE if cosine is None else cosine
-        if self.words and evidence.listing:
-            cosine += TITLE_COSINE * len(self.words & title_words(evidence.listing.title)) / len(self.words)
-        return _log_text(cosine)
+        in_title = len(self.words & title_words(title)) / len(self.words) if self.words and title else 0.0
+        return _log_text((NO_PHOTO_COSINE if cosine is None else cosine) + TITLE_COSINE * in_title)
 
     def hit(self, evidence: Evidence, cosine: float | None) -> Hit:
         crf, grounding = self.crf, self.crf.ground(evidence)
-        boxes = grounding.boxes if grounding else []
+        boxes = dict(zip(crf.places, grounding.boxes if grounding else [], strict=True))
         matches = []
-        for wanted, box in zip(crf.present, boxes, strict=True):
-            if box is None:
-                matches.append(Match(object=wanted.id, wanted=wanted.describe()))
-            else:
-                item = evidence.items[box]
-                matches.append(_match(wanted.id, wanted.describe(), item, object_probability(wanted, item)))
+        for wanted in crf.present:
+            found = SceneObject() if (box := boxes[wanted.id]) is None else evidence.objects[box]
+            matches.append(_match(wanted.id, wanted.describe(), found, object_probability(wanted, found)))
         relations = []
         for relation in crf.relations:
-            first, second = boxes[crf.places[relation[0]]], boxes[crf.places[relation[2]]]
-            score = (
-                0.0
-                if first is None or second is None
-                else crf.relation_probability(relation, first, second, evidence)
-            )
-            relations.append(
-                RelationMatch(subject=relation[0], predicate=relation[1], object=relation[2], score=score)
-            )
+            subject, predicate, target = relation
+            score = crf.relation_probability(relation, boxes[subject], boxes[target], evidence)
+            relations.append(RelationMatch(subject=subject, predicate=predicate, object=target, score=score))
         similarities = {} if cosine is None else {"embedding": cosine}
-        return _hit(evidence, self.score(evidence, cosine), matches, relations, similarities)
+        shown = [(match.wanted, match.score) for match in matches]
+        shown += [(one.predicate, one.score) for one in relations if one.predicate != "has_part"]
+        score = self.score(evidence, cosine)
+        return _hit(evidence, shown, similarities, score=score, matches=matches, relations=relations)
 
 
-class LookScorer:
+class PhotoScorer:
     """A weighted mean of the cosines of FashionGraph's four matrices and of the embeddings."""
 
-    def __init__(self, look: Look, vector: Vector | None, weights: LookWeights) -> None:
-        self.look, self.shares = look, weights.shares_for(look)
-        self.vector = vector if "embedding" in self.shares else None
+    def __init__(self, matrices: Matrices, vector: Vector | None, weights: Mapping[str, float]) -> None:
+        # The weights sum to 1 over the matrices that are not empty, so that a photo scores 1 against itself.
+        used = {name: weight for name, weight in weights.items() if weight and matrices.get(name) != {}}
+        if not used:
+            raise InputError("nothing that has a weight was found in the photo; give the embedding one")
+        self.weights = {name: weight / sum(used.values()) for name, weight in used.items()}
+        self.matrices = matrices
+        self.vector = vector if "embedding" in used else None
+        cells = (
+            (weight * value, f"{name} {cell}")
+            for name, weight in self.weights.items()
+            for cell, value in matrices.get(name, {}).items()
+        )
+        self.cells = sorted(cells, reverse=True)
 
-    def clauses(self, collection: str, most_cells: int | None = _LARGEST_CELLS) -> list[Clause]:
+    def clauses(self, collection: str, max_cells: int | None = _MAX_CELLS) -> list[Clause]:
         return [
             Clause((prefix,), weight * value)
-            for weight, fact in self._cells()[:most_cells]
+            for weight, fact in self.cells[:max_cells]
             for prefix, value in linear_levels(collection, fact)
         ]
 
     def presence_clauses(self, collection: str) -> list[Clause]:
-        """For one garment: a photo's levels also depend on its other garments, so any level will do."""
-        return [Clause((stem(collection, fact),), weight) for weight, fact in self._cells()[:_LARGEST_CELLS]]
-
-    def _cells(self) -> list[tuple[float, str]]:
-        cells = (
-            (self.shares[name] * value, f"{name} {cell}")
-            for name, matrix in self.look.items()
-            if name in self.shares
-            for cell, value in matrix.items()
-        )
-        return sorted(cells, reverse=True)
+        """Clauses that any level of a cell meets, as a photo's levels also depend on its other garments."""
+        return [Clause((stem(collection, fact),), weight) for weight, fact in self.cells[:_MAX_CELLS]]
 
     def estimator(self, collection: str) -> Estimator:
-        gain, share = ClauseSum(self.clauses(collection, None)), self.shares.get("embedding", 0.0)
-        return lambda terms, cosine: gain(terms) + share * (cosine or 0.0)
+        gain, weight = ClauseSum(self.clauses(collection, None)), self.weights.get("embedding", 0.0)
+        return lambda terms, cosine: gain(terms) + weight * (cosine or 0.0)
 
-    def score(self, evidence: Evidence, cosine: float | None, at_least: float = 0.0) -> float:
-        return self.score_look(look_of(evidence), cosine)
+    def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
+        return self.score_matrices(matrices_of(evidence), cosine)
 
-    def score_look(self, look: Look, cosine: float | None) -> float:
-        similarities = self._similarities(look, cosine)
-        return min(max(sum(self.shares[name] * value for name, value in similarities.items()), 0.0), 1.0)
+    def score_matrices(self, matrices: Matrices, cosine: float | None) -> float:
+        similarities = self._similarities(matrices, cosine)
+        return min(max(sum(self.weights[name] * value for name, value in similarities.items()), 0.0), 1.0)
 
-    def _similarities(self, look: Look, cosine: float | None) -> dict[str, float]:
-        similarities = {"embedding": cosine or 0.0} | cosines(self.look, look)
-        return {name: similarities[name] for name in self.shares}
+    def _similarities(self, matrices: Matrices, cosine: float | None) -> dict[str, float]:
+        similarities = {"embedding": cosine or 0.0} | cosines(self.matrices, matrices)
+        return {name: similarities[name] for name in self.weights}
 
-    def hit(
-        self, evidence: Evidence, cosine: float | None, garments: Container[str | None] | None = None
-    ) -> Hit:
-        """`garments` narrows a photo to those."""
-        look = look_of(evidence, garments)
-        shared = self.look["objects"].keys() & look["objects"].keys()
+    def hit(self, evidence: Evidence, cosine: float | None, garment_id: str | None = None) -> Hit:
+        """With `garment_id`, only that garment of the photo is compared."""
+        matrices = matrices_of(evidence, garment_id)
         matches = [
-            _match(str(item.category), str(item.category), item, item.classes.get(str(item.category), 0.0))
-            for item in evidence.items
-            if (item.id in garments if garments else item.category in shared)
-            and (item.on_sale or not evidence.listing)
+            _match(found.category, found.category, found, found.classes.get(found.category, 0.0))
+            for found in evidence.described(garment_id).values()
+            if found.category and (garment_id or found.category in self.matrices["objects"])
         ]
-        return _hit(
-            evidence, self.score_look(look, cosine), matches, [], self._similarities(look, cosine), False
-        )
+        score = self.score_matrices(matrices, cosine)
+        return _hit(evidence, [], self._similarities(matrices, cosine), score=score, matches=matches)
+
+
+Scorer = GraphScorer | PhotoScorer
 
 
 def _log_text(cosine: float) -> float:
     return -math.log1p(math.exp(TEXT_SLOPE * (TEXT_MIDDLE - cosine)))
 
 
-def _match(name: str, wanted: str, item: Item, score: float) -> Match:
-    return Match(object=name, wanted=wanted, id=item.id, category=item.category, box=item.box, score=score)
+def _match(name: str, wanted: str, found: SceneObject, score: float) -> Match:
+    return Match(object=name, wanted=wanted, id=found.id, category=found.category, box=found.box, score=score)
 
 
 def _hit(
-    evidence: Evidence,
-    score: float,
-    matches: list[Match],
-    relations: list[RelationMatch],
-    similarities: dict[str, float],
-    name_matches: bool = True,
+    evidence: Evidence, shown: list[tuple[str, float]], similarities: dict[str, float], **fields: Any
 ) -> Hit:
-    scores = [(match.wanted, match.score) for match in matches if name_matches]
-    scores += [
-        (relation.predicate, relation.score) for relation in relations if relation.predicate != "has_part"
-    ]
-    scene, listing = evidence.scene, evidence.listing
-    hit = Hit(
-        score=score,
-        path=scene.path if scene else None,
-        kind="product" if listing else "photo",
-        id=listing.id if listing else scene.id if scene else "",
-        matched=", ".join(f"{name} {value:.2f}" for name, value in (*scores, *similarities.items())),
-        matches=matches,
-        relations=relations,
-        similarities=similarities,
-    )
-    if scene:
-        hit.image, hit.width, hit.height = scene.id, scene.width, scene.height
-    if listing:
-        hit.title, hit.category, hit.price, hit.in_stock = (
-            listing.title,
-            listing.category,
-            listing.price,
-            listing.in_stock,
-        )
-    return hit
+    """`shown` are the names and scores that `matched` lists before the similarities."""
+    if scene := evidence.scene:
+        fields |= {"kind": "photo", "id": scene.id, "image_id": scene.id}
+        fields |= scene.model_dump(include={"path", "width", "height"})
+    if evidence.listing:
+        fields |= evidence.listing.model_dump(exclude_none=True)
+    matched = ", ".join(f"{name} {value:.2f}" for name, value in (*shown, *similarities.items()))
+    return Hit(matched=matched, similarities=similarities, **fields)

@@ -50,19 +50,19 @@ _BREAKS = re.compile(r"([,;&+]|\.\s|\b(?:over|under)\s)", re.IGNORECASE)
 
 
 class Understanding(BaseModel):
-    """What was made of a sentence."""
+    """A sentence as a query."""
 
     graph: QueryGraph
     other_words: list[str] = []
-    """Outside the ontology: only the text embedding and products' titles can match them."""
+    """Words outside the ontology: only the text embedding and products' titles can match them."""
     finer_words: list[str] = []
-    """In the graph under a broader name, as sneakers are shoes and navy is blue."""
+    """Words that are in the graph under a broader name, as sneakers are shoes and navy is blue."""
     affirmed: str = ""
     """The sentence without what it denies, since an embedding would take that as wanted."""
 
     def describe(self) -> str:
         extra = f"by embedding: {' '.join(self.other_words)}" if self.other_words else ""
-        return "; ".join(piece for piece in (self.graph.describe(), extra) if piece)
+        return "; ".join(part for part in (self.graph.describe(), extra) if part)
 
 
 @dataclass
@@ -72,7 +72,7 @@ class _Phrase:
     categories: Sequence[str] = ()
     color: str | None = None
     attributes: Sequence[str] = ()
-    """The meanings to choose from, once the garment is known."""
+    """The attributes that it can mean, one of which is chosen once the garment is known."""
     exact: bool = True
     denied: bool = False
     alternative: bool = False
@@ -100,10 +100,10 @@ def _classify(key: str, words: Sequence[str], own: dict[str, str]) -> _Phrase:
 
 def _phrases(sentence: str, own: dict[str, str]) -> Iterator[_Phrase]:
     tables = (CATEGORY_WORDS, ATTRIBUTE_WORDS, COLOR_WORDS, FAMILY_WORDS, _ROLE_OF, own)
-    for piece in _BREAKS.split(sentence):
-        if piece.strip() in {",", ";", "&", "+", "."}:
+    for clause in _BREAKS.split(sentence):
+        if clause.strip() in {",", ";", "&", "+", "."}:
             yield _Phrase(",", "and")
-        for key, words in phrases_in(words_of(piece), *tables):
+        for key, words in phrases_in(words_of(clause), *tables):
             yield _classify(key, words, own)
 
 

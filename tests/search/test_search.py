@@ -12,12 +12,11 @@ from fgkg.domain.scene import Attribute, Color, Edits, Garment, Part, Proposal, 
 from fgkg.graph.identity import uid
 from fgkg.ingest.writes.scenes import rewrite_scene, write_scenes
 from fgkg.readers.photos import load_photo, photo_id
-from fgkg.search import nearest as neighbours
-from fgkg.search import ranking
+from fgkg.search import candidates, ranking
 from fgkg.search.crf import Crf
 from fgkg.search.evidence import photo_evidence
-from fgkg.search.index import looks_of_garments
-from fgkg.search.matrices import look_of
+from fgkg.search.index import matrices_of_garments
+from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import shipped_mixtures
 from fgkg.search.scoring import GraphScorer
 from fgkg.search.sentences import understand
@@ -74,7 +73,7 @@ def ids(result):
     return [hit.id for hit in result]
 
 
-LOOKS = [
+FIVE = [
     scene("wanted", garment("jacket", "black"), garment("dress", "red", "floral"), embedding=direction(1)),
     scene("swapped", garment("jacket", "red", "floral"), garment("dress", "black"), embedding=direction(2)),
     scene("belted", garment("dress", "blue", score=0.99), garment("belt", "brown"), embedding=direction(3)),
@@ -91,21 +90,21 @@ LOOKS = [
 
 
 @pytest.fixture(scope="module")
-def looks(new_client):
+def five(new_client):
     client = new_client()
-    store(client, *LOOKS)
+    store(client, *FIVE)
     return client
 
 
-def test_a_sentence_finds_its_own_look_and_not_the_swapped_one(looks):
-    result = looks.search("a black jacket over a floral dress")
+def test_a_sentence_finds_its_own_photo_and_not_the_swapped_one(five):
+    result = five.search("a black jacket over a floral dress")
     assert result.understood == "black jacket over floral dress"
     assert result[0].id == "wanted"
     assert result[0].score > 0.8 > 0.3 > result[1].score
-    assert looks.search("floral jacket over a black dress")[0].id == "swapped"
+    assert five.search("floral jacket over a black dress")[0].id == "swapped"
 
 
-def test_a_hit_says_which_box_matched_which_object(looks):
+def test_a_hit_says_which_box_matched_which_object(five):
     graph = {
         "objects": [
             {"id": "j", "category": "Jackets", "color": "black"},
@@ -114,7 +113,7 @@ def test_a_hit_says_which_box_matched_which_object(looks):
         ],
         "relations": [["d", "under", "j"]],
     }
-    hit = looks.search(graph=graph)[0]
+    hit = five.search(graph=graph)[0]
     found = [(match.object, match.id, match.box, round(match.score, 2)) for match in hit.matches]
     assert found == [
         ("j", "wanted-0", BOXES["jacket"], 0.81),
@@ -126,59 +125,59 @@ def test_a_hit_says_which_box_matched_which_object(looks):
     ]
 
 
-def test_a_runner_up_class_is_found(looks):
-    hit = looks.search("green jacket")[0]
+def test_a_runner_up_class_is_found(five):
+    hit = five.search("green jacket")[0]
     assert (hit.id, hit.matches[0].category) == ("pocketed coat", "coat")
 
 
 def test_what_was_too_unlikely_to_write_still_counts(client):
-    doubtful, rejected = (scene(name, garment("coat", "red")) for name in ("doubtful", "rejected"))
+    proposed, rejected = (scene(name, garment("coat", "red")) for name in ("proposed", "rejected"))
     pocket = Proposal(category="pocket", score=0.2, box=(80, 200, 120, 240))
-    doubtful.doubts = rejected.doubts = [pocket]
+    proposed.doubts = rejected.doubts = [pocket]
     rejected.rejected = [Part(id="no pocket", category="pocket", box=pocket.box)]
-    store(client, scene("bare", garment("coat", "red")), doubtful, rejected)
+    store(client, scene("bare", garment("coat", "red")), proposed, rejected)
     first, second, third = client.search("coat with a pocket")
-    assert (first.id, first.matches[1].box, first.matches[1].id) == ("doubtful", pocket.box, None)
+    assert (first.id, first.matches[1].box, first.matches[1].id) == ("proposed", pocket.box, None)
     assert second.score == third.score < first.score
     assert ids(client.search("coat", category="pocket")) == []
 
 
-def test_two_objects_never_share_a_box(looks):
-    hit = next(hit for hit in looks.search("a coat and a jacket") if hit.id == "pocketed coat")
+def test_two_objects_never_share_a_box(five):
+    hit = next(hit for hit in five.search("a coat and a jacket") if hit.id == "pocketed coat")
     assert [match.id for match in hit.matches] == ["pocketed coat-0", None]
 
 
-def test_parts_and_negation_belong_to_their_garment(looks):
-    assert looks.search("coat with pockets")[0].id == "pocketed coat"
-    assert looks.search("coat without pockets")[0].id == "pocketed skirt"
-    assert looks.search("dress")[0].id == "belted"
-    assert set(ids(looks.search("dress without a belt", k=2))) == {"wanted", "swapped"}
-    assert looks.search("a dress that is not blue or black")[0].id == "wanted"
+def test_parts_and_negation_belong_to_their_garment(five):
+    assert five.search("coat with pockets")[0].id == "pocketed coat"
+    assert five.search("coat without pockets")[0].id == "pocketed skirt"
+    assert five.search("dress")[0].id == "belted"
+    assert set(ids(five.search("dress without a belt", k=2))) == {"wanted", "swapped"}
+    assert five.search("a dress that is not blue or black")[0].id == "wanted"
 
 
-def test_a_complete_graph_prefers_photos_with_nothing_else(looks):
+def test_a_complete_graph_prefers_photos_with_nothing_else(five):
     graph = {"objects": [{"category": "coat"}]}
-    assert looks.search(graph=graph)[0].id == "pocketed skirt"
-    assert looks.search(graph=graph | {"complete": True})[0].id == "pocketed coat"
+    assert five.search(graph=graph)[0].id == "pocketed skirt"
+    assert five.search(graph=graph | {"complete": True})[0].id == "pocketed coat"
 
 
-def test_filters_hold_for_one_garment(looks):
-    assert ids(looks.search("jacket", category="dress", color="red")) == ["wanted"]
-    assert ids(looks.search("jacket", category="dress", color="black", attribute="flowery")) == []
-    assert set(ids(looks.search(category="outerwear", color=["green", "beige"]))) == {
+def test_filters_hold_for_one_garment(five):
+    assert ids(five.search("jacket", category="dress", color="red")) == ["wanted"]
+    assert ids(five.search("jacket", category="dress", color="black", attribute="flowery")) == []
+    assert set(ids(five.search(category="outerwear", color=["green", "beige"]))) == {
         "pocketed coat",
         "pocketed skirt",
     }
 
 
-def test_weights_decide_between_the_matrices_and_the_embedding(looks):
-    photo = LOOKS[0].model_copy(update={"id": "new", "embedding": direction(3)})
-    assert looks.search(image=photo)[0].id == "belted"
-    best, second = looks.search(image=photo, weights={"embedding": 0}, k=2)
+def test_weights_decide_between_the_matrices_and_the_embedding(five):
+    photo = FIVE[0].model_copy(update={"id": "new", "embedding": direction(3)})
+    assert five.search(image=photo)[0].id == "belted"
+    best, second = five.search(image=photo, weights={"embedding": 0}, k=2)
     assert (best.id, second.id, best.score) == ("wanted", "swapped", pytest.approx(1))
     assert second.similarities == pytest.approx({"objects": 1, "attributes": 0, "colors": 0})
     with pytest.raises(InputError, match="there is no weight 'shape'"):
-        looks.search(image=photo, weights={"shape": 1})
+        five.search(image=photo, weights={"shape": 1})
 
 
 def test_without_products_a_category_finds_single_garments(client):
@@ -222,13 +221,13 @@ def test_without_products_a_category_finds_single_garments(client):
         ({"objects": []}, "no objects"),
     ],
 )
-def test_a_bad_query_graph_is_explained(looks, graph, message):
+def test_a_bad_query_graph_is_explained(five, graph, message):
     with pytest.raises(InputError, match=message):
-        looks.search(graph=graph)
+        five.search(graph=graph)
 
 
 def test_the_command_prints_rows_and_draws_the_groundings(client, run, tmp_path):
-    photo, query, sheet = tmp_path / "look.png", tmp_path / "query.json", tmp_path / "sheet.png"
+    photo, query, sheet = tmp_path / "photo.png", tmp_path / "query.json", tmp_path / "sheet.png"
     Image.new("RGB", (300, 500), "white").save(photo)
     query.write_text(json.dumps({"objects": [{"category": "jacket"}]}))
     assert "is empty" in run("search", "dress", exit_code=1).stderr
@@ -247,11 +246,11 @@ def test_the_command_prints_rows_and_draws_the_groundings(client, run, tmp_path)
 
 
 def random_scene(draw, name):
-    def one(category, rival):
+    def one(category, runner_up):
         score = draw.uniform(0.4, 0.98)
         color, pattern = draw.choice(COLORS[:4]), draw.choice(["plain", "floral", "stripe"])
         return garment(
-            category, color, pattern, score, draw.random() < 0.3, **{rival: draw.uniform(0, 1 - score)}
+            category, color, pattern, score, draw.random() < 0.3, **{runner_up: draw.uniform(0, 1 - score)}
         )
 
     worn = [("jacket", "coat"), ("dress", "top"), ("skirt", "dress"), ("belt", "tie")]
@@ -277,12 +276,12 @@ def crowd(new_client):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Shrinks the limits, so that a small collection takes the paths of a large one."""
-    monkeypatch.setattr(ranking, "SPARE_CANDIDATES", 2)
-    monkeypatch.setattr(ranking, "_FROM_EACH_INDEX", 10)
-    monkeypatch.setattr(ranking, "_GARMENTS_FROM_EACH_INDEX", 20)
-    monkeypatch.setattr(neighbours, "_FEW", 10)
-    monkeypatch.setattr(neighbours, "_FIRST_ASK", 10)
-    monkeypatch.setattr(neighbours, "_LARGEST_ASK", 80)
+    monkeypatch.setattr(ranking, "_SPARE_CANDIDATES", 2)
+    monkeypatch.setattr(ranking, "_CANDIDATES_PER_INDEX", 10)
+    monkeypatch.setattr(ranking, "_GARMENTS_PER_INDEX", 20)
+    monkeypatch.setattr(candidates, "_MAX_SCANNED", 10)
+    monkeypatch.setattr(candidates, "_MIN_NEIGHBOURS", 10)
+    monkeypatch.setattr(candidates, "_MAX_NEIGHBOURS", 80)
 
 
 @pytest.mark.parametrize(
@@ -303,16 +302,17 @@ def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sent
     assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
 
 
-def test_the_quick_look_of_a_garment_is_that_of_its_whole_photo(crowd):
+def test_the_quickly_read_matrices_of_a_garment_are_those_of_its_whole_photo(crowd):
     garments = {
         uid("Garment", crowd.collection, one.id): (one, photo) for photo in CROWD for one in photo.garments
     }
-    looks = looks_of_garments(crowd.database, list(garments))
+    quick = matrices_of_garments(crowd.database, list(garments))
     for name, (one, photo) in garments.items():
-        for matrix, cells in look_of(photo_evidence(photo), [one.id]).items():
-            assert looks[name][matrix] == pytest.approx(cells, abs=1e-3)
+        for matrix, cells in matrices_of(photo_evidence(photo), one.id).items():
+            assert quick[name][matrix] == pytest.approx(cells, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_filter_never_shortens_the_list(crowd, as_if_large):
     assert sorted(ids(crowd.search("black jacket", color="purple"))) == ids(RARE)
     assert sorted(ids(crowd.search(image=CROWD[0], color="purple", k=3))) == ids(RARE)
@@ -331,11 +331,9 @@ def test_nearest_neighbours_are_the_true_ones_that_pass(crowd, as_if_large, filt
     cosines = {
         one.id: one.embedding @ query / np.linalg.norm(one.embedding) for one in CROWD + RARE if passes(one)
     }
-    found = neighbours.nearest(crowd.database, "Image", crowd.collection, query, 1, filters)
-    assert [one.uid.rpartition("/")[2] for one in found] == [max(cosines, key=cosines.get)]
-    assert len(neighbours.nearest(crowd.database, "Image", crowd.collection, query, 100, filters)) == min(
-        100, len(cosines)
-    )
+    finder = candidates.CandidateFinder(crowd.database, crowd.collection, filters, query)
+    assert next(iter(finder.nearest("Image", 1, 1))).rpartition("/")[2] == max(cosines, key=cosines.get)
+    assert len(finder.nearest("Image", 100, 100)) == min(100, len(cosines))
 
 
 def test_search_follows_edits_and_reindexing(client, as_if_large):
@@ -381,6 +379,7 @@ def test_price_and_stock_filter_products(shop):
     assert ids(shop.search("dress", min_price=100)) == ["4"]
 
 
+@pytest.mark.models
 def test_a_product_stands_for_its_photo_and_sells_one_garment(client, tmp_path):
     top, skirt = direction(1), direction(2)
     for name, worn in {"a": (top, skirt), "b": (-top, skirt + direction(3))}.items():
@@ -406,6 +405,7 @@ def test_a_product_stands_for_its_photo_and_sells_one_garment(client, tmp_path):
     assert (hit.id, hit.similarities["embedding"]) == ("S", pytest.approx(0.7, abs=0.05))
 
 
+@pytest.mark.models
 def test_photos_with_only_an_embedding_are_found_by_words_and_by_photo(client, shared):
     paths = [shared / "ccp" / "photos" / f"{name}.jpg" for name in ("0001", "0002")]
     photos = [load_photo(path) for path in paths]

@@ -22,6 +22,7 @@ def test_the_shipped_mixtures_know_where_a_sleeve_lies():
         RelationMixtures.load(shipped("encoder"))
 
 
+@pytest.mark.slow
 def test_training_reproduces_the_shipped_mixtures(run, shared, tmp_path):
     out = tmp_path / "relations.safetensors"
     fits = run.rows("train", "relations", shared / "fashionpedia" / "train.json", "--out", out)
@@ -43,6 +44,7 @@ def test_ties_count_as_chance():
     assert second.mean_average_precision == 0.5
 
 
+@pytest.mark.models
 def test_ccp_gives_pairs_of_garments_and_swapped_colours(shared):
     protocol = read_protocol(shared / "ccp", "validation", None)
     assert min(map(len, protocol.sentences["two garments"].values())) >= 4
@@ -51,6 +53,7 @@ def test_ccp_gives_pairs_of_garments_and_swapped_colours(shared):
     assert all(one.true != one.swapped for one in protocol.bindings)
 
 
+@pytest.mark.models
 def test_evaluation_searches_graphs_predicted_from_pixels(client, shared, tmp_path):
     labels = json.loads((shared / "fashionpedia" / "train.json").read_text())
     images = labels["images"][:24:8]
