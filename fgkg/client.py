@@ -793,7 +793,7 @@ class Client:
     def _searcher(self, mixtures: AnyPath | None = None) -> Searcher:
         from fgkg.search.searcher import Searcher
 
-        return Searcher.open(self.database, self.collection, mixtures, self.vision, self.text_encoder)
+        return Searcher(self.database, self.collection, mixtures, self.vision, self.text_encoder)
 
     def _advisor(self, model: AnyPath) -> OutfitAdvisor:
         from fgkg.outfits.advisor import OutfitModels

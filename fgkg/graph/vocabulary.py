@@ -57,17 +57,16 @@ def _merge(
 
 
 _OWN_TERMS = """
-UNWIND $prefixes AS prefix
-MATCH (term:Fgkg) WHERE term.uid STARTS WITH prefix AND NOT term.name IN $built_in
+UNWIND $kinds AS kind
+MATCH (term:Fgkg) WHERE term.uid STARTS WITH kind.prefix AND NOT term.name IN kind.built_in
   AND EXISTS { (term)<-[:IS_A|HAS_ATTRIBUTE]-(:Fgkg {collection: $collection}) }
 RETURN term.name AS name
 """
 
 
-def own_terms(database: Database, collection: str) -> set[str]:
+def own_terms(
+    database: Database, collection: str, labels: Iterable[str] = ("Category", "Attribute")
+) -> set[str]:
     """The categories and attributes outside the ontology that the collection uses."""
-    prefixes = [term_uid(label, "") for label in ("Category", "Attribute")]
-    found = database.read(
-        _OWN_TERMS, prefixes=prefixes, built_in=[*CATEGORIES, *ATTRIBUTES], collection=collection
-    )
-    return {row["name"] for row in found}
+    kinds = [{"prefix": term_uid(label, ""), "built_in": list(_BUILT_IN[label])} for label in labels]
+    return {row["name"] for row in database.read(_OWN_TERMS, kinds=kinds, collection=collection)}
