@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str] | None
 Report = Callable[[str, int, int], None]
-"""Is told a stage's name, how much of it is done, and how much there is."""
+"""A progress callback: it gets a stage's name, how much of it is done, and how much there is."""
 
 
 def as_names(given: Names) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Boxes and masks."""
+"""Boxes and masks, on pycocotools rather than torchvision, so that search and writes need no torch."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,23 +15,22 @@ def box_areas(boxes_xyxy: ArrayLike) -> NDArray[np.float64]:
 
 
 def box_intersections(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
-    first, second = as_boxes(first_xyxy)[:, None], as_boxes(second_xyxy)[None]
-    sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
-    areas: NDArray[np.float64] = sides.clip(min=0).prod(-1)
-    return areas
+    """The area that every pair shares: [first, second]."""
+    return box_coverage(first_xyxy, second_xyxy) * box_areas(first_xyxy)[:, None]
 
 
-def box_ious(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
-    """Intersection over union of every pair: [first, second]."""
-    shared = box_intersections(first_xyxy, second_xyxy)
-    unions = box_areas(first_xyxy)[:, None] + box_areas(second_xyxy)[None] - shared
-    return np.asarray(shared / unions.clip(min=1e-9))
+def box_ious(first_xyxy: ArrayLike, second_xyxy: ArrayLike, crowd: bool = False) -> NDArray[np.float64]:
+    """Intersection over union of every pair: [first, second]. With `crowd`, over the first box alone."""
+    first, second = (
+        np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+        for boxes in map(as_boxes, (first_xyxy, second_xyxy))
+    )
+    return np.reshape(coco_mask.iou(first, second, [crowd] * len(second)), (len(first), len(second)))
 
 
 def box_coverage(inner_xyxy: ArrayLike, outer_xyxy: ArrayLike) -> NDArray[np.float64]:
     """The share of each inner box that each outer box covers: [inner, outer]."""
-    areas = box_areas(inner_xyxy)[:, None].clip(min=1e-9)
-    return np.asarray(box_intersections(inner_xyxy, outer_xyxy) / areas)
+    return box_ious(inner_xyxy, outer_xyxy, crowd=True)
 
 
 def encode_mask(mask: NDArray[np.bool_]) -> str:

@@ -1,4 +1,4 @@
-"""A decoded photo, as sources hand it to vision."""
+"""A decoded photo, as the readers hand it to vision."""
 
 from dataclasses import dataclass
 

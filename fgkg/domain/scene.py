@@ -82,7 +82,7 @@ class Garment(Region):
 
 
 class Proposal(BaseModel):
-    """A garment or part that was too unlikely to write. Search still gives it its chance."""
+    """A detected box whose score was too low to write it as a garment or part. Search still considers it."""
 
     category: str
     score: float

@@ -22,13 +22,13 @@ def collection_names(database: Database) -> list[str]:
 
 def claim_embedding_model(tx: Transaction, collection: str, model: str) -> None:
     """Call before writing vectors, inside `Database.change`."""
-    for row in rows(tx, _CLAIM, uid=uid("Collection", collection, ""), model=model):
+    for row in rows(tx, _CLAIM, uid=uid("Collection", collection), model=model):
         _require_same(collection, row["model"], model)
 
 
 def check_embedding_model(database: Database, collection: str, model: str) -> None:
     """Call before comparing a new vector with stored ones."""
-    for row in database.read(_STATE, uid=uid("Collection", collection, "")):
+    for row in database.read(_STATE, uid=uid("Collection", collection)):
         _require_same(collection, row["model"] or model, model)
 
 

@@ -1,12 +1,14 @@
 """How nodes are keyed. A uid is `Label/collection/id`, so one index also lists a collection's nodes."""
 
+from collections.abc import Iterable
+
 from fgkg.domain.errors import InputError
 
 MAX_COLLECTION_LENGTH = 200
 
 
 def checked_collection(name: str) -> str:
-    """A slash would let one collection's uids begin like another's."""
+    """The name, if it is usable. A slash would let one collection's uids begin like another's."""
     if not name.strip() or "/" in name or not name.isprintable() or len(name) > MAX_COLLECTION_LENGTH:
         raise InputError(
             f"a collection's name is 1 to {MAX_COLLECTION_LENGTH} printable characters without a slash; "
@@ -15,8 +17,12 @@ def checked_collection(name: str) -> str:
     return name
 
 
-def uid(label: str, collection: str, id: str) -> str:
+def uid(label: str, collection: str, id: str = "") -> str:
     return f"{label}/{collection}/{id}"
+
+
+def uids(label: str, collection: str, ids: Iterable[str]) -> list[str]:
+    return [uid(label, collection, id) for id in ids]
 
 
 def uid_prefix(label: str, collection: str) -> str:

@@ -1,10 +1,10 @@
 """Stored products, garments and images, read as `Item` records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fgkg.domain.item import Item
 from fgkg.graph.database import Database
-from fgkg.graph.identity import uid_prefix
+from fgkg.graph.identity import uid_prefix, uids
 
 ITEM_FIELDS = """
   .id, .title, .category, .price, .currency, .in_stock, .box,
@@ -25,9 +25,14 @@ RETURN sku, ids[0] AS id
 _ITEMS = f"MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE} RETURN uid, item {{{ITEM_FIELDS}}} AS item"
 
 
-def read_items(database: Database, uids: Sequence[str]) -> dict[str, Item]:
+def read_items(database: Database, item_uids: Sequence[str]) -> dict[str, Item]:
     """The item of each uid that exists."""
-    return {row["uid"]: Item(**row["item"]) for row in database.read_each(_ITEMS, uids)}
+    return {row["uid"]: Item(**row["item"]) for row in database.read_each(_ITEMS, item_uids)}
+
+
+def existing_ids(database: Database, collection: str, label: str, ids: Iterable[str]) -> set[str]:
+    found = database.read_each("MATCH (n:Fgkg {uid: uid}) RETURN n.id AS id", uids(label, collection, ids))
+    return {row["id"] for row in found}
 
 
 def products_by_sku(database: Database, collection: str) -> dict[str, str]:

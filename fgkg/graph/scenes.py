@@ -9,7 +9,7 @@ from pathlib import Path
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.database import Database, Row, Transaction, rows
-from fgkg.graph.identity import uid, uid_prefix
+from fgkg.graph.identity import uid, uid_prefix, uids
 
 _PAGE = 256
 _SCENES = """
@@ -53,28 +53,21 @@ _NAMED = """
 MATCH (f:Fgkg)-[:HOLDS]->(i) WHERE f.uid STARTS WITH $prefix AND f.uid ENDS WITH $ending
 RETURN DISTINCT i.id AS id LIMIT 2
 """
-_JSON_PROPERTIES = (
-    "edits",
-    "rejected",
-    "doubts",
-    "category_probabilities",
-    "attribute_probabilities",
-    "color_probabilities",
-)
+_JSON_PROPERTIES = re.compile(r"edits|rejected|doubts|\w+_probabilities")
 
 
 def read_scenes(
     database: Database, collection: str, image_ids: Sequence[str], masks: bool = True, embeddings: bool = True
 ) -> list[SceneGraph]:
-    """In the order asked for; unknown ids are left out."""
+    """The scene graphs, in the order asked for; unknown ids are left out."""
     return database.read_with(lambda tx: scenes_in(tx, collection, image_ids, masks, embeddings))
 
 
 def scenes_in(
     tx: Transaction, collection: str, image_ids: Sequence[str], masks: bool = True, embeddings: bool = True
 ) -> list[SceneGraph]:
-    uids = [uid("Image", collection, image_id) for image_id in image_ids]
-    return [_scene(row["scene"]) for row in rows(tx, _SCENES, uids=uids, masks=masks, embeddings=embeddings)]
+    found = rows(tx, _SCENES, uids=uids("Image", collection, image_ids), masks=masks, embeddings=embeddings)
+    return [_scene(row["scene"]) for row in found]
 
 
 def iter_scenes(
@@ -130,7 +123,7 @@ def find_image(database: Database, collection: str, reference: str | os.PathLike
 
 
 def _scene(scene: Row) -> SceneGraph:
-    """Neo4j keeps no order among relationships, so every list is sorted."""
+    """The record of a row. Neo4j keeps no order among relationships, so every list is sorted."""
     garments = scene["garments"]
     for region in [*garments, *(part for garment in garments for part in garment["parts"])]:
         _unpack(region)
@@ -155,7 +148,7 @@ def _best_first(region: Row) -> tuple[float, int, str]:
 
 
 def _unpack(properties: Row) -> Row:
-    for name in _JSON_PROPERTIES:
-        if text := properties.pop(name, None):
+    for name in list(filter(_JSON_PROPERTIES.fullmatch, properties)):
+        if text := properties.pop(name):
             properties[name] = json.loads(text)
     return properties

@@ -36,7 +36,7 @@ def ensure_terms(
 
 
 def drop_unused_terms(tx: Transaction) -> None:
-    """A user's own terms go with the last item that used them."""
+    """Deletes the users' own terms that no item uses any more."""
     for label, built_in in _BUILT_IN.items():
         rows(tx, _DROP_UNUSED, prefix=term_uid(label, ""), built_in=list(built_in))
 

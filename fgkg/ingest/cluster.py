@@ -8,13 +8,13 @@ import os
 import pickle
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fgkg.domain.errors import FgkgError, InputError
 from fgkg.ingest.jobs import Job, JobResult, Models
-from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, batches, run_here
+from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, batches, run_in_worker
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.reader import SceneReader
 
 _JOBS_PER_ROUND = 100_000
 """Bounds this process's memory. Workers load their models once a round."""
@@ -25,14 +25,13 @@ _WORKERS_PER_GPU = 4
 class _Worker:
     def __init__(self, options: VisionOptions, landmark_weights: str | None) -> None:
         os.environ["FGKG_THREADS"] = "1"
-        self.models = Models(SceneReader(options), landmark_weights)
-        self.batch_size = CPU_BATCH if options.device == "cpu" else GPU_BATCH
+        self.run = partial(run_in_worker, options, landmark_weights)
 
     def __call__(self, block: dict[str, Any]) -> dict[str, list[str]]:
         results: list[JobResult] | FgkgError
         jobs = [job for packed in block["jobs"] for job in _unpack(packed)]
         try:
-            results = list(run_here(jobs, self.models, self.batch_size))
+            results = self.run(jobs)
         except FgkgError as error:
             results = error  # raised here, it would reach the user inside Ray's traceback
         return {"results": [_pack(results)]}

@@ -10,15 +10,10 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
 from fgkg.graph.files import files_under
+from fgkg.graph.items import existing_ids
 from fgkg.graph.scenes import find_image
 from fgkg.ingest.uploads import upload_folder
-from fgkg.ingest.writes.deleting import (
-    delete_collection,
-    delete_images,
-    delete_outfits,
-    delete_products,
-    existing_ids,
-)
+from fgkg.ingest.writes.deleting import delete_collection, delete_nodes
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.downloads import download_folder
 
@@ -45,8 +40,8 @@ def delete(
         if unknown := sorted(set(ids) - existing_ids(database, collection, label, ids)):
             raise InputError(f"no {label.lower()} {unknown[0]!r} in the collection {collection!r}")
     return Deleted(
-        outfits=delete_outfits(database, collection, outfits),
-        products=delete_products(database, collection, products),
+        outfits=delete_nodes(database, collection, "Outfit", outfits),
+        products=delete_nodes(database, collection, "Product", products),
         images=_delete_images(database, collection, image_ids) + settle(database, collection),
     )
 
@@ -66,7 +61,7 @@ def delete_everything(database: Database, collection: str) -> Deleted:
 
 
 def _delete_images(database: Database, collection: str, image_ids: Sequence[str]) -> int:
-    deleted = delete_images(database, collection, image_ids)
+    deleted = delete_nodes(database, collection, "Image", image_ids)
     for image_id in filter(str.isalnum, image_ids):
         shutil.rmtree(upload_folder(collection) / image_id, ignore_errors=True)
     return deleted

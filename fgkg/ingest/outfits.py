@@ -9,10 +9,10 @@ from pathlib import Path
 from fgkg.domain import synonyms
 from fgkg.domain.catalogue import Outfit, OutfitItem, Product
 from fgkg.domain.errors import InputError
-from fgkg.graph.items import products_by_sku
+from fgkg.graph.items import existing_ids, products_by_sku
 from fgkg.ingest.overlap import batches
 from fgkg.ingest.products import ProductIngest
-from fgkg.ingest.writes.deleting import existing_ids
+from fgkg.ingest.sync import sync_feed
 from fgkg.ingest.writes.outfits import LinkedOutfit, write_outfits
 from fgkg.readers.catalogues.cells import is_url
 from fgkg.readers.outfits import split_named_by
@@ -63,9 +63,9 @@ def ingest_outfits(
     if options.sync and failures:
         products.summary.notes.append(f"{path}: --sync removed no outfits, as some could not be read.")
     elif options.sync:
-        products.sync(path, "Outfit", linked)
+        products.summary.count("outfits removed", sync_feed(products.photos, path, "Outfit", linked))
         if owns_products:
-            products.sync(path, "Product", used)
+            products.summary.count("products removed", sync_feed(products.photos, path, "Product", used))
 
 
 def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
@@ -86,15 +86,14 @@ class _Members:
 
     def __init__(self, outfits: Sequence[Outfit], products: ProductIngest) -> None:
         database, self.collection = products.database, products.collection
-
-        def stored(label: str, names: set[str]) -> set[str]:
-            pages = batches(names, 10_000)
-            return {name for page in pages for name in existing_ids(database, self.collection, label, page)}
-
         items = [item for outfit in outfits for item in outfit.items]
         named = {item.product for item in items if item.product}
-        self.garments = stored("Garment", {item.garment for item in items if item.garment})
-        self.products = products.planned | {name: name for name in stored("Product", named)}
+        self.garments = existing_ids(
+            database, self.collection, "Garment", {item.garment for item in items if item.garment}
+        )
+        self.products = products.planned | {
+            name: name for name in existing_ids(database, self.collection, "Product", named)
+        }
         if not named <= self.products.keys():
             self.products = products_by_sku(database, self.collection) | self.products
         self.made: dict[str, Product] = {}

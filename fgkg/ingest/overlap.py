@@ -5,10 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
+from fgkg.vision.options import VisionOptions
+from fgkg.vision.reader import SceneReader
 
 T = TypeVar("T")
 
@@ -42,6 +45,17 @@ def run_here(jobs: Iterable[Job], models: Models, batch_size: int) -> Iterator[J
         submitted = (pool.submit(lambda job: (job, decode(job)), job) for job in jobs)
         for batch in batches(ahead(submitted, depth=batch_size + THREADS), batch_size):
             yield from models.run([job for job, _ in batch], [photo for _, photo in batch])
+
+
+def run_in_worker(options: VisionOptions, landmark_weights: str | None, jobs: list[Job]) -> list[JobResult]:
+    """For another process or a Ray actor, which keeps its models loaded between calls."""
+    batch_size = CPU_BATCH if options.device == "cpu" else GPU_BATCH
+    return list(run_here(jobs, _worker_models(options, landmark_weights), batch_size))
+
+
+@cache
+def _worker_models(options: VisionOptions, landmark_weights: str | None) -> Models:
+    return Models(SceneReader(options), landmark_weights)
 
 
 def write_behind(results: Iterable[T], write: Callable[[list[T]], None]) -> None:

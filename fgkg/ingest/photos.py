@@ -26,7 +26,7 @@ _SURVEY_SIZE = 1000
 
 
 class PhotoIngest:
-    """One run on one collection. Call `graph.collections.settle` when the run ends."""
+    """One run on one collection. Call `settle` when the run ends."""
 
     def __init__(
         self,
@@ -44,71 +44,68 @@ class PhotoIngest:
         self.summary = IngestSummary()
         self.models = Models(reader, self.options.landmark_weights)
 
-    def ensure(self, paths: Sequence[Path], feeds: Mapping[Path, str] | None = None) -> dict[Path, str]:
-        """The image id of each absolute path now in the graph. The others are in `summary.skipped`."""
-        check_embedding_model(self.database, self.collection, self.reader.embedding_model)
-        return _Pass(self, list(dict.fromkeys(paths)), feeds or {}, {}).run()
-
     def annotate(self, images: Sequence[LabelledImage], feed: str) -> dict[Path, str]:
         """As `ensure`, with labels in the place of the models."""
         labels: dict[Path, LabelledImage] = {}
         for image in images:
             if labels.setdefault(image.path, image) is not image:
                 self.summary.skip(image.path, "it is annotated twice; the first entry was used")
-        return _Pass(self, list(labels), dict.fromkeys(labels, feed), labels).run()
+        return self.ensure(list(labels), dict.fromkeys(labels, feed), labels)
 
-
-class _Pass:
-    def __init__(
+    def ensure(
         self,
-        ingest: PhotoIngest,
-        paths: list[Path],
-        feeds: Mapping[Path, str],
-        labels: Mapping[Path, LabelledImage],
-    ) -> None:
-        self.ingest = ingest
-        self.database, self.collection, self.summary = ingest.database, ingest.collection, ingest.summary
-        self.paths, self.feeds, self.labels = paths, feeds, labels
-        self.ids: dict[Path, str] = {}
-        self.failed = 0
-        self.labels_by_id: dict[str, LabelledImage] = {}
-        """Copies of one photo all get the first one's labels."""
-
-    def run(self) -> dict[Path, str]:
-        options = self.ingest.options
+        paths: Sequence[Path],
+        feeds: Mapping[Path, str] | None = None,
+        labels: Mapping[Path, LabelledImage] | None = None,
+    ) -> dict[Path, str]:
+        """Ingests the absolute paths, and returns the image id of each that is not in `summary.skipped`."""
+        check_embedding_model(self.database, self.collection, self.reader.embedding_model)
         # Asked for first, so that missing weights stop the run before any work is done.
-        wanted = options.landmarks or options.landmark_weights
-        landmark_model = self.ingest.models.landmarks.model if wanted else None
-        jobs = (job for paths in batches(self.paths, _SURVEY_SIZE) for job in self._plan(paths))
-        self._work(jobs, self._write_scenes)
-        if landmark_model and not options.dry_run:
+        wanted = self.options.landmarks or self.options.landmark_weights
+        landmark_model = self.models.landmarks.model if wanted else None
+        self._ids: dict[Path, str] = {}
+        self._labels_by_id: dict[str, LabelledImage] = {}  # copies of a photo get the first one's labels
+        self._failed, self._total = 0, len(set(paths))
+        pages = batches(dict.fromkeys(paths), _SURVEY_SIZE)
+        self._work(
+            (job for page in pages for job in self._plan(page, feeds or {}, labels)), self._write_scenes
+        )
+        if landmark_model and not self.options.dry_run:
             self._add_landmarks(landmark_model)
-        return self.ids
+        return self._ids
 
     def _work(self, jobs: Iterator[Job], write: Callable[[list[JobResult]], None]) -> None:
-        if (first := next(jobs, None)) is None:
-            return
-        jobs, models = chain([first], jobs), self.ingest.models
-        if first.labels:
-            write_behind(run_here(jobs, models, batch_size=1), write)
-        else:
-            write_behind(run_models(jobs, models, self.ingest.options), write)
+        if first := next(jobs, None):
+            jobs = chain([first], jobs)
+            write_behind(
+                run_here(jobs, self.models, 1)
+                if first.labels
+                else run_models(jobs, self.models, self.options),
+                write,
+            )
 
-    def _plan(self, paths: list[Path]) -> list[Job]:
-        """Records the files whose image needs no work, and gives jobs for the others."""
-        found = survey(self.database, self.collection, paths, self.feeds)
+    def _plan(
+        self, paths: list[Path], feeds: Mapping[Path, str], labels: Mapping[Path, LabelledImage] | None
+    ) -> list[Job]:
+        """Records the files whose image needs no work, and returns jobs for the others."""
+        found = survey(self.database, self.collection, paths, feeds)
         for path, error in found.failures.items():
             self._fail(path, error)
         jobs, done = [], []
         for image_id, files in found.files.items():
-            if job := self._job(image_id, files, found.states.get(image_id)):
-                jobs.append(job)
-            else:
+            state = found.states.get(image_id)
+            job = Job(image_id, files, "photos updated" if state else "photos added")
+            if labels:
+                job.labels = self._labels_by_id.setdefault(image_id, labels[Path(files[0].path)])
+                job.labels_digest = _digest(job.labels)
+            if state and (state.annotation == job.labels_digest if labels else self._is_current(state)):
                 done += files
+            else:
+                jobs.append(job)
         moved = sum(file.path in found.new_paths for file in done)
         self.summary.count("photos moved or copied", moved)
         self.summary.count("photos unchanged", len(done) - moved)
-        if self.ingest.options.dry_run:
+        if self.options.dry_run:
             self._finish(jobs)
             jobs = []
         else:
@@ -116,27 +113,18 @@ class _Pass:
         self._finish([], done)
         return jobs
 
-    def _job(self, image_id: str, files: list[PhotoFile], state: ImageState | None) -> Job | None:
-        job = Job(image_id, files, "photos updated" if state else "photos added")
-        if self.labels:
-            job.labels = self.labels_by_id.setdefault(image_id, self.labels[Path(files[0].path)])
-            job.labels_digest = _digest(job.labels)
-            return None if state and state.annotation == job.labels_digest else job
-        return None if state and self._is_current(state) else job
-
     def _is_current(self, state: ImageState) -> bool:
-        reader = self.ingest.reader
-        predicted = reader.model in (EMBED_ONLY, state.model) or is_coparsed(state.model)
-        return predicted and state.embedding_model == reader.embedding_model
+        predicted = self.reader.model in (EMBED_ONLY, state.model) or is_coparsed(state.model)
+        return predicted and state.embedding_model == self.reader.embedding_model
 
     def _record(self, files: list[PhotoFile], found: Survey) -> None:
-        """A photo that turns up under a new path has moved if its old path is gone."""
+        """Links the files. A photo that turns up under a new path has moved if its old path is gone."""
         unrecorded = [file for file in files if file.path in found.unrecorded]
         arrived = {
             file.image_id for paths in found.files.values() for file in paths if file.path in found.new_paths
         }
         known = sorted(arrived & found.states.keys())
-        old_paths = paths_of(self.database, self.collection, known) if known else []
+        old_paths = paths_of(self.database, self.collection, known)
         gone = [path for path in old_paths if not Path(path).exists()]
 
         def work(tx: Transaction) -> None:
@@ -169,15 +157,15 @@ class _Pass:
             self.summary.count(job.outcome)
             self.summary.count("photos moved or copied", len(job.files) - 1)
         for file in chain(files, *(job.files for job in jobs)):
-            self.ids[Path(file.path)] = file.image_id
-        self.ingest.report("photos", len(self.ids) + self.failed, len(self.paths))
+            self._ids[Path(file.path)] = file.image_id
+        self.report("photos", len(self._ids) + self._failed, self._total)
 
     def _fail(self, path: Path | str, cause: object) -> None:
-        self.failed += 1
+        self._failed += 1
         self.summary.skip(path, cause)
 
     def _add_landmarks(self, model: str) -> None:
-        path_of = {image_id: str(path) for path, image_id in self.ids.items()}
+        path_of = {image_id: str(path) for path, image_id in self._ids.items()}
         missing = [
             state.id
             for ids in batches(path_of, _SURVEY_SIZE)
@@ -205,7 +193,7 @@ class _Pass:
             )
             finished += len(results)
             self.summary.count("photos given landmarks", len(scenes))
-            self.ingest.report("landmarks", finished, len(missing))
+            self.report("landmarks", finished, len(missing))
 
         self._work(jobs, write)
 
@@ -219,7 +207,7 @@ def _copy_landmarks(placed: SceneGraph, stored: SceneGraph, model: str) -> None:
 
 
 def _digest(labels: LabelledImage) -> str:
-    """Tells whether a photo's labels have changed, without opening the photo."""
+    """A hash of a photo's labels, which tells whether they have changed without opening the photo."""
     digest = hashlib.sha256(f"{labels.width} {labels.height}".encode())
     for region in labels.regions:
         digest.update(f"{region!r} {region.annotation.model_dump_json(exclude={'segmentation'})}".encode())

@@ -1,7 +1,7 @@
 """Products into the graph, a chunk at a time. A rerun writes only what differs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,14 @@ from fgkg.domain.errors import InputError
 from fgkg.graph.database import Transaction
 from fgkg.ingest.overlap import batches
 from fgkg.ingest.photos import PhotoIngest
-from fgkg.ingest.writes.deleting import delete_outfits, delete_products
-from fgkg.ingest.writes.feeds import Listed, listed_in_feed, unlist
+from fgkg.ingest.sync import sync_feed
 from fgkg.ingest.writes.products import StoredProduct, stored_products, write_products
 from fgkg.readers.catalogues.cells import is_url
 from fgkg.readers.catalogues.files import Catalogue
 from fgkg.readers.downloads import Downloader, download_folder
 
-_TRANSACTION = 500
-_LARGEST_CHUNK = 16_000
+_PER_TRANSACTION = 500
+_MAX_CHUNK = 16_000
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,16 @@ class ProductIngest:
                 f"{path}: --sync removed nothing, as an unread row could be any product."
             )
         elif self.options.sync:
-            self.sync(path, "Product", {product.id for product in catalogue.products}, catalogue.troubled)
+            present = {product.id for product in catalogue.products}
+            self.summary.count(
+                "products removed", sync_feed(self.photos, path, "Product", present, catalogue.troubled)
+            )
 
     def load(self, products: Sequence[Product], feed: Path, catalogue: Catalogue | None = None) -> None:
         done = 0
         for some in _growing_chunks(products):
             chunk = _Chunk(feed, catalogue, self._ingest_photos(some, done, len(products)))
-            for batch in batches(some, _TRANSACTION):
+            for batch in batches(some, _PER_TRANSACTION):
                 for outcome, number in self._write(chunk, batch).items():
                     self.summary.count(f"products {outcome}", number)
                 done += len(batch)
@@ -64,26 +66,12 @@ class ProductIngest:
         if self.options.dry_run:
             self.planned |= {name: one.id for one in products for name in (*one.skus, one.id)}
 
-    def sync(self, feed: Path, label: Listed, present: Collection[str], spared: Collection[str] = ()) -> None:
-        """Removes what the feed listed and has no more, unless its id or group is in `spared`."""
-        listed = listed_in_feed(self.database, self.collection, str(feed), label)
-        left = [
-            row for row in listed if row["id"] not in present and (row["group"] or row["id"]) not in spared
-        ]
-        gone = [row["id"] for row in left if not row["elsewhere"]]
-        self.summary.count(f"{label.lower()}s removed", len(gone))
-        if not self.options.dry_run:
-            (delete_products if label == "Product" else delete_outfits)(self.database, self.collection, gone)
-            unlist(
-                self.database, self.collection, str(feed), label, [r["id"] for r in left if r["elsewhere"]]
-            )
-
     def skip(self, problem: InputError) -> None:
         place, _, cause = str(problem).partition(": ")
         self.summary.skip(place, cause)
 
     def _write(self, chunk: _Chunk, products: list[Product]) -> Counter[str]:
-        """Compares without the collection's lock, so an unchanged catalogue disturbs no one."""
+        """Writes the products that differ. It compares first without the lock, so a rerun blocks no one."""
         outcomes, pending = self.database.read_with(partial(self._apply, chunk=chunk, products=products))
         if pending and not self.options.dry_run:
             self.database.change(
@@ -156,11 +144,11 @@ class ProductIngest:
 
 
 def _growing_chunks(products: Sequence[Product]) -> Iterator[Sequence[Product]]:
-    """The first products can be queried soon, and a long run seldom has to start its workers again."""
-    start, size = 0, _TRANSACTION
+    """Small chunks first, so that results show soon; then large ones, as each restarts the workers."""
+    start, size = 0, _PER_TRANSACTION
     while start < len(products):
         yield products[start : start + size]
-        start, size = start + size, min(2 * size, _LARGEST_CHUNK)
+        start, size = start + size, min(2 * size, _MAX_CHUNK)
 
 
 def _updated(old: StoredProduct | None, product: Product, chunk: _Chunk) -> StoredProduct:

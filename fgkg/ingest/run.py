@@ -12,14 +12,14 @@ from fgkg.domain.landmarks import TERMS
 from fgkg.ingest.listings import ingest_listings
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.summary import IngestSummary
-from fgkg.ingest.sync import refuse_to_empty, sync_annotations, sync_folder
+from fgkg.ingest.sync import refuse_to_empty, sync_feed, sync_folder
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.coco import LabelledImage, read_labelled_images
 from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
 
 
 def ingest(paths: Sequence[Path], photos: PhotoIngest) -> IngestSummary:
-    """`paths` are absolute, and exist."""
+    """Loads the paths, which are absolute and exist."""
     started = time.monotonic()
     if photos.options.landmarks and not photos.options.landmark_weights:
         photos.summary.notes.append(TERMS)
@@ -68,7 +68,9 @@ def _ingest_annotations(paths: Sequence[Path], photos: PhotoIngest) -> None:
             refuse_to_empty(photos, file)
         loaded = photos.annotate(images, str(file))
         if photos.options.sync and loaded:
-            sync_annotations(photos, file, {image.path for image in images})
+            # A photo that the file still names stays, even if it could not be read this time.
+            left = sync_feed(photos, file, "Image", {str(image.path) for image in images})
+            photos.summary.count("photos no longer annotated", left)
 
 
 def _located(file: Path, places: Sequence[Path]) -> list[LabelledImage]:

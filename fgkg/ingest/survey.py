@@ -57,7 +57,7 @@ def survey(database: Database, collection: str, paths: Sequence[Path], feeds: Ma
 
 
 def _stamp(path: Path) -> str:
-    """The change time catches a file replaced by a tool that keeps modification times."""
+    """The size and times. The change time catches a file replaced by a tool that keeps modification times."""
     try:
         str(path).encode()
         status = path.stat()

@@ -1,4 +1,4 @@
-"""`--sync` for photos: forgets what has left a folder or an annotation file."""
+"""`--sync`: forgets what has left a folder or a file."""
 
 import os
 from collections.abc import Collection
@@ -6,44 +6,42 @@ from functools import partial
 from pathlib import Path
 
 from fgkg.domain.errors import InputError
-from fgkg.graph.files import files_under, listed_images, unlink_files, unlist_images
+from fgkg.graph.feeds import listed_in_feed, unlist
+from fgkg.graph.files import files_under, unlink_files
 from fgkg.ingest.overlap import batches
 from fgkg.ingest.photos import PhotoIngest
 
 _BATCH = 1000
 
 
-def refuse_to_empty(photos: PhotoIngest, feed: Path) -> None:
+def refuse_to_empty(run: PhotoIngest, feed: Path) -> None:
     """An unmounted drive or a failed export looks just like a source with nothing in it."""
-    if listed := listed_images(photos.database, photos.collection, str(feed)):
+    if listed := listed_in_feed(run.database, run.collection, str(feed), "Image"):
         raise InputError(
             f"{feed} has no photos, so --sync would remove all {len(listed):,}; use `fgkg delete` for that"
         )
 
 
-def sync_folder(photos: PhotoIngest, folder: Path) -> None:
-    database, collection = photos.database, photos.collection
-    recorded = files_under(database, collection, folder)
+def sync_folder(run: PhotoIngest, folder: Path) -> None:
+    recorded = files_under(run.database, run.collection, folder)
     gone = {path for path in recorded if not os.path.lexists(path)}
-    present = {image_id for path, image_id in recorded.items() if path not in gone}
-    left = sorted(listed_images(database, collection, str(folder)).keys() - present)
-    photos.summary.count("files gone", len(gone))
-    if not photos.options.dry_run:
-        for paths in batches(sorted(gone), _BATCH):
-            database.change(collection, partial(unlink_files, collection=collection, paths=paths))
-        _unlist(photos, folder, left)
+    run.summary.count("files gone", len(gone))
+    for paths in () if run.options.dry_run else batches(sorted(gone), _BATCH):
+        run.database.change(run.collection, partial(unlink_files, collection=run.collection, paths=paths))
+    sync_feed(run, folder, "Image", {image_id for path, image_id in recorded.items() if path not in gone})
 
 
-def sync_annotations(photos: PhotoIngest, file: Path, named: Collection[Path]) -> None:
-    """A photo that the file still names stays, even if it could not be read this time."""
-    listed = listed_images(photos.database, photos.collection, str(file))
-    left = [image_id for image_id, paths in listed.items() if not any(Path(path) in named for path in paths)]
-    photos.summary.count("photos no longer annotated", len(left))
-    if not photos.options.dry_run:
-        _unlist(photos, file, left)
+def sync_feed(
+    run: PhotoIngest, feed: Path, label: str, present: Collection[str], spared: Collection[str] = ()
+) -> int:
+    """Unlists what is not `present` by id or path, nor `spared` by group or id.
 
-
-def _unlist(photos: PhotoIngest, feed: Path, image_ids: list[str]) -> None:
-    for ids in batches(image_ids, _BATCH):
-        work = partial(unlist_images, collection=photos.collection, feed=str(feed), image_ids=ids)
-        photos.database.change(photos.collection, work)
+    Returns how many no other feed lists.
+    """
+    listed = listed_in_feed(run.database, run.collection, str(feed), label)
+    left = [row for row in listed if not any(name in present for name in (row["id"], *(row["paths"] or ())))]
+    left = [row for row in left if (row["group"] or row["id"]) not in spared]
+    for ids in () if run.options.dry_run else batches((row["id"] for row in left), _BATCH):
+        work = partial(unlist, collection=run.collection, feed=str(feed), label=label, ids=ids)
+        run.database.change(run.collection, work)
+    return sum(label == "Image" or not row["elsewhere"] for row in left)

@@ -4,13 +4,12 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.files import home_folder
+from fgkg.domain.files import atomic_write, home_folder
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.database import Database
 from fgkg.graph.scenes import read_scenes
@@ -20,7 +19,7 @@ from fgkg.readers.photos import PHOTO_SUFFIXES, open_image
 from fgkg.vision.reader import SceneReader
 
 _UNSAFE = re.compile(r"[^\w .,()+@&'-]")
-_LONGEST_STEM = 60  # of up to four bytes each, and file systems allow 255
+_MAX_STEM = 60  # of up to four bytes each, and file systems allow 255
 
 
 def upload_folder(collection: str) -> Path:
@@ -34,15 +33,16 @@ def keep_photo(folder: Path, name: str, content: bytes) -> Path:
     image_format = open_image(content, name).format or ""
     given = PureWindowsPath(name)  # knows both kinds of slash
     suffix = given.suffix if given.suffix.lower() in PHOTO_SUFFIXES else f".{image_format.lower()}"
-    stem = _UNSAFE.sub("_", given.stem).strip(" .")[:_LONGEST_STEM] or "photo"
+    stem = _UNSAFE.sub("_", given.stem).strip(" .")[:_MAX_STEM] or "photo"
     own_folder = folder / hashlib.sha256(content).hexdigest()
     folder.mkdir(0o700, parents=True, exist_ok=True)
     own_folder.mkdir(exist_ok=True)
     if earlier := next(own_folder.glob("[!.]*"), None):
         return earlier
-    with tempfile.NamedTemporaryFile(dir=own_folder, prefix=".", delete=False) as partial:
-        partial.write(content)
-    return Path(partial.name).replace(own_folder / f"{stem}{'.jpg' if suffix == '.mpo' else suffix}")
+    path = own_folder / f"{stem}{'.jpg' if suffix == '.mpo' else suffix}"
+    with atomic_write(path, private=True) as draft:
+        draft.write_bytes(content)
+    return path
 
 
 @dataclass(frozen=True)

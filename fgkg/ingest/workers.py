@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from itertools import chain, cycle, islice
+
+# Unlike multiprocessing, loky never runs the caller's script again, and knows a container's CPU limit.
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
 from fgkg.domain.errors import ModelError
 from fgkg.ingest.jobs import Job, JobResult, Models
-from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, ahead, batches, run_here
+from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, ahead, batches, run_here, run_in_worker
 from fgkg.ingest.summary import IngestOptions
-from fgkg.vision.options import VisionOptions
-from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.runner import resolve_device
 
-_WORTH_PROCESSES = 512
+_MIN_PHOTOS_FOR_WORKERS = 512
 """Fewer photos than this are done before more processes would have loaded their models."""
 _BYTES_PER_WORKER = 5 << 30
 _MAX_WORKERS_PER_GPU = 12
@@ -31,9 +31,9 @@ def run_models(jobs: Iterator[Job], models: Models, options: IngestOptions) -> I
     batch_size = CPU_BATCH if device == "cpu" else GPU_BATCH
     workers = options.workers or 1
     if options.workers is None and device != "cpu":
-        first = list(islice(jobs, _WORTH_PROCESSES))
+        first = list(islice(jobs, _MIN_PHOTOS_FOR_WORKERS))
         jobs = chain(first, jobs)
-        workers = _workers_for(_devices(device)) if len(first) == _WORTH_PROCESSES else 1
+        workers = _workers_for(_devices(device)) if len(first) == _MIN_PHOTOS_FOR_WORKERS else 1
     if workers == 1:
         return run_here(jobs, models, batch_size)
     return _run_in_processes(jobs, models, list(islice(cycle(_devices(device)), workers)), batch_size)
@@ -56,25 +56,16 @@ def _workers_for(gpus: list[str]) -> int:
     per_gpu = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus) // _BYTES_PER_WORKER
     limits = (
         len(gpus) * min(per_gpu, _MAX_WORKERS_PER_GPU),
-        _cores() * 3 // 4,  # the rest are for Neo4j and the writer
+        cpu_count() * 3 // 4,  # the rest are for Neo4j and the writer
         psutil.virtual_memory().available // _BYTES_PER_WORKER,
     )
     return max(1, int(min(limits)))
 
 
-def _cores() -> int:
-    import loky
-
-    return int(loky.cpu_count())  # unlike os.cpu_count, it knows a container's limit
-
-
 def _run_in_processes(
     jobs: Iterator[Job], models: Models, devices: list[str], batch_size: int
 ) -> Iterator[JobResult]:
-    # loky, because multiprocessing would run the caller's script again in each worker.
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
-    threads = os.environ.get("FGKG_THREADS") or str(max(1, _cores() // len(devices)))
+    threads = os.environ.get("FGKG_THREADS") or str(max(1, cpu_count() // len(devices)))
     limits = dict.fromkeys(("FGKG_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
     with ExitStack() as stack:
         pools = {}
@@ -83,7 +74,7 @@ def _run_in_processes(
             stack.callback(pools[device].shutdown, kill_workers=True)
         submitted = (
             pools[device].submit(
-                _work, replace(models.reader.options, device=device), models.landmark_weights, batch
+                run_in_worker, replace(models.reader.options, device=device), models.landmark_weights, batch
             )
             for device, batch in zip(cycle(devices), batches(jobs, batch_size))
         )
@@ -94,12 +85,3 @@ def _run_in_processes(
             raise ModelError(
                 "a worker died, perhaps out of memory; run again, with fewer --workers"
             ) from error
-
-
-@cache
-def _models(options: VisionOptions, landmark_weights: str | None) -> Models:
-    return Models(SceneReader(options), landmark_weights)
-
-
-def _work(options: VisionOptions, landmark_weights: str | None, jobs: list[Job]) -> list[JobResult]:
-    return list(run_here(jobs, _models(options, landmark_weights), len(jobs)))

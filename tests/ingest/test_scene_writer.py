@@ -7,7 +7,7 @@ from fgkg import DatabaseError, InputError, ModelError
 from fgkg.domain.scene import Attribute, Edits, Region
 from fgkg.graph.database import rows
 from fgkg.graph.scenes import image_of, iter_scenes, read_scenes
-from fgkg.ingest.writes.scenes import rewrite_scene, write_scenes
+from fgkg.ingest.writes.scenes import rewrite_scenes, write_scenes
 from fgkg.ingest.writes.settle import settle
 
 
@@ -18,7 +18,7 @@ def write(client, *scenes):
 
 
 def edit(client, stored, change):
-    rewrite_scene(client.database, client.collection, stored.id, change)
+    rewrite_scenes(client.database, client.collection, [stored.id], change)
 
 
 def test_a_scene_reads_back_as_it_was_written(client):

@@ -7,7 +7,7 @@ from typing import Literal
 from fgkg.domain import synonyms
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import GARMENTS, PARTS
-from fgkg.domain.scene import Edits
+from fgkg.domain.scene import Attribute, Color, Edits
 from fgkg.ingest.corrections.apply import rivals_of
 
 Kind = Literal["product", "garment", "part"]
@@ -24,6 +24,20 @@ class Edited:
     colors: list[str]
     attributes: list[str]
     rejected: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        id: str,
+        kind: Kind,
+        category: str | None,
+        colors: Sequence[Color],
+        attributes: Sequence[Attribute],
+        rejected: bool = False,
+    ) -> "Edited":
+        return cls(
+            id, kind, category, [one.name for one in colors], [one.name for one in attributes], rejected
+        )
 
 
 @dataclass(frozen=True)

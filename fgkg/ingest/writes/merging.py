@@ -17,11 +17,11 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
     Labels replace predictions and older labels. Predictions replace predictions, and only fill the gaps in
     labels. A graph with neither labels nor a model brings just the photo's embedding.
     """
-    new = _marked(new)
+    new = _marked_as_labels(new)
     if stored is None:
         merged = new
     elif new.annotation:
-        merged = _succeed(stored, new.model_copy(deep=True), in_use)
+        merged = _carry_over(stored, new.model_copy(deep=True), in_use)
         _fill_gaps(merged, stored)
         merged.model = None if stored.annotation else stored.model
     elif (new.model is None and not new.garments) or (
@@ -33,7 +33,7 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
         _fill_gaps(merged, new)
         merged.model = new.model
     else:
-        merged = _succeed(stored, new.model_copy(deep=True), in_use)
+        merged = _carry_over(stored, new.model_copy(deep=True), in_use)
     if stored:
         latest = new if new.embedding is not None else stored
         merged.embedding, merged.embedding_model = latest.embedding, latest.embedding_model
@@ -44,7 +44,7 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
 
 
 def is_coparsed(model: str | None) -> bool:
-    """Such garments rest on the user's own tags, so the detector does not outdate them."""
+    """Whether the garments came from the user's own tags, in which case the detector never replaces them."""
     return (model or "").startswith("coparse-")
 
 
@@ -72,7 +72,7 @@ def match_regions(
     return matches
 
 
-def _marked(scene: SceneGraph) -> SceneGraph:
+def _marked_as_labels(scene: SceneGraph) -> SceneGraph:
     """Makes every fact of a labelled photo say that it is a label."""
     if not scene.annotation and all(garment.source != "annotated" for garment in scene.garments):
         return scene
@@ -86,7 +86,7 @@ def _marked(scene: SceneGraph) -> SceneGraph:
     return scene
 
 
-def _succeed(stored: SceneGraph, new: SceneGraph, in_use: Collection[str]) -> SceneGraph:
+def _carry_over(stored: SceneGraph, new: SceneGraph, in_use: Collection[str]) -> SceneGraph:
     """Gives `new` the ids and edits of the regions that it found again, and those that must stay."""
     rejected = [] if new.annotation and not stored.annotation else stored.rejected
     matches = match_regions(stored.garments, new.garments, rejected)
@@ -114,7 +114,7 @@ def _succeed(stored: SceneGraph, new: SceneGraph, in_use: Collection[str]) -> Sc
 
 
 def _keep_missed(stored: SceneGraph, new: SceneGraph, in_use: Collection[str]) -> None:
-    """A garment that someone edited or put in an outfit is there, whatever the new model says."""
+    """Keeps the garments that someone edited or put in an outfit, although the new model missed them."""
     found = {region.id for region in new.regions()}
     garments = {garment.id: garment for garment in new.garments}
     for old in stored.garments:
@@ -134,7 +134,7 @@ def _keep_missed(stored: SceneGraph, new: SceneGraph, in_use: Collection[str]) -
 
 
 def _fill_gaps(labelled: SceneGraph, predicted: SceneGraph) -> None:
-    """Labels seldom have colours, vectors or layering. What is added stays marked as predicted."""
+    """Gives labels the colours, vectors and layering that they lack, still marked as predicted."""
     matches = match_regions(predicted.garments, labelled.garments)
     for garment in labelled.garments:
         guess = matches.get(garment.id)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fgkg.graph.database import Transaction, rows
+from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid
-from fgkg.ingest.writes.feeds import list_in_feed
 
 _STORED = """
 UNWIND $uids AS uid
@@ -57,6 +57,5 @@ def write_outfits(
         changed.append({"uid": key, "id": outfit.id, "split": outfit.split, "members": members})
     if not dry_run:
         rows(tx, _WRITE, outfits=changed, collection=collection)
-        listed = {row["id"] for row in found if feed in row["feeds"]}
-        list_in_feed(tx, collection, feed, "Outfit", [one.id for one in outfits if one.id not in listed])
+        list_in_feed(tx, collection, feed, "Outfit", (outfit.id for outfit in outfits))
     return counts

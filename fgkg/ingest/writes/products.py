@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from fgkg.domain.catalogue import Product
 from fgkg.graph.database import Row, Transaction, rows
-from fgkg.graph.identity import uid
-from fgkg.ingest.writes.feeds import list_in_feed
+from fgkg.graph.feeds import list_in_feed
+from fgkg.graph.identity import uid, uids
 from fgkg.ingest.writes.product_facts import refresh_products
 
 _PROPERTIES = ("title", "shop_category", "color", "price", "currency", "in_stock", "group", "skus", "sizes")
@@ -59,7 +59,7 @@ class StoredProduct:
 
 def stored_products(tx: Transaction, collection: str, product_ids: Sequence[str]) -> dict[str, StoredProduct]:
     found = {}
-    for row in rows(tx, _READ, uids=[uid("Product", collection, name) for name in product_ids]):
+    for row in rows(tx, _READ, uids=uids("Product", collection, product_ids)):
         node = dict(row["properties"])
         product = Product(
             **{name: node[name] for name in ("id", "images", *_PROPERTIES) if name in node},
@@ -89,7 +89,7 @@ def write_products(
     if nodes:
         rows(tx, _WRITE, products=nodes)
     if pictured:
-        rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection, ""))
+        rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection))
     unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
     list_in_feed(tx, collection, feed, "Product", unlisted)
     refresh_products(tx, collection, stale)

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from neo4j.exceptions import ConstraintError
-
-from fgkg.domain.errors import DatabaseError, InputError
+from fgkg.domain.errors import DatabaseError
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.collections import claim_embedding_model
 from fgkg.graph.database import Database, Transaction, lock_collection, rows
 from fgkg.graph.files import PhotoFile, link_files
-from fgkg.graph.identity import uid
+from fgkg.graph.identity import uid, uids
 from fgkg.graph.scenes import scenes_in
 from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.corrections.apply import apply_edits
@@ -18,6 +16,7 @@ from fgkg.ingest.writes.merging import merge_scenes
 from fgkg.ingest.writes.product_facts import relink
 from fgkg.ingest.writes.scene_rows import scene_rows
 
+_UID_TAKEN = "Neo.ClientError.Schema.ConstraintValidationFailed"
 _EXISTING = """
 UNWIND $uids AS uid
 MATCH (i:Fgkg {uid: uid})
@@ -108,7 +107,7 @@ def write_scenes(
     if_new = _merged(scenes, {}, {})
 
     def existing(tx: Transaction, ids: Iterable[str]) -> dict[str, list[str]]:
-        found = rows(tx, _EXISTING, uids=[uid("Image", collection, id) for id in ids])
+        found = rows(tx, _EXISTING, uids=uids("Image", collection, ids))
         return {row["id"]: row["in_use"] for row in found}
 
     def work(tx: Transaction, create_first: bool) -> list[SceneGraph]:
@@ -129,7 +128,7 @@ def write_scenes(
     try:
         return database.write(partial(work, create_first=True))
     except DatabaseError as error:
-        if not isinstance(error.__cause__, ConstraintError):
+        if getattr(error.__cause__, "code", None) != _UID_TAKEN:
             raise
     # Another writer got to one of the photos first.
     return database.write(partial(work, create_first=False))
@@ -150,15 +149,6 @@ def rewrite_scenes(
         return scenes
 
     return database.change(collection, work)
-
-
-def rewrite_scene(
-    database: Database, collection: str, image_id: str, change: Callable[[SceneGraph], None]
-) -> SceneGraph:
-    scenes = rewrite_scenes(database, collection, [image_id], change)
-    if not scenes:
-        raise InputError(f"{image_id}: no such image in the collection {collection!r}")
-    return scenes[0]
 
 
 def _merged(

@@ -5,9 +5,10 @@ from itertools import permutations
 
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid, uid, uid_prefix
-from fgkg.ingest.writes.deleting import delete_empty_feeds, delete_released_images
+from fgkg.ingest.writes.deleting import delete_released
 
 _STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.tallied AS tallied"
+_DELETE_EMPTY_FEEDS = "MATCH (f:Fgkg) WHERE f.uid STARTS WITH $prefix AND NOT EXISTS { (f)--() } DELETE f"
 # Held-out outfits stay out, or their edges would leak into training.
 _CATEGORY_SETS = """
 MATCH (o:Fgkg) WHERE o.uid STARTS WITH $prefix AND coalesce(o.split, 'train') = 'train'
@@ -29,14 +30,14 @@ MATCH (c:Fgkg {uid: $uid}) SET c.tallied = true
 
 
 def settle(database: Database, collection: str) -> int:
-    """Ends a run of changes, also one that was cut short. Gives the number of images that it removed."""
-    state = database.read(_STATE, uid=uid("Collection", collection, ""))
+    """Ends a run of changes, also one that was cut short. Returns the number of images that it removed."""
+    state = database.read(_STATE, uid=uid("Collection", collection))
     if not state or state[0]["tallied"]:
         return 0
-    removed = delete_released_images(database, collection)
+    removed = delete_released(database, collection)
 
     def finish(tx: Transaction) -> None:
-        delete_empty_feeds(tx, collection)
+        rows(tx, _DELETE_EMPTY_FEEDS, prefix=uid_prefix("Feed", collection))
         _count_worn_with(tx, collection)
 
     database.change(collection, finish)
@@ -58,4 +59,4 @@ def _count_worn_with(tx: Transaction, collection: str) -> None:
         }
         for (first, second), count in sorted(together.items())
     ]
-    rows(tx, _REPLACE_WORN_WITH, collection=collection, edges=edges, uid=uid("Collection", collection, ""))
+    rows(tx, _REPLACE_WORN_WITH, collection=collection, edges=edges, uid=uid("Collection", collection))
