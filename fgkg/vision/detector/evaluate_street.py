@@ -1,8 +1,7 @@
-"""Masks, layering, people and false alarms, on CCP's street photos."""
+"""Masks, people and false alarms, on CCP's street photos."""
 
 import hashlib
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +11,12 @@ from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.geometry import decode_mask
 from fgkg.domain.ontology import slot_of
 from fgkg.domain.photo import Photo
-from fgkg.domain.scene import Garment, SceneGraph
+from fgkg.domain.scene import SceneGraph
 from fgkg.readers.photos import load_photo
 from fgkg.vision.predictions import Figure, Predictor, share
 
 GROUPS = ("top", "outerwear", "dress", "trousers", "skirt", "shoe", "bag")
 IGNORED_LABELS = ("suit", "romper", "bodysuit")
-EXPECTED = {
-    ("outerwear", "top"): "over", ("outerwear", "dress"): "over",
-    ("top", "trousers"): "above", ("top", "skirt"): "above",
-}  # fmt: skip
 
 
 def group_of(category: str) -> str | None:
@@ -29,37 +24,30 @@ def group_of(category: str) -> str | None:
     return next((group for group in (name, slot_of(category)) if group in GROUPS), None)
 
 
-def street_figures(ccp: Ccp, names: Sequence[str], predictor: Predictor, most_pairs: int) -> list[Figure]:
+def street_figures(ccp: Ccp, names: Sequence[str], predictor: Predictor, max_pairs: int) -> list[Figure]:
     scenes = predictor.files([ccp.photo(name) for name in names])
     groups = np.array([group_of(CCP_NAMES[label][0]) if label in CCP_NAMES else None for label in ccp.labels])
     ignored = np.isin(ccp.labels, IGNORED_LABELS)
     overlaps = np.zeros((len(GROUPS), 2, 2))
-    layered = []
     for name, scene in zip(names, scenes, strict=True):
         labels = ccp.label_map(name)
-        truth = {group: (groups == group)[labels] for group in GROUPS}
-        overlaps += [_overlaps(scene, group, truth[group], ~ignored[labels]) for group in GROUPS]
-        layered += _layering(scene, truth)
+        counted = ~ignored[labels]
+        overlaps += [_overlaps(scene, group, (groups == group)[labels], counted) for group in GROUPS]
     ious = overlaps[..., 0] / overlaps[..., 1].clip(min=1)
     figures = [
         Figure(measure=f"mask IoU, {group}", value=ours, baseline=boxes, count=len(names))
         for group, (ours, boxes) in zip(("mean", *GROUPS), (ious.mean(0), *ious), strict=True)
     ]
-    pairs = list(zip(names[::2], names[1::2], strict=False))[:most_pairs]
+    pairs = list(zip(names[::2], names[1::2], strict=False))[:max_pairs]
     together = predictor.photos((_side_by_side(ccp, pair) for pair in pairs), len(pairs))
     seams = [ccp.label_map(left).shape[1] for left, _ in pairs]
     owned = [hit for scene, seam in zip(together, seams, strict=True) for hit in _with_own_half(scene, seam)]
     empty = predictor.photos((_background(ccp, name) for name in names), len(names))
     return [
         *figures,
-        *share("OVER and ABOVE", layered),
         *share("garments with the right person", owned),
         *share("backgrounds given a garment", [bool(scene.garments) for scene in empty]),
     ]
-
-
-def _mask(garment: Garment, scene: SceneGraph) -> NDArray[np.bool_]:
-    return decode_mask(garment.mask or "", scene.width, scene.height)
 
 
 def _overlaps(
@@ -69,29 +57,14 @@ def _overlaps(
     masks, boxes = np.zeros((2, *truth.shape), bool)
     for garment in scene.garments:
         if group_of(garment.category) == group:
-            masks |= _mask(garment, scene)
+            masks |= decode_mask(garment.mask or "", scene.width, scene.height)
             x1, y1, x2, y2 = map(round, garment.box)
             boxes[y1:y2, x1:x2] = True
     return [[int((found & truth).sum()), int(((found | truth) & counted).sum())] for found in (masks, boxes)]
 
 
-def _layering(scene: SceneGraph, truth: dict[str, NDArray[np.bool_]]) -> list[bool]:
-    """A garment was found if most of its mask lies on its group's true pixels."""
-    found = {
-        garment.id: group
-        for garment in scene.garments
-        if (group := group_of(garment.category)) and truth[group][_mask(garment, scene)].mean() > 0.5
-    }
-    written = {(edge.subject, edge.predicate, edge.object) for edge in scene.relations}
-    return [
-        (first, predicate, second) in written
-        for first, second in permutations(found, 2)
-        if (predicate := EXPECTED.get((found[first], found[second])))
-    ]
-
-
 def _with_own_half(scene: SceneGraph, seam: int) -> list[bool]:
-    """Right if it is in the outfit that holds most of its half's garments, and the halves' differ."""
+    """For each garment, whether it is in its half's main outfit, and that is not the other half's too."""
     halves: list[set[str]] = [set(), set()]
     for garment in scene.garments:
         halves[garment.box[0] + garment.box[2] > 2 * seam].add(garment.id)
