@@ -24,9 +24,10 @@ from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
 from fgkg.vision.detector.model import Detector
-from fgkg.vision.detector.training.data import mask_box
 from fgkg.vision.encoder.model import ImageEncoder, build_image_network, square_pixels
-from fgkg.vision.tagger.examples import most_visible_top, varied_products
+from fgkg.vision.masks import mask_box
+from fgkg.vision.product_shots import varied_products
+from fgkg.vision.tagger.examples import most_visible_top
 from fgkg.vision.tagger.model import Tagger
 from fgkg.weights import shipped
 

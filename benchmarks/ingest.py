@@ -38,7 +38,7 @@ def read_all(reader: SceneReader, photos: Sequence[Photo], batch_size: int) -> N
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option("--photos", "count", default=40, show_default=True)
-@click.option("--eager-photos", default=8, show_default=True, help="The first so many, as it is slow.")
+@click.option("--eager-photos", default=8, show_default=True, help="Photos for the slow eager run.")
 @click.option("--device", default="auto", show_default=True)
 def main(folder: Path, count: int, eager_photos: int, device: str) -> None:
     os.environ.pop("FGKG_FEATURE_CACHE", None)

@@ -3,8 +3,8 @@
 python benchmarks/memory.py photos/ --photos 10000
 
 If the folder has too few photos, they are used again, each copy with other bytes at its end. With
---replay N, a network runs on one in N of the inputs that it has seen before, and else gives its last answer
-again. All else is as in any ingest, in a fraction of the time.
+--replay N, a network runs on only one in N of the inputs that it has seen before, and repeats its last
+output for the others. The rest is an ordinary ingest, in a fraction of the time.
 """
 
 import hashlib

@@ -26,7 +26,7 @@ def main(folder: Path, count: int) -> None:
         with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
             reader.read([load_photo(path)])
         counts.append(counter.get_total_flops() / 1e9)
-    click.echo(f"GFLOPs a photo: median {np.median(counts):.0f}, most {max(counts):.0f}")
+    click.echo(f"GFLOPs a photo: median {np.median(counts):.0f}, at most {max(counts):.0f}")
 
 
 if __name__ == "__main__":

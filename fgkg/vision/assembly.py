@@ -1,4 +1,4 @@
-"""Builds one photo's scene graph from what the networks saw."""
+"""Builds one photo's scene graph from the networks' outputs."""
 
 from dataclasses import dataclass, field
 
@@ -15,40 +15,39 @@ from fgkg.vision.crops import garment_crop, has_plain_backdrop
 from fgkg.vision.detector.detections import Detection, Detections, Floats
 from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import Mask, paint_masks
-from fgkg.vision.naming import least_unworn_score, lone_item, renamed
-from fgkg.vision.selection import choose_garments
+from fgkg.vision.selection import choose_garments, lone_item, min_unworn_score, reweighted
 from fgkg.vision.tagger.model import Tagger
 
 MIN_PART_COVERAGE = 0.4
-ONE_SHADE = 0.93
 PRINTS = frozenset({"floral", "leopard", "zebra", "paisley", "abstract", "geometric", "fair isle"})
 FINE_PATTERNS = frozenset({"stripe", "check", "dot"})
 """These can be too fine to make a second shade."""
-MANY_SHADES = 0.85
+ONE_SHADE, MANY_SHADES = 0.93, 0.85
+"""Above or below this share for its main shade, a garment counts as plain or as patterned."""
 SMALL_CROP_SIDE = 160
 """Shoes and accessories have few pixels to begin with, and this halves their cost."""
-SMALL_CROP_TRUST = 0.3
-LONE_ITEM_TRUST = 3.0
+SMALL_CROP_HINT_WEIGHT = 0.3
+LONE_ITEM_HINT_WEIGHT = 3.0
 """The embedding learnt its colours from lone items of one shade, and names those better than pixels do."""
-MIN_DOUBT = 0.03
-MAX_DOUBTS = 16
+MIN_PROPOSAL_SCORE = 0.03
+MAX_PROPOSALS = 16
 
 
 @dataclass
-class Item:
+class ChosenGarment:
     found: Detection
     mask: Mask
     index: int
-    """In `Detections.garments`, which the parts' owner logits follow; -1 if it is not among them."""
+    """Its index in `Detections.garments`, and so in the parts' owner logits; -1 if it is not there."""
     vector: Floats | None = None
     side: int = 224
-    twin: "Item | None" = None
+    paired_with: "ChosenGarment | None" = None
     """The other shoe or glove, whose embedding it shares."""
     shades: list[Shade] = field(default_factory=list)
 
 
-class Draft:
-    """A scene graph that still lacks its garments' embeddings, so that photos' crops can share a batch."""
+class SceneAssembler:
+    """Builds a scene graph in two steps, so that the crops of several photos can be embedded in between."""
 
     def __init__(
         self,
@@ -59,62 +58,63 @@ class Draft:
         thresholds: tuple[float, float],
     ) -> None:
         self.photo, self.detections, self.tagger = photo, detections, tagger
-        least_garment, self.least_part = thresholds
-        self.lone = lone_item(detections, vector, tagger, least_garment)
-        chosen = choose_garments(detections, least_garment)
+        min_garment_score, self.min_part_score = thresholds
+        self.lone = lone_item(detections, vector, tagger, min_garment_score)
+        selected = choose_garments(detections, min_garment_score)
         if self.lone:
-            chosen = {0 if detections.garments else -1: self.lone}
+            selected = {0 if detections.garments else -1: self.lone}
         if not detections.wearers:
-            least = least_unworn_score(tagger.shows_fashion(vector))
-            chosen = {index: found for index, found in chosen.items() if found.score >= least}
-        masks = paint_masks(list(chosen.values()), detections.window, photo.picture.size)
-        self.items = [
-            Item(found, mask, index) for (index, found), mask in zip(chosen.items(), masks, strict=True)
+            min_score = min_unworn_score(tagger.shows_fashion(vector))
+            selected = {index: found for index, found in selected.items() if found.score >= min_score}
+        masks = paint_masks(list(selected.values()), detections.window, photo.picture.size)
+        self.chosen = [
+            ChosenGarment(found, mask, index)
+            for (index, found), mask in zip(selected.items(), masks, strict=True)
         ]
-        if self.lone and self.items and has_plain_backdrop(photo.picture, masks[0]):
-            self.items[0].vector = vector
-        for item in () if self.lone else self.items:
-            if slot_of(item.found.category) in ("shoes", "accessory"):
-                item.side = SMALL_CROP_SIDE
+        if self.lone and self.chosen and has_plain_backdrop(photo.picture, masks[0]):
+            self.chosen[0].vector = vector
+        for chosen in () if self.lone else self.chosen:
+            if slot_of(chosen.found.category) in ("shoes", "accessory"):
+                chosen.side = SMALL_CROP_SIDE
         for category in PAIRED if len(detections.wearers) == 1 else ():
-            pair = [item for item in self.items if item.found.category == category]
+            pair = [chosen for chosen in self.chosen if chosen.found.category == category]
             if len(pair) == 2:
-                pair[1].twin = pair[0]
+                pair[1].paired_with = pair[0]
 
-    def wanted_crops(self) -> list[tuple[Item, Image.Image]]:
-        """Each item that needs an embedding, with its crop."""
+    def wanted_crops(self) -> list[tuple[ChosenGarment, Image.Image]]:
+        """Each garment that still needs an embedding, with its crop."""
         picture = self.photo.picture
         return [
-            (item, garment_crop(picture, item.found.box * np.tile(picture.size, 2), item.mask))
-            for item in self.items
-            if item.vector is None and item.twin is None
+            (chosen, garment_crop(picture, chosen.found.box * np.tile(picture.size, 2), chosen.mask))
+            for chosen in self.chosen
+            if chosen.vector is None and chosen.paired_with is None
         ]
 
     def finish(self, scene: SceneGraph) -> None:
         pixels = np.asarray(self.photo.picture)
-        for item in self.items:
-            item.shades = find_shades(pixels, item.mask)
-        garments = [self._garment(item, f"{scene.id[:16]}-{n}") for n, item in enumerate(self.items)]
-        scene.doubts = self._doubts(self._attach_parts(garments))
+        for chosen in self.chosen:
+            chosen.shades = find_shades(pixels, chosen.mask)
+        garments = [self._garment(chosen, f"{scene.id[:16]}-{n}") for n, chosen in enumerate(self.chosen)]
+        scene.doubts = self._proposals(self._attach_parts(garments))
         scene.garments = sorted(garments, key=lambda garment: -garment.score)
         outfits = group_by_wearer(scene.garments, [self._box(wearer) for wearer in self.detections.wearers])
         scene.outfits = [[garment.id for garment in outfit] for outfit in outfits]
         scene.relations = [relation for outfit in outfits for relation in relate(outfit)]
 
-    def _garment(self, item: Item, garment_id: str) -> Garment:
-        vector = (item.twin or item).vector
+    def _garment(self, chosen: ChosenGarment, garment_id: str) -> Garment:
+        vector = (chosen.paired_with or chosen).vector
         assert vector is not None
-        found = self.lone or renamed(item.found, vector, self.tagger)
+        found = self.lone or reweighted(chosen.found, vector, self.tagger)
         attributes, likely_attributes = self.tagger.attributes(vector, found.category, lone=bool(self.lone))
-        shades, borrowed = item.shades, self._borrowed_patterns(item)
-        attributes = [attribute for attribute in attributes if attribute.name not in borrowed]
-        likely_attributes = {name: p for name, p in likely_attributes.items() if name not in borrowed}
+        shades, dropped = chosen.shades, self._neighbours_patterns(chosen)
+        attributes = [attribute for attribute in attributes if attribute.name not in dropped]
+        likely_attributes = {name: p for name, p in likely_attributes.items() if name not in dropped}
         hint = self.tagger.heads["color"].logits(vector)
-        trust = SMALL_CROP_TRUST if item.side == SMALL_CROP_SIDE else 1.0
+        hint_weight = SMALL_CROP_HINT_WEIGHT if chosen.side == SMALL_CROP_SIDE else 1.0
         if self.lone:
-            trust += LONE_ITEM_TRUST * shades[0].share ** 2
-        colors, likely_colors = self.tagger.colors.name(shades, hint, trust)
-        mask, size = item.mask, (self.photo.width, self.photo.height)
+            hint_weight += LONE_ITEM_HINT_WEIGHT * shades[0].share ** 2
+        colors, likely_colors = self.tagger.colors.name(shades, hint, hint_weight)
+        mask, size = chosen.mask, (self.photo.width, self.photo.height)
         if mask.shape != size[::-1]:
             mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)) > 0
         return Garment(
@@ -131,38 +131,38 @@ class Draft:
             color_probabilities=likely_colors,
         )
 
-    def _borrowed_patterns(self, item: Item) -> frozenset[str]:
-        """The crop also shows its neighbours: a pattern on a garment of one shade is likely theirs."""
-        if self.lone or item.shades[0].share < MANY_SHADES:
+    def _neighbours_patterns(self, chosen: ChosenGarment) -> frozenset[str]:
+        """The patterns to drop because the garment has one shade, and its crop also shows its neighbours."""
+        if self.lone or chosen.shades[0].share < MANY_SHADES:
             return frozenset()
-        busy = [
+        patterned = [
             other.found.box
-            for other in self.items
+            for other in self.chosen
             if other.shades[0].share < MANY_SHADES and other.side != SMALL_CROP_SIDE
         ]
-        if (box_coverage(item.found.box, busy) > 0.5).any():
+        if (box_coverage(chosen.found.box, patterned) > 0.5).any():
             return PRINTS | FINE_PATTERNS
-        return PRINTS if item.shades[0].share > ONE_SHADE else frozenset()
+        return PRINTS if chosen.shades[0].share > ONE_SHADE else frozenset()
 
-    def _doubts(self, loose_parts: list[Detection]) -> list[Proposal]:
-        """Beside a lone item, the other garments are only other readings of it."""
-        written = {item.index for item in self.items}
+    def _proposals(self, loose_parts: list[Detection]) -> list[Proposal]:
+        """The best unwritten detections. In a product shot, other garments only repeat the lone item."""
+        written = {chosen.index for chosen in self.chosen}
         others = [found for index, found in enumerate(self.detections.garments) if index not in written]
-        doubts = sorted(loose_parts + ([] if self.lone else others), key=lambda found: -found.score)
+        unwritten = sorted(loose_parts + ([] if self.lone else others), key=lambda found: -found.score)
         return [
             Proposal(category=found.category, score=round(found.score, 3), box=self._box(found.box))
-            for found in doubts[:MAX_DOUBTS]
-            if found.score >= MIN_DOUBT and self.items
+            for found in unwritten[:MAX_PROPOSALS]
+            if found.score >= MIN_PROPOSAL_SCORE and self.chosen
         ]
 
     def _attach_parts(self, garments: list[Garment]) -> list[Detection]:
-        """Gives back those that are too unlikely, or have no garment to belong to."""
+        """Adds each part to its garment, and returns those that are too unlikely or have no owner."""
         loose = dict(enumerate(self.detections.parts))
-        boxes = [item.found.box for item in self.items]
+        boxes = [chosen.found.box for chosen in self.chosen]
         upper = [garment.category in UPPER_BODY for garment in garments]
-        indices = [item.index for item in self.items]
+        indices = [chosen.index for chosen in self.chosen]
         for number, part in enumerate(self.detections.parts):
-            if part.score < self.least_part or part.owners is None or -1 in indices:
+            if part.score < self.min_part_score or part.owners is None or -1 in indices:
                 continue
             possible = box_coverage(part.box, boxes)[0] > MIN_PART_COVERAGE
             if part.category in UPPER_BODY_PARTS:

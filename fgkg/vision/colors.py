@@ -12,15 +12,15 @@ from scipy.special import softmax
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Color
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.masks import Mask
+from fgkg.vision.masks import Mask, mask_box
 
 SAMPLED_PIXELS = 400
 SHADE_RADIUS = 15.0
 AXIS_WEIGHTS = (0.55, 1, 1)
 """Folds change a fabric's lightness much more than its hue."""
 MIN_SHARE = 0.12
-STRONGEST_HINT = 5.0
-"""In logits: the embedding settles doubts, but cannot call a white stripe blue."""
+MAX_HINT = 5.0
+"""In logits: the embedding decides close calls, but cannot make a white stripe blue."""
 
 
 class Shade(NamedTuple):
@@ -30,10 +30,10 @@ class Shade(NamedTuple):
 
 def find_shades(pixels: NDArray[np.uint8], mask: Mask) -> list[Shade]:
     """The densest clusters among the masked pixels, largest first."""
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    region = np.s_[y : y + height, x : x + width]
+    x1, y1, x2, y2 = mask_box(mask)
+    region = np.s_[y1:y2, x1:x2]
     # The rim is where skin and background leak in.
-    rim = 2 * round(0.015 * min(width, height) + 0.5) + 1
+    rim = 2 * round(0.015 * min(x2 - x1, y2 - y1) + 0.5) + 1
     core = cv2.erode(mask[region].astype(np.uint8), np.ones((rim, rim), np.uint8), borderValue=0) > 0
     rows, columns = np.nonzero(core if core.sum() > 0.2 * mask[region].sum() else mask[region])
     # Golden-ratio steps spread evenly without falling into step with stripes.
@@ -61,41 +61,33 @@ def shade_features(lab: Floats) -> Floats:
 
 
 class ColorNamer:
-    """A small network on the shade, helped by the embedding, which knows white in shadow from grey."""
+    """Names shades with a small network. The tagger's logits help it tell white in shadow from grey."""
 
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self.weights = weights
 
     def name(
-        self, shades: list[Shade], hint_logits: Floats, trust: float = 1.0
+        self, shades: list[Shade], hint_logits: Floats, hint_weight: float = 1.0
     ) -> tuple[list[Color], dict[str, float]]:
         """The colours, largest first, and the probability of each name for the main one."""
-        weights = self.weights
-        hidden = (
-            shade_features(np.stack([shade.lab for shade in shades])) @ weights["0.weight"].T
-            + weights["0.bias"]
-        )
-        logits = np.tanh(hidden) @ weights["2.weight"].T + weights["2.bias"]
+        features = shade_features(np.stack([shade.lab for shade in shades]))
+        hidden = np.tanh(features @ self.weights["0.weight"].T + self.weights["0.bias"])
+        logits = hidden @ self.weights["2.weight"].T + self.weights["2.bias"]
         shares = np.array([shade.share for shade in shades])
-        # The embedding speaks of the garment as a whole, so its say on a shade is that shade's share.
-        say = trust * shares[:, None]
-        hint = (hint_logits - hint_logits.max()).clip(min=-STRONGEST_HINT)
-        probabilities = softmax((logits + say * hint) / (1 + say / 2), axis=1)
+        # The embedding describes the whole garment, so its weight for a shade is that shade's share.
+        weights = hint_weight * shares[:, None]
+        hint = (hint_logits - hint_logits.max()).clip(min=-MAX_HINT)
+        probabilities = softmax((logits + weights * hint) / (1 + weights / 2), axis=1)
         names = probabilities.argmax(1)
         totals = np.bincount(names, shares / shares.sum(), len(COLORS))
         order = [index for index in np.argsort(-totals, kind="stable") if totals[index] >= MIN_SHARE]
+        hexes = {index: _hex(shades[list(names).index(index)].lab) for index in order}
         colors = [
-            Color(
-                name=COLORS[index],
-                hex=_hex(shades[list(names).index(index)].lab),
-                share=round(totals[index], 3),
-            )
-            for index in order
+            Color(name=COLORS[index], hex=hexes[index], share=round(totals[index], 3)) for index in order
         ]
         main = shares**2 @ probabilities / (shares**2).sum()
-        return colors, {
-            COLORS[index]: round(float(main[index]), 3) for index in np.argsort(-main) if main[index] >= 0.01
-        }
+        likely = [index for index in np.argsort(-main) if main[index] >= 0.01]
+        return colors, {COLORS[index]: round(float(main[index]), 3) for index in likely}
 
 
 def _hex(lab: Floats) -> str:

@@ -13,7 +13,7 @@ CROP_SIZE = (240, 320)
 
 
 def garment_crop(picture: Image.Image, box_xyxy: ArrayLike, mask: Mask | None) -> Image.Image:
-    """Framed like a product shot. The rest fades but stays: arms and legs show how long it is."""
+    """The garment framed like a product shot. The rest is only faded, since limbs show its length."""
     box = np.asarray(box_xyxy, float)
     reach = np.max(1.12 * (box[2:] - box[:2]).clip(min=2) / CROP_SIZE) * np.array(CROP_SIZE) / 2
     centre = (box[:2] + box[2:]) / 2
@@ -35,7 +35,6 @@ def garment_crop(picture: Image.Image, box_xyxy: ArrayLike, mask: Mask | None) -
 def has_plain_backdrop(picture: Image.Image, mask: Mask) -> bool:
     """Whether all but the item is a studio's light backdrop, or there is hardly anything but the item."""
     small = np.asarray(picture.convert("L").resize((48, 48), Image.Resampling.BOX))
-    backdrop = small[
-        np.asarray(Image.fromarray(mask).convert("L").resize((48, 48), Image.Resampling.BOX)) == 0
-    ]
+    covered = np.asarray(Image.fromarray(mask).convert("L").resize((48, 48), Image.Resampling.BOX))
+    backdrop = small[covered == 0]
     return backdrop.size < 0.25 * small.size or bool(np.quantile(backdrop, 0.15) > LIGHT_BACKDROP)

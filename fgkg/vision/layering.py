@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fgkg.domain.geometry import as_boxes, box_coverage
 from fgkg.domain.ontology import slot_of
 from fgkg.domain.scene import Garment, Relation
+from fgkg.vision.detector.matching import box_nesting
 
 TORSO_LAYERS = {
     "shirt": 0, "top": 0, "dress": 0, "jumpsuit": 0, "tie": 1, "sweater": 2, "vest": 3, "cardigan": 4,
@@ -33,9 +34,8 @@ def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> lis
     boxes = as_boxes([garment.box for garment in garments])
     sides = np.tile(wearers[:, 2:] - wearers[:, :2], 2)
     near = box_coverage(boxes, wearers + sides * [-0.2, -0.25, 0.2, 0.25])
-    offset = np.abs((boxes[:, 0] + boxes[:, 2])[:, None] - (wearers[:, 0] + wearers[:, 2])) / (
-        2 * sides[:, 0] + 1
-    )
+    centres, wearer_centres = ((one[:, 0] + one[:, 2]) / 2 for one in (boxes, wearers))
+    offset = np.abs(centres[:, None] - wearer_centres) / (sides[:, 0] + 0.5)
     owners = np.where(near.max(1) > 0.3, (near + box_coverage(boxes, wearers) - offset).argmax(1), -1)
     groups = [
         [garments[index] for index in np.flatnonzero(owners == person).tolist()]
@@ -46,15 +46,10 @@ def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> lis
 
 def relate(outfit: Sequence[Garment]) -> list[Relation]:
     return [
-        Relation(
-            subject=first.id,
-            predicate=predicate,
-            object=second.id,
-            score=round(first.score * second.score, 3),
-        )
-        for first, second in permutations(outfit, 2)
+        Relation(subject=a.id, predicate=predicate, object=b.id, score=round(a.score * b.score, 3))
+        for a, b in permutations(outfit, 2)
         for predicate, holds in (("over", _is_over), ("above", _is_above))
-        if holds(first, second)
+        if holds(a, b)
     ]
 
 
@@ -64,9 +59,7 @@ def _is_over(first: Garment, second: Garment) -> bool:
     layers = [TORSO_LAYERS.get(garment.category) for garment in (first, second)]
     if layers[0] is None or layers[1] is None or layers[0] <= layers[1]:
         return False
-    return bool(
-        max(box_coverage(first.box, second.box).item(), box_coverage(second.box, first.box).item()) > 0.15
-    )
+    return bool(box_nesting(first.box, second.box).item() > 0.15)
 
 
 def _is_above(first: Garment, second: Garment) -> bool:

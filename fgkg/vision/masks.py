@@ -13,25 +13,25 @@ BOX_MARGIN = 0.04
 
 
 def paint_masks(garments: Sequence[Detection], window: Floats, size_wh: tuple[int, int]) -> list[Mask]:
-    """Each pixel goes to the garment that claims it most surely: a top keeps only what its jacket shows."""
-    surest = np.zeros(size_wh[::-1], np.float32)
-    claims = [_claim(garment, window, size_wh) for garment in garments]
-    for region, logits in claims:
-        np.maximum(surest[region], logits, out=surest[region])
+    """One mask per garment. A pixel goes to the highest logit, so a top keeps only its visible part."""
+    highest = np.zeros(size_wh[::-1], np.float32)
+    regions = [_box_logits(garment, window, size_wh) for garment in garments]
+    for region, logits in regions:
+        np.maximum(highest[region], logits, out=highest[region])
     masks = []
-    for region, logits in claims:
-        mask = np.zeros(surest.shape, bool)
-        mask[region] = logits >= surest[region]
+    for region, logits in regions:
+        mask = np.zeros(highest.shape, bool)
+        mask[region] = logits >= highest[region]
         if not mask[region].any():
             mask[region] = logits >= np.quantile(logits, 0.7)
         masks.append(mask)
     return masks
 
 
-def _claim(
+def _box_logits(
     garment: Detection, window: Floats, size_wh: tuple[int, int]
 ) -> tuple[tuple[slice, slice], Floats]:
-    """The pixels around its box, and its logit for each."""
+    """The region around the garment's box, and its mask logit for each pixel there."""
     assert garment.mask is not None
     size = np.array(size_wh)
     margin = BOX_MARGIN * (garment.box[2:] - garment.box[:2])
@@ -43,3 +43,16 @@ def _claim(
     extent = (high - low).tolist()
     logits = cv2.warpAffine(garment.mask, to_logits, extent, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return (slice(low[1], high[1]), slice(low[0], high[0])), logits
+
+
+def components(mask: Mask, gap: int) -> list[Mask]:
+    """The sizeable groups of pixels within `gap` of each other, largest first; as one from a gap of 10."""
+    count, labels = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), np.ones((gap, gap), np.uint8)))
+    groups = sorted((mask & (labels == label) for label in range(1, count)), key=np.sum, reverse=True)
+    groups = [group for group in groups if group.sum() > max(30, 0.08 * mask.sum())]
+    return groups if gap < 10 or not groups else [np.any(groups, axis=0)]
+
+
+def mask_box(mask: Mask) -> tuple[int, int, int, int]:
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return x, y, x + width, y + height

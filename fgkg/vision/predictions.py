@@ -23,11 +23,11 @@ class Figure(BaseModel):
     value: float
     baseline: float | None = None
     count: int
-    """What the value is a share of."""
+    """The number of cases that were measured."""
 
 
 def share(measure: str, outcomes: Sequence[bool], baseline: Sequence[bool] = ()) -> list[Figure]:
-    """No figure where there was nothing to measure."""
+    """The share of true outcomes as a list of one figure, which is empty if there are no outcomes."""
     if not outcomes:
         return []
     simple = float(np.mean(baseline)) if baseline else None
@@ -36,12 +36,12 @@ def share(measure: str, outcomes: Sequence[bool], baseline: Sequence[bool] = ())
 
 class Prediction(SceneGraph):
     candidates: list[tuple[str, float, Box]]
-    """All that the detector considered, which average precision ranks."""
+    """Every box that the detector considered, for average precision to rank."""
     runtime: str
 
 
 class Predictor:
-    """With a `store`, a JSON Lines file, no photo is predicted twice by the same models."""
+    """Predicts scene graphs. With a `store`, a JSON Lines file, the same models read no photo twice."""
 
     def __init__(self, reader: SceneReader, store: AnyPath | None = None, report: Report = no_report) -> None:
         store = Path(store) if store else None
@@ -51,11 +51,8 @@ class Predictor:
             stored = [Prediction.model_validate_json(line) for line in lines]
         except ValidationError as error:
             raise InputError(f"{store} does not hold an evaluation's predictions") from error
-        self.known = {
-            one.id: one
-            for one in stored
-            if (one.model, one.runtime) == (reader.model, reader.options.runtime)
-        }
+        models = (reader.model, reader.options.runtime)
+        self.known = {one.id: one for one in stored if (one.model, one.runtime) == models}
 
     def labelled(self, annotations: AnyPath) -> tuple[list[LabelledImage], list[Prediction]]:
         """A COCO file's images, and the prediction for each."""

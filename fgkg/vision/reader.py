@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from fgkg.domain.errors import ModelError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
+from fgkg.vision.detector.detections import Detections, GarmentDetector
 from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.runner import fingerprint
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
-    from fgkg.vision.detector.detections import Detections, GarmentDetector
     from fgkg.vision.tagger.model import Tagger
 
 EMBED_ONLY = "embed-only"
@@ -24,7 +24,7 @@ RULES_VERSION = 3
 
 
 class SceneReader:
-    """Loads each model when a photo first needs it."""
+    """Reads photos into scene graphs. Each model is loaded when a photo first needs it."""
 
     def __init__(self, options: VisionOptions | None = None) -> None:
         self.options = options or VisionOptions()
@@ -35,7 +35,7 @@ class SceneReader:
 
     @cached_property
     def model(self) -> str:
-        """Changes with any weight. The device and the runtime are no part of it."""
+        """The models' name in the graph. It changes with any weight, but not with the device or runtime."""
         if self.options.embed_only:
             return EMBED_ONLY
         if not self._tagger_path.is_file():
@@ -45,7 +45,7 @@ class SceneReader:
         return f"fgkg-{RULES_VERSION}-{hashlib.sha256(' '.join(parts).encode()).hexdigest()[:12]}"
 
     @cached_property
-    def detector(self) -> "GarmentDetector":
+    def detector(self) -> GarmentDetector:
         weights = Path(self._detector_name)
         if weights.suffix == ".safetensors" or weights.is_file():
             from fgkg.vision.detector.model import Detector
@@ -64,8 +64,8 @@ class SceneReader:
     def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
         return self.read_with_candidates(photos)[0]
 
-    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list["Detections"]]:
-        """Also gives all that the detector considered, however unlikely."""
+    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
+        """The scene graphs, and every box that the detector considered, however unlikely."""
         vectors = self.encoder.embed([photo.picture for photo in photos])
         scenes = [
             SceneGraph(
@@ -86,19 +86,19 @@ class SceneReader:
         return scenes, found
 
     def _add_garments(
-        self, photos: Sequence[Photo], scenes: Sequence[SceneGraph], found: Sequence["Detections"]
+        self, photos: Sequence[Photo], scenes: Sequence[SceneGraph], found: Sequence[Detections]
     ) -> None:
-        from fgkg.vision.assembly import Draft
+        from fgkg.vision.assembly import SceneAssembler
 
-        drafts = [
-            Draft(photo, scene.embedding, detections, self.tagger, self.detector.thresholds)
+        assemblers = [
+            SceneAssembler(photo, scene.embedding, detections, self.tagger, self.detector.thresholds)
             for photo, scene, detections in zip(photos, scenes, found, strict=True)
             if scene.embedding is not None
         ]
-        wanted = [crop for draft in drafts for crop in draft.wanted_crops()]
-        for side in {item.side for item, _ in wanted}:
-            items, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
-            for item, vector in zip(items, self.encoder.embed(crops, side), strict=True):
-                item.vector = vector
-        for draft, scene in zip(drafts, scenes, strict=True):
-            draft.finish(scene)
+        wanted = [crop for assembler in assemblers for crop in assembler.wanted_crops()]
+        for side in {chosen.side for chosen, _ in wanted}:
+            garments, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
+            for chosen, vector in zip(garments, self.encoder.embed(crops, side), strict=True):
+                chosen.vector = vector
+        for assembler, scene in zip(assemblers, scenes, strict=True):
+            assembler.finish(scene)

@@ -1,25 +1,38 @@
-"""Chooses, among the detector's candidates, the garments that are written."""
+"""Chooses which of the detector's candidates are written, and settles their categories with the tagger."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
 
 from fgkg.domain.geometry import box_coverage
 from fgkg.domain.ontology import PAIRED, slot_of
-from fgkg.vision.detector.detections import Detection, Detections
+from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
+from fgkg.vision.detector.matching import box_nesting
+from fgkg.vision.tagger.model import Tagger
 
 RUNNER_UP_WEIGHT = 0.5
-"""Proposal between coat and jacket is no doubt that there is a garment."""
+"""A box that is either a coat or a jacket is still a garment, so its other categories count too."""
 NESTED = 0.7
 """The share of a box inside another from which the two may be one garment."""
 SURE_OF_BOTH = 0.7
 """From this score, a garment stays even inside one that it is seldom worn with."""
 SELDOM_TOGETHER = ({"outerwear"}, {"bottom"}, {"full body"}, {"full body", "top"}, {"full body", "bottom"})
+WORN_TAGGER_EXPONENT = 0.3
+LONE_DETECTOR_EXPONENT = 0.25
+MIN_LONE_ITEM_SCORE = 0.1
+SURELY_FASHION = 0.995
+LIKELY_FASHION = 0.9
+SURELY_NOT_FASHION = 0.02
 
 
 def choose_garments(detections: Detections, threshold: float) -> dict[int, Detection]:
-    """By their index among the candidates, best first."""
+    """The garments to write, by their index among the candidates, best first."""
     chosen: dict[int, Detection] = {}
     for index, found in enumerate(detections.garments):
         runners_up = sum(found.probabilities.values()) - found.score
-        twins = sum(other.category == found.category for other in chosen.values())
-        third_shoe = found.category in PAIRED and 0 < 2 * len(detections.wearers) <= twins
+        same_category = sum(other.category == found.category for other in chosen.values())
+        third_shoe = found.category in PAIRED and 0 < 2 * len(detections.wearers) <= same_category
         repeats = third_shoe or any(_repeats(found, other) for other in chosen.values())
         if found.score + RUNNER_UP_WEIGHT * runners_up >= threshold and not repeats:
             chosen[index] = found
@@ -28,9 +41,59 @@ def choose_garments(detections: Detections, threshold: float) -> dict[int, Detec
 
 def _repeats(found: Detection, surer: Detection) -> bool:
     """Whether it is more likely another reading of the surer garment than a second one."""
-    if {
-        slot_of(found.category),
-        slot_of(surer.category),
-    } not in SELDOM_TOGETHER or found.score >= SURE_OF_BOTH:
-        return False
-    return max(box_coverage(found.box, surer.box).item(), box_coverage(surer.box, found.box).item()) > NESTED
+    slots = {slot_of(found.category), slot_of(surer.category)}
+    nested = box_nesting(found.box, surer.box).item() > NESTED
+    return nested and slots in SELDOM_TOGETHER and found.score < SURE_OF_BOTH
+
+
+def reweighted(garment: Detection, vector: Floats, tagger: Tagger) -> Detection:
+    """The garment with its detected categories reweighted by the tagger's probabilities."""
+    tagged = tagger.heads["category"].probabilities(vector)
+    if not garment.probabilities.keys() <= tagged.keys():
+        return garment
+    weights = {
+        name: p * (tagged[name] + 0.02) ** WORN_TAGGER_EXPONENT for name, p in garment.probabilities.items()
+    }
+    return replace(garment, probabilities=_best_few(weights, sum(garment.probabilities.values())))
+
+
+def lone_item(
+    detections: Detections, photo_vector: Floats, tagger: Tagger, threshold: float
+) -> Detection | None:
+    """The one item of a product shot, named mostly by the tagger. None for any other photo."""
+    if detections.wearers:
+        return None
+    fashion = tagger.shows_fashion(photo_vector)
+    tagged = tagger.heads["category"].probabilities(photo_vector)
+    candidates = [found for found in detections.garments if found.score >= MIN_LONE_ITEM_SCORE]
+    if not candidates:
+        # A close-up of the cloth has no outline to detect.
+        frame = Detection(WHOLE_PICTURE, _best_few(tagged, fashion), np.ones((2, 2), np.float32))
+        return frame if fashion > SURELY_FASHION else None
+    item, *others = candidates
+    if any(other.score >= threshold and box_coverage(other.box, item.box).item() < 0.7 for other in others):
+        return None
+    if not item.probabilities.keys() <= tagged.keys():
+        return item
+    seen = sum(item.probabilities.values())
+    weights = {
+        name: p * (item.probabilities.get(name, 0) / seen + 0.03) ** LONE_DETECTOR_EXPONENT
+        for name, p in tagged.items()
+    }
+    present = 1 - (1 - seen) * (1 - fashion) if fashion > LIKELY_FASHION else seen
+    return replace(item, probabilities=_best_few(weights, present)) if present >= threshold else None
+
+
+def min_unworn_score(fashion: float) -> float:
+    """The score that a garment needs in a photo of nobody, given the probability that it shows fashion."""
+    return 0 if fashion > LIKELY_FASHION else 0.7 if fashion > SURELY_NOT_FASHION else math.inf
+
+
+def _best_few(weights: dict[str, float], total: float) -> dict[str, float]:
+    scale = total / sum(weights.values())
+    best, *others = sorted(weights, key=weights.__getitem__, reverse=True)[:4]
+    return {
+        name: weights[name] * scale
+        for name in (best, *others)
+        if name == best or weights[name] * scale >= 0.01
+    }

@@ -1,22 +1,28 @@
-"""Weight files: safetensors, with a fine-tuned backbone stored as its change, in int8."""
+"""Reads and writes weight files: safetensors, with a header that names the model and its settings.
+
+Importing this module does not import torch, so NumPy models can use it too.
+"""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
-from torch import Tensor, nn
+from safetensors.numpy import save_file
 
 from fgkg.domain.errors import InputError, ModelError
+from fgkg.domain.files import atomic_write
 
-Tensors = Mapping[str, Tensor]
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+Tensors = Mapping[str, "Tensor"]
 
 
-def pack(state: Tensors, pretrained: Tensors) -> dict[str, Tensor]:
-    """`pretrained` holds the starting value of those tensors of `state` that have one."""
+def pack(state: Tensors, pretrained: Tensors) -> dict[str, "Tensor"]:
+    """`state` made small: a tensor that is in `pretrained` as its change in int8, any other in float16."""
     packed = {}
     for name, tensor in state.items():
         tensor = tensor.detach().cpu().contiguous()
@@ -24,13 +30,13 @@ def pack(state: Tensors, pretrained: Tensors) -> dict[str, Tensor]:
             packed[name] = tensor.half() if tensor.is_floating_point() else tensor
         elif (change := (tensor - pretrained[name].cpu()).reshape(len(tensor), -1)).any():
             step = change.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
-            packed[f"{name}.change"] = (change / step).round().to(torch.int8)
+            packed[f"{name}.change"] = (change / step).round().char()
             packed[f"{name}.step"] = step
     return packed
 
 
-def unpack_into(network: nn.Module, packed: Tensors, pretrained: Tensors, path: Path) -> None:
-    """Load what `pack` made. Weights that do not fit the network are an error."""
+def unpack_into(network: "nn.Module", packed: Tensors, pretrained: Tensors, path: Path) -> None:
+    """Loads what `pack` made. Weights that do not fit the network are an error."""
     state = dict(pretrained)
     try:
         for name in network.state_dict():
@@ -45,19 +51,20 @@ def unpack_into(network: nn.Module, packed: Tensors, pretrained: Tensors, path: 
         raise ModelError(f"the weights in {path} do not fit the model: {cause}") from error
 
 
-def write_weights(path: Path, kind: str, tensors: Tensors, settings: Mapping[str, Any]) -> None:
-    """Whole or not at all. `kind` names the model; `settings` is anything that JSON holds."""
+def write_weights(path: Path, kind: str, tensors: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    """Writes NumPy arrays or CPU tensors. `kind` names the model; `settings` is anything that JSON holds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
     header = {"fgkg": json.dumps({"kind": kind, "format": 1, "settings": settings})}
-    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial, header)
-    partial.replace(path)
+    with atomic_write(path) as draft:
+        save_file({name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}, draft, header)
 
 
-def read_weights(path: Path, kind: str, prefix: str = "") -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors whose names start with `prefix`, without it, and the settings."""
+def read_weights(
+    path: Path, kind: str, prefix: str = "", framework: Literal["pt", "np"] = "pt"
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tensors whose names start with `prefix`, without it, and the settings. "np" gives NumPy arrays."""
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, framework) as file:
             header = json.loads((file.metadata() or {}).get("fgkg", "{}"))
             names = [name for name in list(file.keys()) if name.startswith(prefix)]
             tensors = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
@@ -67,11 +74,11 @@ def read_weights(path: Path, kind: str, prefix: str = "") -> tuple[dict[str, Ten
         raise ModelError(f"{path} holds {header.get('kind', 'other')} weights, not fgkg's {kind}")
     if header["format"] != 1:
         raise ModelError(f"{path} was written by a newer fgkg; upgrade to read it")
-    return tensors, header["settings"]
+    return tensors, header.get("settings", {})
 
 
 def new_weights_path(out: Path) -> Path:
-    """Checked before training, so that a wrong name does not cost the run."""
+    """`out`, with its folder made. Call it before training, so that a wrong name does not cost the run."""
     if out.suffix != ".safetensors":
         raise InputError(f"name the weight file NAME.safetensors, not {out}")
     out.parent.mkdir(parents=True, exist_ok=True)

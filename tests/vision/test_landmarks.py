@@ -12,8 +12,8 @@ from fgkg.domain.landmarks import LANDMARKS, landmarks_of, normalised_error
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Landmark
 from fgkg.ingest.writes.scenes import write_scenes
-from fgkg.vision.landmarks.fitting import mined_loss
 from fgkg.vision.landmarks.heatmaps import SIDE, cell_centres, crop, decode, frame_of
+from fgkg.vision.landmarks.loss import mined_loss
 from fgkg.vision.landmarks.mddnet import BRANCH_RATES, CHANNELS, MultiDepthDilated
 
 PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos"
@@ -55,6 +55,7 @@ def test_decoding_stays_on_the_heavier_of_two_peaks():
     assert scores[0] == pytest.approx(0.7)
 
 
+@pytest.mark.models
 def test_mining_picks_per_photo_or_over_the_batch():
     losses = torch.tensor([[9.0, 8, 7, 100], [3, 2, 1, 100]])
     labelled = losses < 100
@@ -63,6 +64,7 @@ def test_mining_picks_per_photo_or_over_the_batch():
     assert mined_loss(losses, labelled, "b-ohkm") == pytest.approx((9 + 8 + 7 + 3) / 4)
 
 
+@pytest.mark.models
 def test_dilated_blocks_see_further_than_plain_ones_of_the_same_size():
     reach, size = {}, {}
     for kind, rates in BRANCH_RATES.items():
@@ -85,6 +87,7 @@ def stored_points(client):
     return {(row["category"], row["name"]): (row["x"], row["y"]) for row in rows}
 
 
+@pytest.mark.models
 def test_ingest_adds_landmarks_to_photos_that_are_already_there(run, client, new_client, tmp_path):
     boxes = {
         "floral-dress": [105, 65, 390, 765],
@@ -154,6 +157,7 @@ def test_named_queries_measure_garments(run, client):
 
 
 @pytest.mark.parametrize("options", [["--adapt"], ["--blocks", "plain"]])
+@pytest.mark.models
 def test_trained_weights_can_be_measured(run, tmp_path, options):
     points = " ".join(f"{int(at == 2)} {x} {y}" for at, (x, y) in enumerate(DRESS_POINTS))
     rows = {"Anno/list_landmarks.txt": f"3 1 {points}", "Anno/list_bbox.txt": " ".join(map(str, DRESS_BOX))}

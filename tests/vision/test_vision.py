@@ -17,6 +17,7 @@ from fgkg.readers.photos import load_photo
 from fgkg.vision.encoder.model import ImageEncoder
 from fgkg.weights import shipped
 
+pytestmark = pytest.mark.models
 PHOTOS = ROOT / "examples" / "photos"
 
 

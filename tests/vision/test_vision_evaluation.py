@@ -62,6 +62,7 @@ def test_a_part_counts_only_with_its_right_owner(labels, owner, recall):
     assert measured(scene_graph_figures, labels, garment)["belongs-to R@20"] == recall
 
 
+@pytest.mark.models
 def test_the_commands_measure_the_real_models_and_reuse_predictions(run, labels, tmp_path):
     store = tmp_path / "predictions.jsonl"
     rows = run.rows("eval", "detection", labels, "--predictions", store)
@@ -71,6 +72,7 @@ def test_the_commands_measure_the_real_models_and_reuse_predictions(run, labels,
     assert len(store.read_text().splitlines()) == 1
 
 
+@pytest.mark.models
 def test_tags_are_measured_against_a_catalogue(run, tmp_path):
     rows = [
         "id,image,category,color",
@@ -107,6 +109,7 @@ def test_the_label_maps_are_the_published_ones(shared):
     )
 
 
+@pytest.mark.models
 def test_street_photos_get_masks_that_beat_their_boxes(client, shared):
     ccp = Ccp(shared / "ccp")
     figures = street.street_figures(ccp, ccp.names("validation")[:2], Predictor(client.vision), 1)

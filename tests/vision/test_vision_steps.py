@@ -17,13 +17,14 @@ from fgkg.vision.masks import paint_masks
 from fgkg.vision.runtime.backbones import DINO, pretrained
 from fgkg.vision.runtime.compiling import SmoothedLinear
 from fgkg.vision.runtime.dino import Dino, pretrained_state
-from fgkg.weights.files import pack, unpack_into
+from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
 
 
 def garment(category, *box):
     return Garment(id=category, category=category, box=box)
 
 
+@pytest.mark.models
 def test_our_backbone_computes_what_the_published_one_does():
     ours, images = Dino().eval(), torch.randn(1, 3, 84, 56, generator=torch.Generator().manual_seed(0))
     ours.load_state_dict(pretrained_state())
@@ -32,12 +33,14 @@ def test_our_backbone_computes_what_the_published_one_does():
         assert torch.allclose(ours(images)[-1].flatten(2).mT, theirs, atol=2e-3)
 
 
+@pytest.mark.models
 def test_smoothing_leaves_a_linear_layer_unchanged():
     linear, inputs = torch.nn.Linear(6, 4), torch.randn(5, 6)
     smoothed = SmoothedLinear(linear, torch.randn(6), torch.rand(6) + 0.5)
     assert torch.allclose(smoothed(inputs), linear(inputs), atol=1e-5)
 
 
+@pytest.mark.models
 def test_a_tuned_layer_is_stored_as_its_change_and_a_misfit_is_refused():
     tuned, loaded = torch.nn.Linear(50, 4), torch.nn.Linear(50, 4)
     start = {"weight": tuned.weight.detach() + 0.01 * torch.rand(4, 50)}
@@ -49,6 +52,15 @@ def test_a_tuned_layer_is_stored_as_its_change_and_a_misfit_is_refused():
         unpack_into(torch.nn.Linear(50, 5), packed, start, Path("w"))
 
 
+def test_arrays_are_written_and_read_by_kind(tmp_path):
+    path = tmp_path / "new" / "w.safetensors"
+    write_weights(path, "toy", {"a.b": np.arange(6).reshape(2, 3).T}, {"size": 3})
+    arrays, settings = read_weights(path, "toy", "a.", "np")
+    assert (arrays["b"].tolist(), settings) == ([[0, 3], [1, 4], [2, 5]], {"size": 3})
+    with pytest.raises(ModelError, match="holds toy weights"):
+        read_weights(path, "detector")
+
+
 def test_duplicates_merge_but_a_top_under_its_jacket_stays():
     jacket, coat, top = np.eye(3)
     rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * coat], [5, 0, 95, 100, *0.5 * top]]
@@ -58,6 +70,7 @@ def test_duplicates_merge_but_a_top_under_its_jacket_stays():
     assert merged.scores[0, 1] > 0, "the coat is kept as the runner-up"
 
 
+@pytest.mark.models
 def test_neighbouring_locations_make_one_proposal_between_their_boxes():
     boxes = torch.tensor([[[0.0, 0, 100, 100], [0, 0, 100, 110], [200, 0, 260, 50], [0, 0, 100, 70]]])
     scores = torch.tensor([[[0.8, 0.1], [0.7, 0.3], [0.5, 0.0], [0.0, 0.4]]])

@@ -12,12 +12,14 @@ from fgkg.domain.ontology import GARMENTS, PARTS
 from fgkg.readers.photos import load_photo
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batch
+from fgkg.vision.detector.training.frozen import AugmentedPictures
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.sources import TrainingSet
-from fgkg.vision.detector.training.views import Views
 from fgkg.vision.tagger.model import Tagger
+from fgkg.vision.training import optimise, warm_up_then_cosine
 from fgkg.weights import shipped
 
+pytestmark = pytest.mark.models
 PHOTOS = ROOT / "examples" / "photos"
 
 
@@ -51,25 +53,44 @@ def test_a_category_that_only_a_catalogue_shows_is_absent_from_the_other_photos(
     data.add_products(
         [Product(id=str(n), category="poncho", images=[str(PHOTOS / "black-coat.jpg")]) for n in range(3)], 3
     )
-    views = Views(data.samples, data.garments, data.parts, seed=0)
-    labelled = Batch(*views.batches.tensors(views.canvas(0))).labelled
+    pictures = AugmentedPictures(data.samples, data.garments, data.parts, seed=0)
+    labelled = Batch(*pictures.batches.tensors(pictures.canvas(0))).labelled
     assert [name for name, known in zip(data.garments, labelled, strict=False) if known] == [
         "haori",
         "poncho",
     ]
 
 
-def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path):
+def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path, caplog):
     data = TrainingSet()
     data.add_coco(coco_file(tmp_path, 2))
-    schedule, lines = Schedule(steps=1, batch_size=1, save_every=1), []
+    schedule = Schedule(steps=1, batch_size=1, save_every=1)
+    caplog.set_level("INFO", "fgkg")
     first, second = (DetectorNetwork(data.garments, PARTS, unit=2) for _ in range(2))
     before = first.backbone.norm.weight.clone()
-    trained = fit_detector(first, data.samples, schedule, "cpu", tmp_path / "state.pt", lines.append)
-    resumed = fit_detector(second, data.samples, schedule, "cpu", tmp_path / "state.pt", lines.append)
+    trained = fit_detector(first, data.samples, schedule, "cpu", tmp_path / "state.pt")
+    resumed = fit_detector(second, data.samples, schedule, "cpu", tmp_path / "state.pt")
     assert not torch.equal(trained.backbone.norm.weight, before)
-    assert lines[-1] == "resuming after step 1"
+    assert caplog.messages[-1] == "resuming after step 1"
     assert torch.equal(resumed.prototypes.weight, trained.prototypes.weight)
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does():
+    def trained(*stretches):
+        weight = torch.ones(3, requires_grad=True)
+        state = None
+        for steps in stretches:
+            optimiser = torch.optim.AdamW([weight], 0.1)
+            if state:
+                optimiser.load_state_dict(state)
+            losses = ({"size": weight.square().sum()} for _ in steps)
+            done = [n for n, _ in optimise(losses, [optimiser], warm_up_then_cosine(8), 5.0, steps.start)]
+            assert done[-1] == steps.stop
+            state = optimiser.state_dict()
+        return weight
+
+    assert trained(range(8)).max() < 0.7
+    assert torch.equal(trained(range(8)), trained(range(3), range(3, 8)))
 
 
 def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, client, tmp_path):

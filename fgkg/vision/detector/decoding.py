@@ -1,18 +1,19 @@
-"""Turns the detector's raw rows into one candidate per thing."""
+"""Turns the detector's raw rows into one candidate per object."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fgkg.domain.geometry import box_coverage, box_ious
+from fgkg.domain.geometry import box_ious
 from fgkg.vision.detector.detections import Floats
+from fgkg.vision.detector.matching import box_nesting
 
 MIN_RAW_SCORE = 0.004
-SAME_THING = 0.5
-"""The IoU above which two boxes of one class are one thing."""
-SAME_OUTLINE = 0.6
-"""The IoU above which boxes vote together, and are one thing if their classes are alike."""
+DUPLICATE_IOU = 0.5
+"""The IoU above which two boxes of one class are one object."""
+VOTING_IOU = 0.6
+"""The IoU above which boxes vote together, and are one object if their classes are alike."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Candidates:
     scores: Floats
     """[n, classes]"""
     evidence: Floats
-    """[n, 5]: what calibration weighs to say whether the best class is right."""
+    """[n, 5]: the features from which score calibration predicts whether the best class is right."""
 
 
 def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = None) -> Candidates:
@@ -35,27 +36,26 @@ def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = Non
     boxes, scores = rows[:, :4], rows[:, -classes:]
     best, names = scores.max(1), scores.argmax(1)
     ious = box_ious(boxes, boxes)
-    related = names[:, None] == names
-    duplicates = related & (ious > SAME_THING)
+    same_class = names[:, None] == names
+    duplicates = same_class & (ious > DUPLICATE_IOU)
     if alike is not None:
-        duplicates |= alike[names[:, None], names] & (ious > SAME_OUTLINE)
+        duplicates |= alike[names[:, None], names] & (ious > VOTING_IOU)
     free, voters = np.ones(len(rows), bool), np.zeros_like(duplicates)
     for index in range(len(rows)):
         if free[index]:
-            voters[index] = free & duplicates[index] & (ious[index] > SAME_OUTLINE)
+            voters[index] = free & duplicates[index] & (ious[index] > VOTING_IOU)
             free &= ~duplicates[index]
     kept = np.flatnonzero(voters.diagonal())
     weights = (voters * best * ious)[kept] ** 2
     table = (weights @ rows / weights.sum(1, keepdims=True)).astype(np.float32)
     surest, voted = best[kept], table[:, -classes:]
     voted *= surest[:, None] / voted.max(1, keepdims=True)
-    rivals = np.tril(related[np.ix_(kept, kept)], -1)
-    covered = box_coverage(boxes[kept], boxes[kept])
+    surer_of_class = np.tril(same_class[np.ix_(kept, kept)], -1)
     evidence = [
         np.log(surest / (1.001 - surest)),
         surest / voted.sum(1),
         np.log(voters[kept] @ best / surest),
-        (np.maximum(covered, covered.T) * rivals).max(1, initial=0),
-        rivals.sum(1).clip(max=3),
+        (box_nesting(boxes[kept], boxes[kept]) * surer_of_class).max(1, initial=0),
+        surer_of_class.sum(1).clip(max=3),
     ]
     return Candidates(table[:, :4], table[:, 4:-classes], voted, np.stack(evidence, 1).astype(np.float32))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Floats = NDArray[np.float32]
+WHOLE_PICTURE = np.array([0, 0, 1, 1], np.float32)
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Detection:
     box: Floats
     """xyxy, as shares of the picture's width and height."""
     probabilities: dict[str, float]
-    """That the box is each category: the likeliest few, best first."""
+    """By category: the likeliest few, best first."""
     mask: Floats | None = None
     """A garment's logits, over `Detections.window`."""
     owners: Floats | None = None
@@ -33,19 +34,19 @@ class Detection:
 
 @dataclass
 class Detections:
-    """Candidates, best first, doubtful ones included."""
+    """Candidates, best first, unlikely ones included."""
 
     garments: list[Detection] = field(default_factory=list)
     parts: list[Detection] = field(default_factory=list)
     wearers: list[Floats] = field(default_factory=list)
     """The box around each dressed person's clothes."""
-    window: Floats = field(default_factory=lambda: np.array([0, 0, 1, 1], np.float32))
-    """The part of the picture that was looked at last."""
+    window: Floats = field(default_factory=WHOLE_PICTURE.copy)
+    """The part of the picture that the masks cover, as a box in shares of it."""
 
 
 class GarmentDetector(Protocol):
     @property
     def thresholds(self) -> tuple[float, float]:
-        """The least score at which a garment, and a part, is written."""
+        """The minimum score at which a garment, and a part, is written."""
 
     def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]: ...

@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -18,32 +18,30 @@ from fgkg.vision.detector.matching import match_boxes
 from fgkg.vision.predictions import Figure, Prediction, share
 
 Scored = tuple[str, float, Box]
+PerImage = Sequence[Sequence[Scored]]
 SCORE_BANDS = (0.3, 0.5, 0.7, 0.9, 1.001)
 
 
 def detection_figures(
     truth: Sequence[LabelledImage], predictions: Sequence[Prediction], per_class: bool = False
 ) -> list[Figure]:
-    """The baseline ignores the pixels: it puts each common class at its median place."""
+    """F1, calibration and AP. The baseline puts each common class at its median place."""
     written, usual = [_written(scene) for scene in predictions], _usual_boxes(truth)
     parts = {*PARTS, *(region.category for image in truth for region in image.regions if region.is_part)}
     figures = []
     for kind, is_part in (("garments", False), ("parts", True)):
         wanted = sum(region.is_part == is_part for image in truth for region in image.regions)
-        ours, theirs = (
-            [(score, hit) for name, score, hit in _judged(truth, found) if (name in parts) == is_part]
-            for found in (written, usual)
-        )
         if not wanted:
             continue
-        f1, simple_f1 = (
-            2 * sum(hit for _, hit in judged) / (len(judged) + wanted) for judged in (ours, theirs)
+        ours, baseline = (
+            [(score, hit) for name, score, hit in _with_hits(truth, found) if (name in parts) == is_part]
+            for found in (written, usual)
         )
+        hits = [hit for _, hit in ours]
+        f1, simple_f1 = (2 * sum(hit for _, hit in rows) / (len(rows) + wanted) for rows in (ours, baseline))
         figures.append(Figure(measure=f"{kind} F1", value=f1, baseline=simple_f1, count=wanted))
-        figures += share(f"{kind} precision", [hit for _, hit in ours])
-        figures.append(
-            Figure(measure=f"{kind} recall", value=sum(hit for _, hit in ours) / wanted, count=wanted)
-        )
+        figures += share(f"{kind} precision", hits)
+        figures.append(Figure(measure=f"{kind} recall", value=sum(hits) / wanted, count=wanted))
         for low, high in pairwise(() if is_part else SCORE_BANDS):
             band = [hit for score, hit in ours if low <= score < high]
             figures += share(f"garments right at scores {low:.1f} to {high:.1f}", band)
@@ -60,31 +58,27 @@ def detection_figures(
         Figure(measure="AP", value=ours_ap.mean(), baseline=simple_ap.mean(), count=len(counts)),
         Figure(measure="AP50 of the written boxes alone", value=written_ap[0].mean(), count=len(counts)),
     ]
-    by_class = (
-        sorted(zip(counts, ours_ap[0], strict=True), key=lambda pair: -counts[pair[0]]) if per_class else []
-    )
-    return figures + [
-        Figure(measure=f"AP50 {name}", value=value, count=counts[name]) for name, value in by_class
-    ]
+    if per_class:
+        ap50 = dict(zip(counts, ours_ap[0], strict=True))
+        figures += [
+            Figure(measure=f"AP50 {name}", value=ap50[name], count=n) for name, n in counts.most_common()
+        ]
+    return figures
 
 
 def _written(scene: SceneGraph) -> list[Scored]:
     return sorted(((one.category, one.score, one.box) for one in scene.regions()), key=lambda one: -one[1])
 
 
-def _judged(
-    truth: Sequence[LabelledImage], found: Sequence[Sequence[Scored]]
-) -> list[tuple[str, float, bool]]:
-    judged = []
-    for image, boxes in zip(truth, found, strict=True):
+def _with_hits(truth: Sequence[LabelledImage], found: PerImage) -> Iterator[tuple[str, float, bool]]:
+    """Each box's category and score, and whether it matches a true box."""
+    for image, scored in zip(truth, found, strict=True):
         true_boxes, true_names = [r.box for r in image.regions], [r.category for r in image.regions]
-        matches = match_boxes(
-            [box for _, _, box in boxes], [name for name, _, _ in boxes], true_boxes, true_names
-        )
-        judged += [
-            (name, score, bool(match >= 0)) for (name, score, _), match in zip(boxes, matches, strict=True)
-        ]
-    return judged
+        boxes, names = [box for _, _, box in scored], [name for name, _, _ in scored]
+        for (name, score, _), match in zip(
+            scored, match_boxes(boxes, names, true_boxes, true_names), strict=True
+        ):
+            yield name, score, bool(match >= 0)
 
 
 def _usual_boxes(truth: Sequence[LabelledImage]) -> list[list[Scored]]:
@@ -99,12 +93,10 @@ def _usual_boxes(truth: Sequence[LabelledImage]) -> list[list[Scored]]:
     ]
 
 
-def _average_precisions(
-    truth: Sequence[LabelledImage], found: Sequence[Sequence[Scored]], names: list[str]
-) -> np.ndarray:
-    """COCO's, as [10 IoU thresholds from 0.5, classes]."""
+def _average_precisions(truth: Sequence[LabelledImage], found: PerImage, names: list[str]) -> np.ndarray:
+    """COCO's average precisions: [10 IoU thresholds from 0.5, classes]."""
 
-    def as_coco(images: Sequence[Sequence[Scored]]) -> COCO:
+    def as_coco(images: PerImage) -> COCO:
         rows = [(place, *one) for place, boxes in enumerate(images) for one in boxes if one[0] in names]
         coco = COCO()
         coco.dataset = {
@@ -117,8 +109,9 @@ def _average_precisions(
                     "category_id": names.index(name),
                     "score": score,
                     "iscrowd": 0,
+                    "bbox": [x1, y1, x2 - x1, y2 - y1],
+                    "area": (x2 - x1) * (y2 - y1),
                 }
-                | {"bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}
                 for number, (place, name, score, (x1, y1, x2, y2)) in enumerate(rows, 1)
             ],
         }

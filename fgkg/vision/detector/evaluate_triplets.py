@@ -26,17 +26,13 @@ def scene_graph_figures(truth: Sequence[LabelledImage], scenes: Sequence[SceneGr
         return [found / max(wanted, 1) for found in hits], wanted
 
     figures = []
-    simple = recalls(lambda image, scene: _belonging(image, scene, by_overlap=True))[0]
+    overlap_recalls = recalls(lambda image, scene: _belonging(image, scene, by_overlap=True))[0]
     for name, fits_of in (("belongs-to", _belonging), ("attribute", _attributes), ("colour", _colors)):
         values, wanted = recalls(fits_of)
+        baselines = overlap_recalls if fits_of is _belonging else [None] * len(CUT_OFFS)
         figures += [
-            Figure(
-                measure=f"{name} R@{k}",
-                value=value,
-                baseline=base if fits_of is _belonging else None,
-                count=wanted,
-            )
-            for k, value, base in zip(CUT_OFFS, values, simple, strict=True)
+            Figure(measure=f"{name} R@{k}", value=value, baseline=baseline, count=wanted)
+            for k, value, baseline in zip(CUT_OFFS, values, baselines, strict=True)
             if wanted
         ]
     return figures

@@ -19,7 +19,7 @@ PERSON = "person"
 
 
 class HubDetector:
-    """Such models give boxes only: a mask is its box less the smaller ones, and a part goes by overlap."""
+    """Such models give only boxes, so a mask is a box less the smaller ones, and overlap decides owners."""
 
     thresholds = (0.5, 0.5)
 

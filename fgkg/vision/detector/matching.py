@@ -1,13 +1,18 @@
-"""Matches predicted boxes to true ones."""
+"""Compares boxes, and matches predicted ones to true ones."""
 
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fgkg.domain.geometry import box_ious
+from fgkg.domain.geometry import box_coverage, box_ious
 
 MIN_IOU = 0.5
+
+
+def box_nesting(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
+    """[first, second]: the share of the smaller box of each pair that lies inside the larger."""
+    return np.maximum(box_coverage(first_xyxy, second_xyxy), box_coverage(second_xyxy, first_xyxy).T)
 
 
 def agreeing_ious(

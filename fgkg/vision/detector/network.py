@@ -15,22 +15,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.vision.detector.ownership import OwnershipModel, shaken
+from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, jittered
 from fgkg.vision.detector.refiner import Proposals, Refiner, propose
 from fgkg.vision.runtime.dino import PATCH, WIDTH, Dino, normalise, pretrained_state
 from fgkg.weights.files import read_weights, unpack_into
 
 PROTOTYPES = 24
-FEATURES = 16
 PARSING_LABELS = 59
 LOCATIONS = (240, 360, 120)
-"""How many of each kind are considered."""
+"""How many locations of each kind (garment, part, wearer) enter non-maximum suppression."""
 PROPOSALS = (40, 60)
-"""How many garments and parts the second stage judges."""
+"""How many garments and parts the second stage refines."""
 MAX_WEARERS = 12
 
 
-class Dense(NamedTuple):
+class DenseOutput(NamedTuple):
     points: Tensor
     """[locations, 2]"""
     logits: Tensor
@@ -67,8 +66,8 @@ def enlarged(x: Tensor, times: int) -> Tensor:
     return functional.interpolate(x, scale_factor=times, mode="bilinear")
 
 
-class Level(nn.Module):
-    """The heads at one stride."""
+class DenseHeads(nn.Module):
+    """The class head (`naming`) and the box head (`placing`) at one stride."""
 
     def __init__(self, width: int, unit: int, classes: int, stride: int) -> None:
         super().__init__()
@@ -120,22 +119,22 @@ class DetectorNetwork(nn.Module):
         self.fine_parsing = nn.Conv2d(3 * unit, PARSING_LABELS, 1)
         classes = sum(self.class_counts)
         self.levels = nn.ModuleList(
-            [Level(middle, unit, classes, PATCH // 2), Level(coarse, unit, classes, PATCH)]
+            [DenseHeads(middle, unit, classes, PATCH // 2), DenseHeads(coarse, unit, classes, PATCH)]
         )
         self.refiner = Refiner(self.class_counts[:2], coarse, middle)
-        self.ownership = OwnershipModel(len(parts), len(garments), FEATURES)
+        self.ownership = OwnershipModel(len(parts), len(garments))
 
     def backbone_maps(self, pixels: Tensor) -> Tensor:
         return torch.cat(self.backbone(normalise(pixels))[1:], 1)
 
     @torch.no_grad()
     def standardise(self, pictures: Sequence[Tensor]) -> None:
-        """Before a first training: the backbone's channels differ too much in offset to learn from."""
+        """Sets the mean and deviation of the backbone's channels, which differ too much to learn from."""
         maps = torch.cat([self.eval().backbone_maps(pixels[None])[0].flatten(1) for pixels in pictures], 1)
         self.map_mean[:, 0, 0], self.map_deviation[:, 0, 0] = maps.mean(1), maps.std(1)
 
-    def dense(self, pixels: Tensor, maps: Tensor | None = None) -> Dense:
-        """`maps` are the pixels' `backbone_maps`, if they are known."""
+    def dense(self, pixels: Tensor, maps: Tensor | None = None) -> DenseOutput:
+        """The first stage. `maps` are the pixels' `backbone_maps`, if they are already computed."""
         images = normalise(pixels)
         maps = self.backbone_maps(pixels) if maps is None else maps
         coarse = self.fuse((maps - self.map_mean) / self.map_deviation)
@@ -152,9 +151,11 @@ class DetectorNetwork(nn.Module):
         points, *others = zip(self.levels[0](middle), self.levels[1](coarse), strict=True)
         logits, boxes, features = (torch.cat(both, 1) for both in others)
         patches = maps[:, -WIDTH:]
-        return Dense(torch.cat(points), logits, boxes, features, prototypes, parsing, patches, coarse, middle)
+        return DenseOutput(
+            torch.cat(points), logits, boxes, features, prototypes, parsing, patches, coarse, middle
+        )
 
-    def second_stage(self, dense: Dense) -> tuple[list[Proposals], list[Proposals]]:
+    def second_stage(self, dense: DenseOutput) -> tuple[list[Proposals], list[Proposals]]:
         """The garments and the parts, as proposed and as refined."""
         with torch.no_grad():
             scores = dense.logits.sigmoid().split(self.class_counts, -1)
@@ -165,18 +166,16 @@ class DetectorNetwork(nn.Module):
         if self.training:
             # The first stage fits its training photos better than it will any others.
             kinds = [
-                Proposals(shaken(boxes, 0.05), features, logits + 0.5 * torch.randn_like(logits))
+                Proposals(jittered(boxes, 0.05), features, logits + 0.5 * torch.randn_like(logits))
                 for boxes, features, logits in kinds
             ]
         return kinds, self.refiner(kinds, dense.coarse, dense.middle)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return self.tables(self.dense(pixels))
-
-    def tables(self, dense: Dense) -> tuple[Tensor, ...]:
         """Per kind, rows of box, features and class scores; then the prototypes."""
+        dense = self.dense(pixels)
         # Half precision is too coarse for boxes, and too narrow for the votes of unlikely locations.
-        with torch.autocast("cuda", enabled=False) if dense.logits.is_cuda else nullcontext():
+        with torch.autocast("cuda", enabled=False) if pixels.is_cuda else nullcontext():
             scores = dense.logits[..., -1:].sigmoid()
             wearers = propose(dense.boxes[:, :, -1], dense.features, scores, LOCATIONS[-1], MAX_WEARERS)
             kinds = (*self.second_stage(dense)[1], wearers)

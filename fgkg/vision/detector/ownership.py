@@ -5,6 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+FEATURES = 16
+"""The size of a region's feature vector."""
+
 
 class Regions(NamedTuple):
     boxes: Tensor
@@ -12,7 +15,7 @@ class Regions(NamedTuple):
     classes: Tensor
     """[..., n]"""
     features: Tensor
-    """[..., n, d], from the detector."""
+    """[..., n, FEATURES], from the detector."""
 
 
 def coverage(inner: Tensor, outer: Tensor) -> Tensor:
@@ -21,19 +24,8 @@ def coverage(inner: Tensor, outer: Tensor) -> Tensor:
     return sides.clamp(min=0).prod(-1) / (inner[..., 2:] - inner[..., :2]).prod(-1).clamp(min=1e-6)
 
 
-def overlap(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
-    """IoU of xyxy boxes that broadcast."""
-    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = first.unbind(-1), second.unbind(-1)
-    shared = (ax2.minimum(bx2) - ax1.maximum(bx1)).relu() * (ay2.minimum(by2) - ay1.maximum(by1)).relu()
-    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared + 1e-6
-    if not generalised:
-        return shared / union
-    hull = (ax2.maximum(bx2) - ax1.minimum(bx1)) * (ay2.maximum(by2) - ay1.minimum(by1)) + 1e-6
-    return shared / union - (hull - union) / hull
-
-
-def shaken(boxes: Tensor, share: float) -> Tensor:
-    """Each edge moves at random, by about this share of the box's side."""
+def jittered(boxes: Tensor, share: float) -> Tensor:
+    """The boxes with each edge moved at random, by about this share of the box's side."""
     return boxes + share * (boxes[..., 2:] - boxes[..., :2]).tile(2) * torch.randn_like(boxes)
 
 
@@ -43,9 +35,9 @@ class OwnershipModel(nn.Module):
     A softmax over the garments makes it contrastive: a part must prefer its owner to the neighbours.
     """
 
-    def __init__(self, parts: int, garments: int, features: int) -> None:
+    def __init__(self, parts: int, garments: int) -> None:
         super().__init__()
-        self.visual = nn.Linear(features, features, bias=False)
+        self.visual = nn.Linear(FEATURES, FEATURES, bias=False)
         self.part_kind = nn.Embedding(parts, 32)
         self.garment_kind = nn.Embedding(garments, 32)
         self.geometry = nn.Linear(7, 32)
@@ -61,5 +53,5 @@ class OwnershipModel(nn.Module):
         part_class, garment_class = parts.classes.unsqueeze(-1), garments.classes.unsqueeze(-2)
         kinds = self.part_kind(part_class) + self.garment_kind(garment_class)
         spatial: Tensor = self.spatial(self.geometry(layout) + 0.3 * kinds).squeeze(-1)
-        visual: Tensor = self.visual(parts.features) @ garments.features.mT / parts.features.shape[-1]
+        visual: Tensor = self.visual(parts.features) @ garments.features.mT / FEATURES
         return visual + spatial + 5 * self.prior[part_class, garment_class]

@@ -1,4 +1,4 @@
-"""The detector's second stage: each proposal is looked at whole, and weighed against the others.
+"""The detector's second stage: each proposal is read as a whole, and weighed against the others.
 
 The dense heads see one location at a time, so they cannot know that a "skirt" is the lower half of the
 dress beside it. Attention between proposals, biased by how their boxes overlap, can (Hu et al. 2018).
@@ -10,8 +10,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.ops import box_iou
 
-from fgkg.vision.detector.ownership import coverage, overlap
+from fgkg.vision.detector.ownership import coverage
 from fgkg.vision.runtime.dino import PATCH
 
 HEADS = 4
@@ -20,12 +21,12 @@ HEADS = 4
 class Grid(NamedTuple):
     points: int
     reach: float
-    """From a box's centre, in its sides."""
+    """How far the grid extends from a box's centre, as a share of its side."""
 
 
 INSIDE = Grid(3, 0.3)
 AROUND = Grid(6, 0.7)
-"""A box can only grow towards what is seen around it."""
+"""Reaches outside the box, so that the box can learn to grow."""
 
 
 class Proposals(NamedTuple):
@@ -37,11 +38,14 @@ class Proposals(NamedTuple):
 
 
 def propose(boxes: Tensor, features: Tensor, scores: Tensor, considered: int, kept: int) -> Proposals:
-    """Suppression by matrices (Zheng et al. 2020), in which the suppressed locations vote on the survivor."""
+    """Cluster-NMS (Zheng et al. 2020), in which the suppressed locations vote on the survivor.
+
+    Unlike `torchvision.ops.nms`, it gives a fixed number of rows for a whole batch, and says who voted.
+    """
     best, order = scores.amax(-1).topk(considered)
     table = _rows(torch.cat([boxes, features, scores], -1), order)
     names = table[..., -scores.shape[-1] :].argmax(-1)
-    ious = overlap(table[:, :, None, :4], table[:, None, :, :4])
+    ious = box_iou(table[..., :4], table[..., :4])
     repeats = (ious > torch.where(names[:, :, None] == names[:, None], 0.55, 0.8)).float()
     suppresses = repeats.triu(1)
     survives = 1 - (suppresses * (1 - suppresses.amax(1))[..., None]).amax(1)
@@ -54,7 +58,7 @@ def propose(boxes: Tensor, features: Tensor, scores: Tensor, considered: int, ke
     return Proposals(boxes, features, (scores / (1 - scores)).log())
 
 
-class Comparison(nn.Module):
+class LayoutAttention(nn.Module):
     """A transformer block whose attention also sees each pair's layout."""
 
     def __init__(self, width: int, layout: int) -> None:
@@ -87,7 +91,7 @@ class Refiner(nn.Module):
         self.meanings = nn.ParameterList(0.5 * torch.randn(count, width) for count in class_counts)
         self.alone = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), nn.Linear(width, width))
         self.layout = nn.Sequential(nn.Linear(9, 16), nn.ReLU())
-        self.comparisons = nn.ModuleList(Comparison(width, 16) for _ in range(2))
+        self.comparisons = nn.ModuleList(LayoutAttention(width, 16) for _ in range(2))
         self.norm = nn.LayerNorm(width)
         self.moving = nn.ModuleList(nn.Linear(2 * width, 4) for _ in class_counts)
         self.renaming = nn.ModuleList(nn.Linear(width, count) for count in class_counts)
@@ -106,17 +110,17 @@ class Refiner(nn.Module):
             kind.logits.sigmoid() @ meanings for meanings, kind in zip(self.meanings, kinds, strict=True)
         ]
         inside = _sampled(coarse, INSIDE, centres / extent, sides / extent)
-        looks = self.from_coarse(functional.dropout(inside, 0.2, self.training))
+        appearance = self.from_coarse(functional.dropout(inside, 0.2, self.training))
         edges = self.from_middle(_sampled(middle, AROUND, centres / extent, sides / extent))
-        x = self.alone(looks + edges) + torch.cat(named, 1)
+        x = self.alone(appearance + edges) + torch.cat(named, 1)
         x = x + self.from_place(torch.cat([*place, 2 * best[..., None].sigmoid()], -1))
         layout = self.layout(_layouts(boxes, centres, sides, best))
-        for comparison in self.comparisons:
+        for attention in self.comparisons:
             # Unlikely proposals are padding, so they get little attention.
-            x = comparison(x, layout, functional.logsigmoid(best))
+            x = attention(x, layout, functional.logsigmoid(best))
         refined = []
-        pieces = (one.split(counts, 1) for one in (self.norm(x), edges, sides))
-        for number, (kind, tokens, around, side) in enumerate(zip(kinds, *pieces, strict=True)):
+        per_kind = (one.split(counts, 1) for one in (self.norm(x), edges, sides))
+        for number, (kind, tokens, around, side) in enumerate(zip(kinds, *per_kind, strict=True)):
             moves = self.moving[number](
                 torch.cat([tokens, functional.layer_norm(around, around.shape[-1:]).relu()], -1)
             )
@@ -148,10 +152,10 @@ def _sampled(maps: Tensor, grid: Grid, centres: Tensor, sides: Tensor) -> Tensor
 
 
 def _layouts(boxes: Tensor, centres: Tensor, sides: Tensor, best: Tensor) -> Tensor:
-    """How each proposal sees each other: [batch, n, n, 9]."""
+    """The overlap, offset, scale and score difference of each pair of proposals: [batch, n, n, 9]."""
     covered = coverage(boxes[:, :, None], boxes[:, None])
     lead = (2 * (best[:, None] - best[:, :, None])).tanh()
-    overlaps = torch.stack([overlap(boxes[:, :, None], boxes[:, None]), covered, covered.mT], -1)
+    overlaps = torch.stack([box_iou(boxes, boxes), covered, covered.mT], -1)
     offsets = ((centres[:, None] - centres[:, :, None]) / (sides[:, None] + sides[:, :, None])).tanh()
     scales = (sides[:, None] / sides[:, :, None]).log().tanh()
     return torch.cat([3 * overlaps, 2 * offsets, scales, 2 * lead[..., None], 2 * offsets[..., :1].abs()], -1)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from fgkg.vision.encoder.vector_cache import Vectors, remembered
+from fgkg.vision.encoder.vector_cache import Vectors, cached_vectors
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.backbones import SIGLIP, pretrained
-from fgkg.vision.runtime.runner import Network, Pixels, Runner, fingerprint, load_runner, resolve_device
+from fgkg.vision.runtime.runner import Network, Pixels, fingerprint, lazy_runner, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def build_image_network() -> "nn.Module":
 
 
 def square_pixels(picture: Image.Image, side: int = 224) -> Pixels:
-    """Squashed rather than cropped, as SigLIP 2 was trained."""
+    """The picture squashed to a square rather than cropped, as in SigLIP 2's training."""
     return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
 
 
@@ -38,13 +38,9 @@ class ImageEncoder:
 
     def __init__(self, device: str = "auto", runtime: Runtime = "int8", cache: Path | None = None) -> None:
         self.cache = os.environ.get("FGKG_FEATURE_CACHE") or cache
-        self.device = device
         self.runtime = runtime
         self.network = Network("encoder", build_image_network, shipped("encoder"), stride=16)
-
-    @cached_property
-    def runner(self) -> Runner:
-        return load_runner(self.network, self.device, self.runtime)
+        self.runner = lazy_runner(self.network, device, runtime)
 
     def embed(self, pictures: Sequence[Image.Image], side: int = 224) -> Vectors:
         if not pictures:
@@ -52,11 +48,11 @@ class ImageEncoder:
         pixels = np.stack([square_pixels(picture, side) for picture in pictures])
         if not self.cache:
             return self.runner(pixels)[0]
-        keys = (self._identity + one.tobytes() for one in pixels)
-        return remembered(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
+        keys = (self._cache_key_prefix + one.tobytes() for one in pixels)
+        return cached_vectors(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
 
     @cached_property
-    def _identity(self) -> bytes:
+    def _cache_key_prefix(self) -> bytes:
         return f"{fingerprint(self.network.weights)} {self.runtime}".encode()
 
 
@@ -67,22 +63,20 @@ class TextEncoder:
         self.device = device
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any]:
+    def _tokenizer_and_model(self) -> tuple[Any, Any]:
         model = pretrained("SiglipTextModel", SIGLIP).to(resolve_device(self.device))
         return pretrained("AutoTokenizer", SIGLIP), model
 
     def embed(self, sentences: Sequence[str]) -> Vectors:
         if sentences and (cache := os.environ.get("FGKG_FEATURE_CACHE")):
             keys = (f"{SIGLIP} {sentence}".encode() for sentence in sentences)
-            return remembered(
-                cache, keys, lambda missing: self._embed([sentences[index] for index in missing])
-            )
+            return cached_vectors(cache, keys, lambda missing: self._embed([sentences[i] for i in missing]))
         return self._embed(sentences)
 
     def _embed(self, sentences: Sequence[str]) -> Vectors:
         import torch
 
-        tokenizer, model = self._parts
+        tokenizer, model = self._tokenizer_and_model
         vectors = [torch.empty(0, EMBEDDING_SIZE)]
         for start in range(0, len(sentences), 32):
             # The model was trained on lower case, padded to exactly 64 tokens.

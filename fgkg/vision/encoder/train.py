@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 
 from fgkg.domain.arguments import AnyPath
 from fgkg.readers.photos import load_photo
 from fgkg.vision.encoder.model import build_image_network, square_pixels
 from fgkg.vision.runtime.compiling import calibrate
-from fgkg.weights.files import new_weights_path
+from fgkg.weights.files import new_weights_path, write_weights
 
 FRAGILE_LAYERS = (".0.mlp.fc2", ".11.mlp.fc2")
 """In int8, each of these alone moves some vectors further than all the other layers together."""
 
 
 def calibrate_encoder(photos: Sequence[AnyPath], out: Path) -> Path:
-    """A dozen varied pictures are enough."""
+    """Writes the encoder's int8 calibration to `out`. A dozen varied photos are enough."""
     out, pictures = new_weights_path(out), [load_photo(Path(photo)).picture for photo in photos]
     batches = (torch.tensor(square_pixels(picture))[None] for picture in pictures)
     calibration = calibrate(build_image_network().eval(), batches, within="tower.encoder")
-    save_file({key: value for key, value in calibration.items() if not key.endswith(FRAGILE_LAYERS)}, out)
+    kept = {key: value for key, value in calibration.items() if not key.endswith(FRAGILE_LAYERS)}
+    write_weights(out, "encoder", kept, {})
     return out

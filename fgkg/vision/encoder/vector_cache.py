@@ -1,4 +1,4 @@
-"""Embeddings remembered in a SQLite file."""
+"""Embeddings cached in a SQLite file."""
 
 import hashlib
 import sqlite3
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 
-def remembered(
+def cached_vectors(
     cache: str | Path, inputs: Iterable[bytes], compute: Callable[[list[int]], Vectors]
 ) -> Vectors:
-    """One vector per input. `compute` gets the places of those that the cache lacks."""
+    """One vector per input. `compute` gets the indices of those that the cache lacks."""
     keys = [hashlib.sha256(content).digest() for content in inputs]
     with closing(sqlite3.connect(cache, timeout=60)) as table, table:
         table.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")

@@ -1,9 +1,8 @@
 """Augmented crops of labelled garments."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,26 +10,24 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from fgkg.domain.landmarks import MIRRORED, LabelledGarment
-from fgkg.domain.photo import Photo
+from fgkg.readers.photos import load_photo
 from fgkg.vision.landmarks.heatmaps import SIDE, crop, frame_of
 
-LoadPhoto = Callable[[Path], Photo]
-Example = tuple[NDArray[np.uint8], NDArray[np.float32]]
+CropAndPoints = tuple[NDArray[np.uint8], NDArray[np.float32]]
 
 
 @dataclass
-class AugmentedCrops(Dataset[Example]):
+class AugmentedCrops(Dataset[CropAndPoints]):
     """A crop of each garment, with its points in the crop's frame. A garment listed twice gets two crops."""
 
     garments: Sequence[LabelledGarment]
-    load_photo: LoadPhoto
     seed: int
     strength: float = 1.0
 
     def __len__(self) -> int:
         return len(self.garments)
 
-    def __getitem__(self, index: int) -> Example:
+    def __getitem__(self, index: int) -> CropAndPoints:
         random, garment = np.random.default_rng([self.seed, index]), self.garments[index]
         mirrored = random.random() < 0.5
         zoom = (1 + self.strength * random.uniform(-0.15, 0.2, 2)) * (-1 if mirrored else 1, 1)
@@ -41,13 +38,13 @@ class AugmentedCrops(Dataset[Example]):
         frame[:, :2] = rotation @ (frame[:, :2] * zoom)
         points = (garment.points - frame[:, 2]) @ np.linalg.inv(frame[:, :2]).T
         points[(np.abs(points) > 1).any(1)] = np.nan
-        pixels = crop(self.load_photo(garment.path), frame)
+        pixels = crop(load_photo(garment.path), frame)
         if random.random() < self.strength:
-            pixels = _spoil(pixels, random)
+            pixels = _recolour_and_occlude(pixels, random)
         return pixels, (points[MIRRORED] if mirrored else points).astype(np.float32)
 
 
-def _spoil(pixels: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _recolour_and_occlude(pixels: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
     mix = np.eye(3) * random.uniform(0.6, 1.2) + random.normal(0, 0.025, (3, 3))
     pixels = cv2.transform(pixels, np.c_[mix, np.full(3, random.normal(0, 12))])
     # Covered points keep their labels: that is how the network learns to place hidden ones.

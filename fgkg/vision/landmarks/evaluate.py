@@ -31,7 +31,7 @@ class LandmarkError:
     count: int
     error: float
     median_position: float
-    """The error of always answering with the landmark's median position in the training boxes."""
+    """The baseline: the error of the landmark's median position in the training boxes."""
 
 
 def measure_landmarks(

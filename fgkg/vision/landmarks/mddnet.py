@@ -14,7 +14,7 @@ from fgkg.weights.files import read_weights, unpack_into
 Blocks = Literal["mdd", "plain"]
 
 DEPTH = 9
-"""Of the backbone's twelve blocks: the last three cost time and say little about position."""
+"""How many of the backbone's twelve blocks run. The last three cost time and help little with position."""
 
 FEATURES = 2 * WIDTH
 HEATMAP_SIDE = 48

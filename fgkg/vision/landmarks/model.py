@@ -1,7 +1,6 @@
 """Finds the collar, sleeve, waistline and hem points of garments."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,34 +12,29 @@ from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, Landmark, SceneGraph
 from fgkg.vision.landmarks.heatmaps import crop, decode, frame_of
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime.runner import Network, Runner, fingerprint, load_runner
+from fgkg.vision.runtime.runner import Network, fingerprint, lazy_runner
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
     from torch import nn
 
 
+def _load_network(weights: Path) -> "nn.Module":
+    from fgkg.vision.landmarks.mddnet import load_mddnet
+
+    return load_mddnet(weights)
+
+
 class LandmarkReader:
     """`weights` is a file from `fgkg train landmarks`. The shipped one is for non-commercial research."""
 
     def __init__(self, options: VisionOptions, weights: Path | None = None) -> None:
-        self.options = options
-        self.network = Network("landmarks", self._build, weights or shipped("landmarks"), stride=14)
-        if not self.network.weights.is_file():
-            raise ModelError(f"no landmark weights at {self.network.weights}")
-
-    def _build(self) -> "nn.Module":
-        from fgkg.vision.landmarks.mddnet import load_mddnet
-
-        return load_mddnet(self.network.weights)
-
-    @cached_property
-    def model(self) -> str:
-        return f"mddnet-{fingerprint(self.network.weights)}"
-
-    @cached_property
-    def runner(self) -> Runner:
-        return load_runner(self.network, self.options.device, self.options.runtime)
+        weights = weights or shipped("landmarks")
+        if not weights.is_file():
+            raise ModelError(f"no landmark weights at {weights}")
+        self.model = f"mddnet-{fingerprint(weights)}"
+        network = Network("landmarks", lambda: _load_network(weights), weights, stride=14)
+        self.runner = lazy_runner(network, options.device, options.runtime)
 
     def locate(self, boxes: Sequence[tuple[Photo, Box]]) -> list[tuple[Points, Points]]:
         """For each loose box, all points [8, 2] in pixels of the full-size photo, and their scores."""
@@ -48,7 +42,7 @@ class LandmarkReader:
             return []
         frames = [frame_of(box) for _, box in boxes]
         crops = np.stack([crop(photo, frame) for (photo, _), frame in zip(boxes, frames, strict=True)])
-        # The mirror image is a second opinion, which takes 3% off the error.
+        # Averaging with the mirror image takes 3% off the error.
         as_seen, mirrored = np.split(self.runner(np.concatenate([crops, crops[:, :, ::-1]]))[0], 2)
         return list(map(decode, (as_seen + mirrored[:, MIRRORED, :, ::-1]) / 2, frames))
 

@@ -1,30 +1,26 @@
 """Pretrained models from Hugging Face."""
 
-import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fgkg.domain.errors import ModelError
-
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 SIGLIP = "google/siglip2-base-patch16-224"
 DINO = "facebook/dinov2-small"
 
 
 def model_folder(name: str) -> Path:
-    """A model's files. The network is only used when they are not all cached."""
+    """The folder of a model's files, which are downloaded only if they are not cached."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import snapshot_download
 
     files = ["config.json", "model.safetensors", "preprocessor_config.json", "tokenizer*.json"]
-    try:
+    with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
         if (folder / "model.safetensors").exists():
             return folder
-    except (OSError, ValueError):
-        pass
     try:
         return Path(snapshot_download(name, allow_patterns=files))
     except (OSError, ValueError) as error:

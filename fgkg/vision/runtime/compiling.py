@@ -1,12 +1,11 @@
 """Compiles a network to ONNX, with its linear layers in int8.
 
 Transformers have a few huge activation channels that swamp a shared int8 range. As in SmoothQuant
-(Xiao et al. 2023), each channel is centred and rescaled first, and the weights undo it. Layers
-whose outliers are single tokens, which no channel scale can tame, stay in float32.
+(Xiao et al. 2023), each channel is centred and rescaled first, and the weights undo it. LabelledPixels
+whose outliers are single tokens, which no channel scale can even out, stay in float32.
 """
 
 import logging
-import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+
+from fgkg.domain.files import atomic_write
 
 CALIBRATION = "int8."
 """The prefix of calibration tensors in a weight file."""
@@ -70,14 +71,14 @@ def calibrate(network: nn.Module, batches: Iterable[Tensor], within: str) -> dic
 
 
 def compile_network(network: nn.Module, stride: int, calibration: Path | None, out: Path) -> None:
-    """Write `network` to `out`, whole or not at all; in int8 if there is a calibration."""
-    for key, (shift, scale) in _calibration(calibration).items():
-        linear = network.get_submodule(key)
-        assert isinstance(linear, nn.Linear)
-        network.set_submodule(key, SmoothedLinear(linear, shift, scale))
+    """Writes `network` to `out` as ONNX; in int8 if a weight file with its `calibration` is given."""
+    for key, tensor in (load_file(calibration) if calibration else {}).items():
+        if (name := key.removeprefix(CALIBRATION)) != key:
+            linear = network.get_submodule(name)
+            assert isinstance(linear, nn.Linear)
+            network.set_submodule(name, SmoothedLinear(linear, *tensor))
     rows, columns = (torch.export.Dim(name, min=5, max=128) for name in ("rows", "columns"))
-    with _quiet(), tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        path = Path(folder) / out.name
+    with _quiet(), atomic_write(out) as path:
         torch.onnx.export(
             network.eval(),
             (torch.zeros(1, 12 * stride, 10 * stride, 3, dtype=torch.uint8),),
@@ -90,12 +91,6 @@ def compile_network(network: nn.Module, stride: int, calibration: Path | None, o
         )
         if calibration:
             _quantise(path)
-        path.replace(out)
-
-
-def _calibration(path: Path | None) -> dict[str, Tensor]:
-    tensors = load_file(path) if path else {}
-    return {key.removeprefix(CALIBRATION): tensors[key] for key in tensors if key.startswith(CALIBRATION)}
 
 
 def _quantise(path: Path) -> None:

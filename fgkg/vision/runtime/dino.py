@@ -1,7 +1,7 @@
 """DINOv2-small (Oquab et al. 2023) on raw pixels of any size.
 
-It reads the checkpoint's own tensor names, so that our fine-tuned weights do not depend on how a
-release of `transformers` names its modules, and fuses the attention's three projections.
+Not `transformers`' Dinov2Model: fgkg's weight files store changes, adapters and int8 ranges under these
+module names, with the attention's three projections fused, and that library's names vary by release.
 """
 
 import torch
@@ -38,7 +38,7 @@ class Block(nn.Module):
 
     def _add(self, x: Tensor, branch: Tensor, gain: Tensor) -> Tensor:
         if self.training:
-            gain = gain * functional.dropout(x.new_ones(len(x), 1, 1), self.drop_rate)
+            gain = gain * functional.dropout(x.new_ones(len(x), 1, 1), self.drop_rate)  # Stochastic depth.
         return torch.addcmul(x, branch, gain)
 
 

@@ -9,12 +9,12 @@ from torch import nn
 
 
 class EagerRunner:
-    """Runs a network in batches, which halve for good whenever the GPU runs out of memory."""
+    """Runs a network in batches, whose size is halved whenever the GPU runs out of memory."""
 
-    def __init__(self, network: nn.Module, device: str, batch_size: int = 128) -> None:
+    def __init__(self, network: nn.Module, device: str) -> None:
         self.device = torch.device(device)
         self.network = network.eval().to(self.device)
-        self.batch_size = batch_size if self.device.type == "cuda" else 1
+        self.batch_size = 128 if self.device.type == "cuda" else 1
 
     def __call__(self, pixels: NDArray[np.uint8]) -> list[NDArray[Any]]:
         results = []

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +18,6 @@ from fgkg.vision.options import Runtime
 
 if TYPE_CHECKING:
     from torch import nn
-
-# ONNX Runtime and the Hugging Face client report usage unless told not to before they load.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
 
 Pixels = NDArray[np.uint8]
 Runner = Callable[[Pixels], list[NDArray[Any]]]
@@ -44,7 +40,7 @@ class Network:
 
 
 def fingerprint(path: Path) -> str:
-    """Of a file's content, or of all the files in a folder."""
+    """A short hash of a file's content, or of all the files in a folder."""
     digest = hashlib.sha256()
     for file in sorted(path.glob("*.*")) if path.is_dir() else [path]:
         with file.open("rb") as content:
@@ -67,22 +63,24 @@ def resolve_device(device: str) -> str:
     return device
 
 
-def load_runner(network: Network, device: str = "auto", runtime: Runtime = "int8") -> Runner:
-    """`runtime` chooses among the CPU's runtimes; CUDA always runs PyTorch."""
-    device = resolve_device(device)
-    if device != "cpu" or runtime == "eager":
+def lazy_runner(network: Network, device: str, runtime: Runtime) -> Runner:
+    """A runner that loads the network when first called. CUDA runs PyTorch, whatever the `runtime`."""
+
+    @cache
+    def load() -> Runner:
+        if (resolved := resolve_device(device)) == "cpu" and runtime != "eager":
+            return _onnx_runner(compiled_file(network, runtime))
         from fgkg.vision.runtime.eager import EagerRunner
 
-        return EagerRunner(network.build(), device)
-    return _onnx_runner(compiled_file(network, runtime))
+        return EagerRunner(network.build(), resolved)
+
+    return lambda pixels: load()(pixels)
 
 
 def compiled_file(network: Network, runtime: Runtime) -> Path:
-    path = (
-        cache_folder()
-        / "compiled"
-        / f"{network.name}-{fingerprint(network.weights)}-{runtime}-{GRAPH_VERSION}.onnx"
-    )
+    """The network's ONNX file in the cache folder, which is compiled first if it is not there."""
+    name = f"{network.name}-{fingerprint(network.weights)}-{runtime}-{GRAPH_VERSION}.onnx"
+    path = cache_folder() / "compiled" / name
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

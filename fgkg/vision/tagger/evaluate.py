@@ -4,6 +4,7 @@ The baseline is SigLIP 2 zero-shot on the whole photo. A photo where nothing was
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -28,22 +29,34 @@ HM_TYPES = frozenset({
 })  # fmt: skip
 HM_COLORS = frozenset({*(name.title() for name in COLORS), "Khaki green", "Lilac Purple"})
 HM_COLOR_COLUMN = "perceived_colour_master_name"
+ZERO_SHOT_SENTENCES = {
+    "category": "a photo of {}.",
+    "colour": "a photo of a {} garment.",
+    "pattern": "a photo of a garment with a {} pattern.",
+}
+
+
+def tag_figures(path: Path, limit: int | None, predictor: Predictor, text: TextEncoder) -> list[Figure]:
+    """Measures a catalogue file, or the test part of a DeepFashion or Stanford folder."""
+    if path.is_file():
+        return catalogue_figures(read_catalogue(path).products[:limit], predictor, text)
+    if (path / "split" / "val_attr.txt").is_file():
+        tagged, classes = sets.read_deepfashion(path, test=True), sets.DEEPFASHION_CLASSES
+    else:
+        tagged, classes = sets.read_stanford(path, test=True), sets.STANFORD_CLASSES
+    return attribute_figures(list(tagged)[:limit], classes, predictor, text)
 
 
 def catalogue_figures(products: Sequence[Product], predictor: Predictor, text: TextEncoder) -> list[Figure]:
-    """Of each product's top-scoring garment."""
+    """The accuracy of the category, colour and pattern of each product's top-scoring garment."""
     labelled = [(product, labels) for product in products if product.images and (labels := _labels(product))]
     scenes = predictor.files([Path(product.images[0]) for product, _ in labelled])
     figures = []
-    for question, sentence in (
-        ("category", "a photo of {}."),
-        ("colour", "a photo of a {} garment."),
-        ("pattern", "a photo of a garment with a {} pattern."),
-    ):
+    for question, sentence in ZERO_SHOT_SENTENCES.items():
         asked = [
-            (labels[question], scene)
-            for (_, labels), scene in zip(labelled, scenes, strict=True)
-            if question in labels
+            (one[question], scene)
+            for (_, one), scene in zip(labelled, scenes, strict=True)
+            if question in one
         ]
         truth = [label for label, _ in asked]
         names = sorted(set(truth))
@@ -53,17 +66,15 @@ def catalogue_figures(products: Sequence[Product], predictor: Predictor, text: T
         if question != "pattern":
             figures += share(question, right.tolist(), simple.tolist())
         elif asked:
-            groups = {name: np.equal(truth, name) for name in names}
-            recalls = [
-                one
-                for name, group in groups.items()
-                for one in share(f"{name} recall", right[group].tolist(), simple[group].tolist())
-            ]
-            mean, simple_mean = np.mean([(one.value, one.baseline or 0) for one in recalls], axis=0)
-            figures += [
-                Figure(measure="pattern mean recall", value=mean, baseline=simple_mean, count=len(asked)),
-                *recalls,
-            ]
+            recalls = []
+            for name in names:
+                group = np.equal(truth, name)
+                recalls += share(f"{name} recall", right[group].tolist(), simple[group].tolist())
+            mean, baseline = np.mean([(one.value, one.baseline or 0) for one in recalls], axis=0)
+            figures.append(
+                Figure(measure="pattern mean recall", value=mean, baseline=baseline, count=len(asked))
+            )
+            figures += recalls
     return figures
 
 
@@ -71,11 +82,8 @@ def _labels(product: Product) -> dict[str, str]:
     is_hm = HM_COLOR_COLUMN in product.extras
     patterns = [name for name in product.attributes if name in PATTERNS]
     labels = {"pattern": patterns[0]} if patterns else {}
-    if (
-        product.category
-        and not product.category_from_title
-        and (not is_hm or product.shop_category in HM_TYPES)
-    ):
+    unambiguous = not is_hm or product.shop_category in HM_TYPES
+    if product.category and not product.category_from_title and unambiguous:
         labels["category"] = product.category
     solid = not is_hm or (labels.get("pattern") == "plain" and product.extras[HM_COLOR_COLUMN] in HM_COLORS)
     if product.color_name and solid:
@@ -101,56 +109,33 @@ def attribute_figures(
     scenes = predictor.files([photo.path for photo in tagged])
     figures = []
     for facet, options in classes.items():
-        asked = [
-            (photo, scene) for photo, scene in zip(tagged, scenes, strict=True) if facet in photo.answers
-        ]
-        known = frozenset().union(*options)
-        written = [_written(_meant(photo, scene), facet) & known for photo, scene in asked]
-        right = [bool(names & photo.answers[facet]) for names, (photo, _) in zip(written, asked, strict=True)]
+        asked = [pair for pair in zip(tagged, scenes, strict=True) if facet in pair[0].answers]
+        answers, known = [photo.answers[facet] for photo, _ in asked], frozenset().union(*options)
+        written = [_written(_labelled_garment(photo, scene), facet) & known for photo, scene in asked]
+        right = [bool(names & answer) for names, answer in zip(written, answers, strict=True)]
         names = sorted(known - {"none"})
-        guesses = _zero_shot(
-            [scene for _, scene in asked], [f"a photo of clothes, {facet}: {name}." for name in names], text
-        )
-        simple = [
-            names[guess] in photo.answers[facet] for guess, (photo, _) in zip(guesses, asked, strict=True)
-        ]
-        figures += share(
-            f"{facet} precision", [hit for hit, said in zip(right, written, strict=True) if said], simple
-        )
+        sentences = [f"a photo of clothes, {facet}: {name}." for name in names]
+        guesses = _zero_shot([scene for _, scene in asked], sentences, text)
+        simple = [names[guess] in answer for guess, answer in zip(guesses, answers, strict=True)]
+        figures += share(f"{facet} precision", list(compress(right, written)), simple)
         figures += share(f"{facet} recall", right, simple)
     return figures
 
 
-def _meant(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
-    if photo.box:
-        return max(
-            scene.garments, key=lambda garment: box_ious(garment.box, photo.box or ()).item(), default=None
-        )
+def _labelled_garment(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
+    """The garment that best overlaps the set's box or, if it gives none, the largest on the upper body."""
+    if box := photo.box:
+        return max(scene.garments, key=lambda garment: box_ious(garment.box, box).item(), default=None)
     upper = [garment for garment in scene.garments if garment.category in UPPER_BODY]
     size = [scene.height, scene.width]
-    return max(
-        upper, key=lambda garment: coco_mask.area({"counts": garment.mask, "size": size}), default=None
-    )
+    return max(upper, key=lambda one: coco_mask.area({"counts": one.mask, "size": size}), default=None)
 
 
 def _written(garment: Garment | None, facet: str) -> set[str]:
-    return (
-        {one.name for one in garment.attributes if ATTRIBUTES[one.name].facet == facet} if garment else set()
-    )
+    attributes = garment.attributes if garment else []
+    return {one.name for one in attributes if ATTRIBUTES[one.name].facet == facet}
 
 
 def _zero_shot(scenes: Sequence[SceneGraph], sentences: Sequence[str], text: TextEncoder) -> list[int]:
     vectors = text.embed(sentences)
     return [int((vectors @ scene.embedding).argmax()) for scene in scenes if scene.embedding is not None]
-
-
-def tag_figures(
-    path: Path, limit: int | None, predictor: Predictor, text_encoder: TextEncoder
-) -> list[Figure]:
-    if path.is_file():
-        return catalogue_figures(read_catalogue(path).products[:limit], predictor, text_encoder)
-    if (path / "split" / "val_attr.txt").is_file():
-        tagged, classes = sets.read_deepfashion(path, test=True), sets.DEEPFASHION_CLASSES
-    else:
-        tagged, classes = sets.read_stanford(path, test=True), sets.STANFORD_CLASSES
-    return attribute_figures(list(tagged)[:limit], classes, predictor, text_encoder)

@@ -21,15 +21,14 @@ from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
 from fgkg.vision.detector.detections import Detection
 from fgkg.vision.detector.model import Detector
-from fgkg.vision.detector.training.data import product_outline
 from fgkg.vision.encoder.model import ImageEncoder
 from fgkg.vision.masks import Mask, paint_masks
+from fgkg.vision.product_shots import HELD_OUT_EVERY, product_outline, varied_products
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.tagger.questions import Example
 
-HELD_OUT_EVERY = 8
 WORN_WEIGHT = 2.0
-"""Worn garments are the fewer and the harder."""
+"""Worn garments count double, because they are fewer and harder than product shots."""
 PATTERN_COLUMN = "graphical_appearance_name"
 PATTERN_LABELS = {
     "all over pattern": GRAPHIC | {"floral", "dot"},
@@ -37,7 +36,7 @@ PATTERN_LABELS = {
     "melange": frozenset({"plain"}),
     "front print": frozenset({"cartoon", "letters, numbers", "none"}),
 }
-"""H&M's looser labels."""
+"""H&M's pattern labels that stand for one or several of ours."""
 _KNITTED_OR_NOT = {
     "knit|jumper": {"sweater"},
     "weave|woven|blouse|satin|chiffon": {"top", "shirt"},
@@ -52,33 +51,19 @@ TYPE_LABELS = {
 """H&M's types that span several categories, and the words of a description that say which."""
 
 
-def examples_in(source: Path, most: int, reader: SceneReader, encoder: ImageEncoder) -> Iterator[Example]:
+def examples_in(source: Path, limit: int, reader: SceneReader, encoder: ImageEncoder) -> Iterator[Example]:
     if source.is_dir():
         if not isinstance(reader.detector, Detector):
             raise InputError("the Stanford set has no boxes, so it needs one of fgkg's own detectors")
-        return stanford_examples(source, most, reader.detector, encoder)
+        return stanford_examples(source, limit, reader.detector, encoder)
     if source.suffix.lower() == ".json":
         scenes = (annotated_scene(image, load_photo(image.path)) for image in read_labelled_images(source))
         return scene_examples(scenes, encoder)
-    return product_examples(read_catalogue(source).products, most, encoder)
+    return product_examples(read_catalogue(source).products, limit, encoder)
 
 
-def varied_products(products: Sequence[Product], most: int) -> list[tuple[int, Product]]:
-    """Up to `most` with a photo, and their places: in turn from each category, colour and pattern."""
-    seen: Counter[object] = Counter()
-    ranked = []
-    for place in np.random.default_rng(0).permutation(len(products)).tolist():
-        product = products[place]
-        if product.category and product.images and Path(product.images[0]).is_file():
-            plain = "plain" in product.attributes
-            kinds = [product.category, *product.attributes, *([product.color_name] if plain else [])]
-            seen.update(kinds)
-            ranked.append((min(seen[kind] for kind in kinds), place))
-    return [(place, products[place]) for _, place in sorted(ranked)[:most]]
-
-
-def product_examples(products: Sequence[Product], most: int, encoder: ImageEncoder) -> Iterator[Example]:
-    chosen = varied_products(products, most)
+def product_examples(products: Sequence[Product], limit: int, encoder: ImageEncoder) -> Iterator[Example]:
+    chosen = varied_products(products, limit)
     listed, taken = _plain_colors(products), _plain_colors(product for _, product in chosen)
     for place, product in chosen:
         picture = load_photo(Path(product.images[0])).picture
@@ -102,7 +87,7 @@ def product_examples(products: Sequence[Product], most: int, encoder: ImageEncod
             example.stands_for["color"] = listed[product.color_name] / taken[product.color_name]
             picture.thumbnail((240, 340))
             if outline := product_outline(np.asarray(picture), product.category):
-                example.shade = find_shades(np.asarray(picture), outline.mask)[0].lab
+                example.shade = find_shades(np.asarray(picture), outline[0])[0].lab
         yield example
 
 
@@ -117,11 +102,11 @@ def _possible_categories(product: Product, description: str) -> frozenset[str]:
 
 
 def stanford_examples(
-    folder: Path, most: int, detector: Detector, encoder: ImageEncoder
+    folder: Path, limit: int, detector: Detector, encoder: ImageEncoder
 ) -> Iterator[Example]:
-    """Its labels are of the most visible garment on the upper body, which the detector's first look finds."""
+    """The set labels the most visible garment on the upper body, which the detector's first pass finds."""
     tagged = list(read_stanford(folder, test=False))
-    for number, place in enumerate(np.random.default_rng(0).permutation(len(tagged))[:most].tolist()):
+    for number, place in enumerate(np.random.default_rng(0).permutation(len(tagged))[:limit].tolist()):
         picture = load_photo(tagged[place].path).picture
         if top := most_visible_top(picture, detector):
             found, mask = top
@@ -133,7 +118,7 @@ def stanford_examples(
 
 
 def most_visible_top(picture: Image.Image, detector: Detector) -> tuple[Detection, Mask] | None:
-    detections = detector.interpret(detector.glance([picture])[0])
+    detections = detector.interpret(detector.first_pass([picture])[0])
     sure = [found for found in detections.garments if found.score >= detector.thresholds[0]]
     masked = zip(sure, paint_masks(sure, detections.window, picture.size), strict=True)
     upper = [pair for pair in masked if pair[0].category in UPPER_BODY]

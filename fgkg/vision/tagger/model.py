@@ -40,26 +40,23 @@ class Head:
 
 class Tagger:
     def __init__(self, weights: Path) -> None:
-        tensors, settings = read_weights(weights, "attributes")
-        arrays = {name: tensor.float().numpy() for name, tensor in tensors.items()}
+        arrays, settings = read_weights(weights, "attributes", framework="np")
         self.heads = {
             name: Head(weight=arrays[f"{name}.weight"], bias=arrays[f"{name}.bias"], **head)
             for name, head in settings["heads"].items()
         }
-        self.colors = ColorNamer(
-            {key[7:]: array for key, array in arrays.items() if key.startswith("shades.")}
-        )
+        self.colors = ColorNamer(read_weights(weights, "attributes", "shades.", "np")[0])
         self.subjects = arrays["subjects.fashion"], arrays["subjects.other"]
 
     def shows_fashion(self, vector: Floats) -> float:
-        """Zero-shot: whether the photo is of something to wear rather than of anything else."""
+        """The zero-shot probability that the photo is of something to wear rather than of anything else."""
         fashion, other = (np.max(prompts @ vector) for prompts in self.subjects)
         return float(expit(100 * (fashion - other)))
 
     def attributes(
         self, vector: Floats, category: str, part: str | None = None, lone: bool = False
     ) -> tuple[list[Attribute], dict[str, float]]:
-        """Those of a garment, or of its part, that are sure enough to write; and all the likely ones."""
+        """A garment's or part's attributes that reach their threshold, and all likely ones' probabilities."""
         written = []
         likely: dict[str, float] = {}
         for head in self.heads.values():

@@ -11,7 +11,7 @@ from fgkg.domain.ontology import ATTRIBUTES, COLORS, FACETS, GARMENTS, PARTS
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.tagger.model import NONE
 
-FEWEST_EXAMPLES = 10
+MIN_EXAMPLES = 10
 """An attribute outside questions.toml is learned once this many garments have it."""
 NOUNS = {
     "shoe": "pair of shoes",
@@ -33,10 +33,10 @@ class Example:
     answers: dict[str, frozenset[str]] = field(default_factory=dict)
     """By facet, or "category" or "color": the values of which one is true."""
     shade: Floats | None = None
-    """Its main one, in CIELAB."""
+    """The garment's main shade, in CIELAB."""
     weight: float = 1.0
     stands_for: dict[str, float] = field(default_factory=dict)
-    """By question: for how many like it, where it was chosen from a larger catalogue."""
+    """By question: how many products it represents, if it was sampled from a larger catalogue."""
     held_out: bool = False
 
 
@@ -45,7 +45,7 @@ class Question:
     facet: str | None
     categories: list[str]
     sentences: dict[str, str]
-    """By value."""
+    """For each value, the sentence whose embedding it starts from."""
     patterns: dict[str, re.Pattern[str]] = field(default_factory=dict)
     always_stated: bool = False
     threshold: float = 0.8
@@ -69,7 +69,7 @@ class Question:
 
 
 def questions_for(examples: Sequence[Example], known_categories: Sequence[str]) -> dict[str, Question]:
-    """Those of questions.toml, grown by what the examples often have and it lacks."""
+    """The questions of questions.toml, with the categories and frequent attributes of the examples added."""
     stated = (name for example in examples for name in example.answers.get("category", ()))
     categories = list(dict.fromkeys([*GARMENTS, *known_categories, *sorted(set(stated))]))
     questions = {
@@ -89,13 +89,13 @@ def questions_for(examples: Sequence[Example], known_categories: Sequence[str]) 
     # Only full labels also say which garments lack an attribute.
     counts = Counter((value, one.category) for one in examples if one.complete for value in one.attributes)
     for (value, category), count in sorted(counts.items(), key=str):
-        if count >= FEWEST_EXAMPLES and value in ATTRIBUTES and category:
+        if count >= MIN_EXAMPLES and value in ATTRIBUTES and category:
             add_value(questions, value, category)
     return questions
 
 
 def add_value(questions: dict[str, Question], value: str, category: str) -> None:
-    """An exclusive facet has one question per category, so that no two answers contradict."""
+    """Makes `value` an answer for `category`. An exclusive facet keeps one question per category."""
     facet = FACETS[ATTRIBUTES[value].facet]
     if category not in _garments_with(facet.name):
         return

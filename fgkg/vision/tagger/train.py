@@ -24,49 +24,64 @@ from fgkg.vision.tagger.model import NONE, Head, Tagger
 from fgkg.vision.tagger.questions import NOUNS, SETTINGS, Example, Question, add_value, questions_for
 from fgkg.weights.files import new_weights_path, write_weights
 
+log = logging.getLogger(__name__)
 Embed = Callable[[Sequence[str]], Floats]
 USUAL_GARMENTS: tuple[str, ...] = ("dress", "top", "jacket", "skirt", "pants")
 ZERO_SHOT_SCALE = 80.0
 FEATURE_SCALE = 20.0
 SWATCH_WEIGHT = 6
 PENALTIES = (30.0, 10.0, 3.0, 1.0)
-"""On the correction's squared size; the held-out examples choose."""
+"""L2 penalties on the correction. The one that does best on the held-out examples is used."""
 BALANCE = {"pattern": 0.4, "category": 0.3, "color": 0.0}
 """How far rare values are weighted up: 1 would make all equal."""
 
 
-def fit_tagger(
-    examples: Sequence[Example], embed: Embed, start: Tagger | None, out: Path, report: Callable[[str], None]
-) -> None:
-    """With `start`, whatever the examples do not label stays as it is there."""
+def train_tagger(
+    sources: Sequence[AnyPath],
+    scenes: Iterable[SceneGraph],
+    out: Path,
+    fresh: bool,
+    limit: int,
+    vision: SceneReader,
+    text_encoder: TextEncoder,
+) -> Path:
+    """Trains on up to `limit` photos of each source and on the labelled scenes, and returns `out`."""
+    # Embedding is nearly all of the work, so caching the vectors is what lets a run resume.
+    checkpoint = new_weights_path(out).with_suffix(".checkpoint")
+    encoder = ImageEncoder(vision.options.device, vision.options.runtime, checkpoint)
+    examples = [one for source in sources for one in examples_in(Path(source), limit, vision, encoder)]
+    examples += scene_examples(scenes, encoder)
+    if not examples:
+        raise InputError("there are no labelled or corrected garments to train on")
+    fit_tagger(examples, text_encoder.embed, None if fresh else vision.tagger, out)
+    checkpoint.unlink(missing_ok=True)
+    return out
+
+
+def fit_tagger(examples: Sequence[Example], embed: Embed, start: Tagger | None, out: Path) -> None:
+    """Writes a tagger to `out`. With `start`, whatever the examples do not label stays as it is there."""
     questions = questions_for(examples, start.heads["category"].values if start else ())
     for head in start.heads.values() if start else ():
         for category in head.categories:
             for value in [value for value in head.values if value != NONE]:
                 add_value(questions, value, category)
-    tensors: dict[str, Tensor] = {}
+    tensors: dict[str, Any] = {}
     heads = {}
     for name, question in questions.items():
         weight, bias = _starting_point(question, embed, start.heads.get(name) if start else None)
         answered = [(example, answer) for example in examples if (answer := question.answer(example, name))]
         if answered:
             weight, bias, accuracy = _fit_head(name, question, answered, weight, bias)
-            report(f"{name}: {len(answered)} examples, held-out accuracy {accuracy:.3f}")
+            log.info("%s: %d examples, held-out accuracy %.3f", name, len(answered), accuracy)
         tensors |= {f"{name}.weight": weight, f"{name}.bias": bias}
-        heads[name] = {
-            key: getattr(question, key) for key in ("categories", "facet", "threshold", "exceptions")
-        }
-        heads[name]["values"] = list(question.sentences)
+        kept = {key: getattr(question, key) for key in ("categories", "facet", "threshold", "exceptions")}
+        heads[name] = kept | {"values": list(question.sentences)}
     shades = start.colors.weights if start else _fit_shade_namer(examples)
-    fashion = [f"a {NOUNS.get(name, name)}" for name in GARMENTS] + [
-        "clothes",
-        "a person's outfit",
-        "a garment's fabric",
-    ]
-    arrays = {f"shades.{key}": array for key, array in shades.items()}
+    tensors |= {f"shades.{key}": array for key, array in shades.items()}
+    fashion = [f"a {NOUNS.get(name, name)}" for name in GARMENTS]
+    fashion += ["clothes", "a person's outfit", "a garment's fabric"]
     for key, subjects in (("fashion", fashion), ("other", SETTINGS["subjects"]["other"])):
-        arrays[f"subjects.{key}"] = embed([f"a photo of {subject}." for subject in subjects])
-    tensors |= {key: torch.tensor(array) for key, array in arrays.items()}
+        tensors[f"subjects.{key}"] = embed([f"a photo of {subject}." for subject in subjects])
     write_weights(out, "attributes", tensors, {"heads": heads})
 
 
@@ -116,25 +131,22 @@ def _fit_head(
         new_weight, new_bias = corrected()
         return torch.addmm(new_bias[rows], vectors, new_weight.T)
 
-    def surprise(counted: Tensor) -> Tensor:
+    def data_loss(counted: Tensor) -> Tensor:
         likelihoods = logits().log_softmax(1).masked_fill(~allowed, -1e4).logsumexp(1)
         return -torch.sum(likelihoods * weights * counted)
 
     def fit(penalty: float, counted: Tensor) -> None:
-        _minimise(
-            [change, shift, row_shift],
-            lambda: (
-                surprise(counted)
-                + penalty * change.square().sum()
-                + shift_penalty * (shift.square().sum() + row_shift.square().sum())
-            ),
-        )
+        def loss() -> Tensor:
+            shifts = shift.square().sum() + row_shift.square().sum()
+            return data_loss(counted) + penalty * change.square().sum() + shift_penalty * shifts
+
+        _minimise([change, shift, row_shift], loss)
 
     trials = []
     for penalty in PENALTIES if held_out.sum() >= 20 else ():
         fit(penalty, ~held_out)
         right = allowed.gather(1, logits().argmax(1, keepdim=True))[held_out]
-        trials.append((surprise(held_out).item(), penalty, right.float().mean().item()))
+        trials.append((data_loss(held_out).item(), penalty, right.float().mean().item()))
     _, penalty, accuracy = min(trials, default=(0, PENALTIES[1], float("nan")))
     fit(penalty, torch.ones_like(held_out))
     new_weight, new_bias = corrected()
@@ -148,7 +160,7 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
         if e.shade is not None and "color" in e.answers
     ]
     if not named:
-        raise InputError("colour names are learned from product shots with a colour; give --products")
+        raise InputError("colour names are learned from product shots with a colour; give a catalogue")
     named += SWATCH_WEIGHT * [
         (rgb2lab(np.divide(ImageColor.getrgb(swatch), 255)).astype(np.float32), COLORS.index(name))
         for name, swatches in SETTINGS["swatches"].items()
@@ -164,14 +176,12 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(features.shape[1], 24), nn.Tanh(), nn.Linear(24, len(COLORS)))
     balance = torch.bincount(names, minlength=len(COLORS)).add(30.0) ** -0.3
-    _minimise(
-        network.parameters(),
-        lambda: (
-            nn.functional.cross_entropy(network(features), names, balance)
-            + 2e-4 * sum(parameter.square().sum() for parameter in network.parameters())
-        ),
-        iterations=250,
-    )
+
+    def loss() -> Tensor:
+        size = sum(parameter.square().sum() for parameter in network.parameters())
+        return nn.functional.cross_entropy(network(features), names, balance) + 2e-4 * size
+
+    _minimise(network.parameters(), loss, iterations=250)
     return {key: tensor.numpy() for key, tensor in network.state_dict().items()}
 
 
@@ -187,31 +197,3 @@ def _minimise(parameters: Iterable[Tensor], loss: Callable[[], Tensor], iteratio
         return value
 
     optimiser.step(closure)
-
-
-def train_on_sources(
-    sources: Sequence[AnyPath],
-    scenes: Iterable[SceneGraph],
-    out: Path,
-    fresh: bool,
-    most: int,
-    vision: SceneReader,
-    text_encoder: TextEncoder,
-) -> Path:
-    weights = new_weights_path(out)
-    # Embedding is nearly all of the work, so remembering the vectors is what lets a run resume.
-    encoder = ImageEncoder(vision.options.device, vision.options.runtime, weights.with_suffix(".checkpoint"))
-    examples = [one for source in sources for one in examples_in(Path(source), most, vision, encoder)]
-    if not sources:
-        examples += scene_examples(scenes, encoder)
-    if not examples:
-        raise InputError("there are no labelled or corrected garments to train on")
-    fit_tagger(
-        examples,
-        text_encoder.embed,
-        None if fresh else vision.tagger,
-        weights,
-        logging.getLogger(__name__).info,
-    )
-    weights.with_suffix(".checkpoint").unlink(missing_ok=True)
-    return weights

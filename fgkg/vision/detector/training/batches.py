@@ -1,8 +1,12 @@
-"""Augmented batches for the detector, in its two framings: whole photos, and a person up close."""
+"""Augmented batches for the detector, in its two framings: whole photos, and a person up close.
+
+OpenCV rather than torchvision's transforms, which take 37 ms to warp and recolour a picture against 1.6 ms.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -11,8 +15,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from fgkg.vision.detector.training.data import WEARER
-from fgkg.vision.detector.training.samples import UNLABELLED, Bytes, Layers, Sample, Target
+from fgkg.vision.detector.training.samples import UNLABELLED, WEARER, LabelledPixels, Sample, Target
+from fgkg.vision.runtime.runner import Pixels
 
 CLOSE_SHAPES = ((784, 308), (728, 336), (672, 364), (616, 392), (588, 420), (504, 476), (448, 560))
 WHOLE_SHAPES = (
@@ -36,7 +40,7 @@ class Batch(NamedTuple):
     classes: Tensor
     """-1 for padding and for ignored targets."""
     tolerated: Tensor
-    """[batch, targets, classes]: what is no mistake inside the box."""
+    """[batch, targets, classes]: the classes that are not penalised inside the box."""
     instance: Tensor
     """Its value in `instances`, or 0 if it has no mask."""
     labelled: Tensor
@@ -60,7 +64,7 @@ class Canvas:
     def paste(
         self, sample: Sample, columns: tuple[float, float], close: bool, zoom: float, cut_out: bool = False
     ) -> None:
-        """Fit the photo, or its wearer, between two shares of the width. A cut-out has no background."""
+        """Fits the photo, or its wearer if `close`, between two shares of the width."""
         layers, random = sample.load(), self.random
         height, width = layers.pixels.shape[:2]
         focus = np.array([0.0, 0, width, height])
@@ -73,9 +77,8 @@ class Canvas:
         scale = min(fit * zoom, 4) * np.exp(random.normal(0, 0.04, 2))
         slack = np.abs(room - scale * size) / 2 + 0.02 * room
         centre = [(start + end) / 2, self.height / 2] + random.uniform(-1, 1, 2) * slack
-        angle = random.normal(0, 0.15 if cut_out and sample.kind == "product" else 0.06) * (
-            random.random() < 0.35
-        )
+        tilt = 0.15 if cut_out and sample.kind == "product" else 0.06
+        angle = random.normal(0, tilt) * (random.random() < 0.35)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         linear = turn @ np.diag(scale * [random.choice([-1, 1]), 1])
         matrix = np.column_stack([linear, centre - linear @ (focus[:2] + focus[2:]) / 2])
@@ -85,18 +88,21 @@ class Canvas:
         self.labelled = sample.labelled if self.labelled is None else self.labelled & sample.labelled
 
     def _draw(
-        self, layers: Layers, matrix: np.ndarray, window: tuple[int, int], cut_out: bool, plain_backdrop: bool
+        self,
+        layers: LabelledPixels,
+        matrix: np.ndarray,
+        window: tuple[int, int],
+        cut_out: bool,
+        plain_backdrop: bool,
     ) -> None:
         # OpenCV counts from pixels' centres, and boxes from their corners.
         matrix = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(1) / 2 - 0.5])
         size = (self.width, self.height)
 
-        def warped(labels: Bytes | None, absent: int) -> Bytes:
+        def warped(labels: Pixels | None, fill: int) -> Pixels:
             if labels is None:
-                return np.full(size[::-1], absent, np.uint8)
-            return np.asarray(
-                cv2.warpAffine(labels, matrix, size, flags=cv2.INTER_NEAREST, borderValue=absent)
-            )
+                return np.full(size[::-1], fill, np.uint8)
+            return np.asarray(cv2.warpAffine(labels, matrix, size, flags=cv2.INTER_NEAREST, borderValue=fill))
 
         shrink = 1 / np.sqrt(abs(np.linalg.det(matrix[:, :2])))
         source = cv2.GaussianBlur(layers.pixels, (0, 0), 0.4 * shrink) if shrink > 1.4 else layers.pixels
@@ -117,15 +123,13 @@ def _moved(target: Target, matrix: np.ndarray, window: tuple[int, int], height: 
     centre = matrix @ [*(box[:2] + box[2:]) / 2, 1]
     # A turned garment reaches about as far as the ellipse in its box, not as the box's corners.
     reach = np.linalg.norm(matrix[:, :2] * (box[2:] - box[:2]) / 2, axis=1)
-    low, high = (
-        np.clip(corner, [window[0], 0], [window[1], height]) for corner in (centre - reach, centre + reach)
-    )
+    low, high = np.clip([centre - reach, centre + reach], [window[0], 0], [window[1], height])
     too_little = (high - low).prod() < 0.3 * 4 * reach.prod() or (high - low).max() < 5
     cut_off = too_little and (target.names != (WEARER,) or (high - low).min() < 30)
     return replace(target, box=(low[0], low[1], high[0], high[1]), ignored=bool(target.ignored or cut_off))
 
 
-def _recoloured(pixels: Bytes, random: np.random.Generator) -> Bytes:
+def _recoloured(pixels: Pixels, random: np.random.Generator) -> Pixels:
     if random.random() < 0.15:
         return pixels
     grey = np.full((3, 3), 1 / 3)
@@ -134,17 +138,15 @@ def _recoloured(pixels: Bytes, random: np.random.Generator) -> Bytes:
     saturation = 0 if random.random() < 0.05 else random.uniform(0.6, 1.4)
     contrast = random.uniform(0.7, 1.25)
     shift = 128 * (1 - contrast) + random.normal(0, 14) + random.normal(0, 3, 3)
-    pixels = np.asarray(
-        cv2.transform(pixels, np.column_stack([contrast * (grey + saturation * spin), shift]))
-    )
+    matrix = np.column_stack([contrast * (grey + saturation * spin), shift])
+    pixels = np.asarray(cv2.transform(pixels, matrix))
     effect = random.random()
     if effect < 0.1:
         return np.asarray(cv2.GaussianBlur(pixels, (0, 0), random.uniform(0.5, 1.3)))
     if effect < 0.4:
         sharpen = random.uniform(0.2, 1)
-        noise = np.tile(
-            random.normal(0, random.uniform(0, 6), (28, pixels.shape[1], 1)), (len(pixels) // 28, 1, 3)
-        )
+        noise_band = random.normal(0, random.uniform(0, 6), (28, pixels.shape[1], 1))
+        noise = np.tile(noise_band, (len(pixels) // 28, 1, 3))
         pixels = np.asarray(cv2.addWeighted(pixels, 1 + sharpen, cv2.blur(pixels, (3, 3)), -sharpen, 0))
         return np.asarray(cv2.add(pixels, noise.astype(np.int16), dtype=cv2.CV_8U))
     return pixels
@@ -154,14 +156,9 @@ class Batches(Dataset[Batch]):
     """Batch `step` depends on the seed and the step alone, so a run resumes where it stopped."""
 
     def __init__(
-        self,
-        samples: Sequence[Sample],
-        garments: Sequence[str],
-        parts: Sequence[str],
-        batch_size: int,
-        seed: int,
+        self, samples: Sequence[Sample], garments: Sequence[str], parts: Sequence[str], size: int, seed: int
     ) -> None:
-        self.batch_size, self.seed = batch_size, seed
+        self.size, self.seed = size, seed
         kinds = (garments, parts, [WEARER])
         self.index = {name: index for index, name in enumerate(name for names in kinds for name in names)}
         self.kind_of = {name: kind for kind, names in enumerate(kinds) for name in names}
@@ -170,10 +167,10 @@ class Batches(Dataset[Batch]):
             self.pools[sample.kind].append(sample)
             if sample.kind == "street":
                 self.pools[f"from {sample.source}"].append(sample)
-        # A catalogue's own category would otherwise never be shown where it is not, and be found everywhere.
+        # A category that only a catalogue has would get no negative examples, and be found everywhere.
         shown = {target.names[0] for sample in samples for target in sample.targets}
         self.always_labelled = shown.difference(*(sample.labelled for sample in samples))
-        self.chances = {name: _chances(pool) for name, pool in self.pools.items()}
+        self.cumulative = {name: np.cumsum(importance(pool)) for name, pool in self.pools.items()}
 
     def __getitem__(self, step: int) -> Batch:
         cv2.setNumThreads(0)
@@ -181,12 +178,13 @@ class Batches(Dataset[Batch]):
         close = step % 4 != 3 and "street" in self.pools
         shapes = CLOSE_SHAPES if close else WHOLE_SHAPES
         shape = shapes[random.integers(len(shapes))]
-        count = self.batch_size * (1 if close else 3)
+        count = self.size * (1 if close else 3)
         rows = [self.tensors(self.picture(Canvas(*shape, random), close)) for _ in range(count)]
         return Batch(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
 
-    def _draw(self, pool: str, random: np.random.Generator) -> Sample:
-        return self.pools[pool][int(np.searchsorted(self.chances[pool], random.random()))]
+    def _pick(self, pool: str, random: np.random.Generator) -> Sample:
+        cumulative = self.cumulative[pool]
+        return self.pools[pool][int(np.searchsorted(cumulative, random.random() * cumulative[-1]))]
 
     def picture(self, canvas: Canvas, close: bool) -> Canvas:
         random = canvas.random
@@ -195,7 +193,7 @@ class Batches(Dataset[Batch]):
         if "background" in self.pools:
             shares["background"] = 0.02 if close else 0.12
         kind = random.choice(list(shares), p=np.array(list(shares.values())) / sum(shares.values()))
-        sample = self._draw(kind, random)
+        sample = self._pick(kind, random)
         if kind == "street":
             self._people(canvas, sample, close)
         elif kind == "product":
@@ -216,20 +214,20 @@ class Batches(Dataset[Batch]):
             return
         one_scene = sample.source == "ccp" and "background" in self.pools and random.random() < 0.6
         if one_scene:
-            canvas.paste(self._draw("background", random), (0, 1), False, 1.05)
+            canvas.paste(self._pick("background", random), (0, 1), False, 1.05)
         for place in random.permutation(count):
             columns = (place / count, (place + 1) / count)
             zoom = random.uniform(0.9, 1.35) if one_scene else random.uniform(0.85, 1.15)
             canvas.paste(sample, columns, close or one_scene, zoom, cut_out=one_scene)
-            sample = self._draw(f"from {sample.source}", random)
+            sample = self._pick(f"from {sample.source}", random)
 
     def _products(self, canvas: Canvas, sample: Sample) -> None:
         random = canvas.random
         if not (sample.targets[0].masked and "background" in self.pools and random.random() < 0.4):
             canvas.paste(sample, (0, 1), random.random() < 0.35, random.uniform(0.85, 1.2))
             return
-        canvas.paste(self._draw("background", random), (0, 1), False, random.uniform(1.05, 3))
-        other = self._draw("product", random)
+        canvas.paste(self._pick("background", random), (0, 1), False, random.uniform(1.05, 3))
+        other = self._pick("product", random)
         if other.targets[0].masked and canvas.width > 0.8 * canvas.height:
             canvas.paste(other, (0, 0.5), True, random.uniform(0.8, 1.15), cut_out=True)
             canvas.paste(sample, (0.5, 1), True, random.uniform(0.8, 1.15), cut_out=True)
@@ -240,10 +238,7 @@ class Batches(Dataset[Batch]):
         total = sum(MAX_TARGETS)
         boxes, classes = np.zeros((total, 4), np.float32), np.full(total, -1)
         tolerated, instance = np.zeros((total, len(self.index)), bool), np.zeros(total, np.uint8)
-        free = [
-            list(range(end - most, end))
-            for most, end in zip(MAX_TARGETS, np.cumsum(MAX_TARGETS), strict=True)
-        ]
+        free = [list(slots) for slots in np.split(np.arange(total), np.cumsum(MAX_TARGETS)[:-1])]
         for number, target in enumerate(canvas.targets, 1):
             x1, y1, x2, y2 = target.box
             slots = free[self.kind_of[target.names[0]]]
@@ -253,27 +248,17 @@ class Batches(Dataset[Batch]):
                 classes[slot] = -1 if target.ignored else self.index[target.names[0]]
                 tolerated[slot, [self.index[name] for name in target.names[not target.ignored :]]] = True
                 instance[slot] = number * (target.masked and number < 200)
-        labelled = np.array(
-            [name in self.always_labelled or name in (canvas.labelled or ()) for name in self.index]
-        )
+        labelled = np.isin(list(self.index), [*self.always_labelled, *(canvas.labelled or ())])
         size = (canvas.width * 2 // 7, canvas.height * 2 // 7)
-        maps = [
-            cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-            for labels in (canvas.instances, canvas.parsing)
-        ]
+        shrink = partial(cv2.resize, dsize=size, interpolation=cv2.INTER_NEAREST_EXACT)
+        maps = shrink(canvas.instances), shrink(canvas.parsing)
         return canvas.pixels, boxes, classes, tolerated, instance, labelled, *maps
 
 
 def importance(pool: Sequence[Sample]) -> np.ndarray:
-    """From 1: photos with a rare category come up more often, and so do those that label parts."""
+    """Each sample's weight, at least 1: higher if it has a rare category, or if its parts are labelled."""
     names = [{target.names[0] for target in sample.targets} for sample in pool]
     counts = Counter(name for present in names for name in present)
     rarity = [max((0.05 * len(pool) / counts[name] for name in present), default=1) for present in names]
     with_parts = [1.6 if "pocket" in sample.labelled else 1 for sample in pool]
     return np.asarray(np.sqrt(np.clip(rarity, 1, 6)) * with_parts)
-
-
-def _chances(pool: Sequence[Sample]) -> np.ndarray:
-    """Cumulative."""
-    weights = importance(pool)
-    return np.asarray(np.cumsum(weights) / weights.sum())

@@ -1,8 +1,8 @@
-"""Fine-tunes the detector, resumably."""
+"""Runs the detector's training resumably, and fine-tunes the whole network on a GPU."""
 
-import math
+import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,15 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.files import atomic_write
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batch, Batches
 from fgkg.vision.detector.training.loss import detector_losses
 from fgkg.vision.detector.training.samples import Sample
 from fgkg.vision.runtime.dino import DEPTH
+from fgkg.vision.training import Losses, Rate, optimise, warm_up_then_cosine
 
+log = logging.getLogger(__name__)
 LAYER_DECAY = 0.8
 
 
@@ -31,82 +34,70 @@ class Schedule:
     save_every: int = 200
 
 
-class Checkpoint:
-    """Saves a run now and then, and goes on from the last save."""
+def resumable_steps(
+    losses_of: Callable[[range], Iterable[Losses]],
+    stateful: Sequence[Any],
+    rate: Rate,
+    schedule: Schedule,
+    samples: int,
+    file: Path,
+) -> Iterator[int]:
+    """Trains, and yields the number of steps done after each. It goes on from the checkpoint in `file`.
 
-    def __init__(
-        self,
-        file: Path,
-        schedule: Schedule,
-        samples: int,
-        stateful: dict[str, Any],
-        report: Callable[[str], None],
-    ) -> None:
-        self.file, self.stateful, self.report = file, stateful, report
-        self.save_every = schedule.save_every
-        self.run = {**asdict(schedule), "samples": samples, "holders": sorted(stateful)}
-        self.losses: list[dict[str, torch.Tensor]] = []
-
-    def resume(self) -> int:
-        """The number of steps already done."""
-        if not self.file.exists():
-            return 0
-        saved = torch.load(self.file, "cpu", weights_only=True)
-        if saved["run"] != self.run:
+    `losses_of` gives the losses of a range of steps. `stateful` holds the networks and their optimisers.
+    """
+    run, start = (
+        {**asdict(schedule), "samples": samples, "types": [type(one).__name__ for one in stateful]},
+        0,
+    )
+    if file.exists():
+        saved = torch.load(file, "cpu", weights_only=True)
+        if saved["run"] != run:
             raise InputError(
-                f"{self.file.parent} is from a run with other data or settings; delete it to start afresh"
+                f"{file.parent} is from a run with other data or settings; delete it to start afresh"
             )
-        for name, holder in self.stateful.items():
-            holder.load_state_dict(saved[name])
-        self.report(f"resuming after step {saved['done']}")
-        return int(saved["done"])
-
-    def after(self, done: int, losses: dict[str, torch.Tensor]) -> None:
-        self.losses.append({name: loss.detach() for name, loss in losses.items()})
+        for one, state in zip(stateful, saved["states"], strict=True):
+            one.load_state_dict(state)
+        start = saved["done"]
+        log.info("resuming after step %d", start)
+    optimisers = [one for one in stateful if isinstance(one, torch.optim.Optimizer)]
+    recent = []
+    for done, losses in optimise(losses_of(range(start, schedule.steps)), optimisers, rate, 5.0, start):
+        yield done
+        recent.append(torch.stack(list(losses.values())).detach())
         if done % 50 == 1:
-            means = {name: torch.stack([step[name] for step in self.losses]).mean() for name in losses}
-            self.report(f"step {done}: " + ", ".join(f"{name} {mean:.3f}" for name, mean in means.items()))
-            self.losses.clear()
-        if done % self.save_every == 0:
-            states = {name: holder.state_dict() for name, holder in self.stateful.items()}
-            torch.save({"run": self.run, "done": done, **states}, self.file.with_suffix(".partial"))
-            self.file.with_suffix(".partial").replace(self.file)
+            means = zip(losses, torch.stack(recent).mean(0), strict=True)
+            log.info("step %d: %s", done, ", ".join(f"{name} {mean:.3f}" for name, mean in means))
+            recent.clear()
+        if done % schedule.save_every == 0:
+            with atomic_write(file) as draft:
+                torch.save(
+                    {"run": run, "done": done, "states": [one.state_dict() for one in stateful]}, draft
+                )
 
 
 def fit_detector(
-    network: DetectorNetwork,
-    samples: Sequence[Sample],
-    schedule: Schedule,
-    device: str,
-    file: Path,
-    report: Callable[[str], None],
+    network: DetectorNetwork, samples: Sequence[Sample], schedule: Schedule, device: str, file: Path
 ) -> DetectorNetwork:
-    """Gives the running average of the weights."""
+    """Trains the backbone and the heads, and returns the running average of their weights."""
     torch.manual_seed(schedule.seed)
     on_gpu = device != "cpu"
-    network.to(device).train()
-    optimiser = _optimiser(network, schedule)
-    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, schedule.steps))
+    optimiser = _optimiser(network.to(device).train(), schedule)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 48 / schedule.steps)))
-    stateful = {"network": network, "optimiser": optimiser, "rates": rates, "average": average}
-    checkpoint = Checkpoint(file, schedule, len(samples), stateful, report)
-    steps = range(checkpoint.resume(), schedule.steps)
     batches = Batches(samples, network.garments, network.parts, schedule.batch_size, schedule.seed)
     workers = min((os.cpu_count() or 1) - 1, 15) if on_gpu else 0
-    loader = DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
-    for done, loaded in enumerate(loader, steps.start + 1):
-        batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
-        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=on_gpu):
-            dense = network.dense(batch.pixels)
-        losses = detector_losses(network, dense, batch)
-        optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        optimiser.step()
-        rates.step()
+
+    def losses_of(steps: range) -> Iterator[Losses]:
+        for loaded in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):
+            batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
+            with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=on_gpu):
+                dense = network.dense(batch.pixels)
+            yield detector_losses(network, dense, batch)
+
+    rate = warm_up_then_cosine(schedule.steps, floor=0.02)
+    for done in resumable_steps(losses_of, [network, average, optimiser], rate, schedule, len(samples), file):
         if done % 4 == 0 or done == schedule.steps:
             average.update_parameters(network)
-        checkpoint.after(done, losses)
     assert isinstance(average.module, DetectorNetwork)
     return average.module.eval()
 
@@ -126,7 +117,3 @@ def _optimiser(network: DetectorNetwork, schedule: Schedule) -> torch.optim.Opti
         betas=(0.9, 0.99),
         fused=True,
     )
-
-
-def _rate(step: int, steps: int) -> float:
-    return min(1, (step + 1) / (0.05 * steps)) * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import box_iou, generalized_box_iou_loss
 
-from fgkg.vision.detector.network import FEATURES, Dense, DetectorNetwork
-from fgkg.vision.detector.ownership import Regions, coverage, overlap, shaken
+from fgkg.vision.detector.network import DenseOutput, DetectorNetwork
+from fgkg.vision.detector.ownership import FEATURES, Regions, coverage, jittered
 from fgkg.vision.detector.refiner import Proposals
 from fgkg.vision.detector.training.batches import MAX_TARGETS, Batch
 from fgkg.vision.detector.training.samples import UNLABELLED
+from fgkg.vision.training import Losses
 
 LOCATIONS_PER_TARGET = 10
 KIND_WEIGHTS = (1.0, 0.8, 0.3)
@@ -25,7 +27,7 @@ class Assignment(NamedTuple):
 
 
 def centrality(points: Tensor, boxes: Tensor) -> Tensor:
-    """[batch, targets, locations]: 1 at a box's centre, 0 outside. Thin boxes are widened."""
+    """[batch, targets, locations]: 1 gather_at a box's centre, 0 outside. Thin boxes are widened."""
     centre = (boxes[..., :2] + boxes[..., 2:]) / 2
     reach = ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=5)
     across, down = ((points[:, axis] - centre[..., axis, None]) / reach[..., axis, None] for axis in (0, 1))
@@ -35,20 +37,19 @@ def centrality(points: Tensor, boxes: Tensor) -> Tensor:
 @torch.no_grad()
 def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, central: Tensor) -> Assignment:
     """`scores` and `central` are [batch, targets, locations]."""
-    ious = overlap(predicted[:, None], boxes[:, :, None])
+    ious = box_iou(boxes, predicted)
     fitness, locations = ((scores + 0.02).sqrt() * (ious + 0.01).pow(3) * central).topk(LOCATIONS_PER_TARGET)
     chosen_ious = ious.gather(2, locations) * (fitness > 0)
     # A location that several targets want goes to the one that it fits best.
-    best = torch.zeros_like(ious[:, 0]).scatter_reduce(
-        1, locations.flatten(1), chosen_ious.flatten(1), "amax"
-    )
-    fitness = fitness * (chosen_ious >= best.gather(1, locations.flatten(1)).view_as(locations))
+    flat = locations.flatten(1)
+    best = torch.zeros_like(ious[:, 0]).scatter_reduce(1, flat, chosen_ious.flatten(1), "amax")
+    fitness = fitness * (chosen_ious >= best.gather(1, flat).view_as(locations))
     share = fitness / fitness.amax(-1, keepdim=True).clamp(min=1e-30)
     return Assignment(locations, share.sqrt() * (0.3 + 0.7 * chosen_ious.amax(-1, keepdim=True)))
 
 
-def at(values: Tensor, locations: Tensor) -> Tensor:
-    """values [batch, locations, d] at locations [batch, ...]: [batch, ..., d]."""
+def gather_at(values: Tensor, locations: Tensor) -> Tensor:
+    """values [batch, locations, d] gather_at locations [batch, ...]: [batch, ..., d]."""
     rows = torch.arange(len(values), device=values.device).view(-1, *[1] * (locations.ndim - 1))
     return values[rows, locations]
 
@@ -62,7 +63,7 @@ def without_padding(batch: Batch) -> tuple[Batch, list[slice]]:
     return batch._replace(**kept), [slice(*bounds) for bounds in pairwise([0, *ends])]
 
 
-def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dict[str, Tensor]:
+def detector_losses(network: DetectorNetwork, dense: DenseOutput, batch: Batch) -> Losses:
     batch, slots = without_padding(batch)
     central = centrality(dense.points, batch.boxes)
     present, classes = batch.classes >= 0, batch.classes.clamp(min=0)
@@ -72,24 +73,24 @@ def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dic
     for kind, slot in enumerate(slots):
         boxes, predicted = batch.boxes[:, slot], dense.boxes[:, :, kind]
         allowed = central[:, slot] * present[:, slot, None]
-        assigned = assign(at(scores, classes[:, slot]), predicted.detach(), boxes, allowed)
+        assigned = assign(gather_at(scores, classes[:, slot]), predicted.detach(), boxes, allowed)
         cells = assigned.locations * wanted.shape[-1] + classes[:, slot, None]
         wanted.view(len(wanted), -1).scatter_reduce_(1, cells.flatten(1), assigned.quality.flatten(1), "amax")
         weight = KIND_WEIGHTS[kind] / assigned.quality.sum().clamp(min=2 * len(wanted))
-        misfit = 1 - overlap(at(predicted, assigned.locations), boxes[:, :, None], generalised=True)
-        box_loss = box_loss + (misfit * assigned.quality).sum() * weight
+        giou_loss = generalized_box_iou_loss(gather_at(predicted, assigned.locations), boxes[:, :, None])
+        box_loss = box_loss + (giou_loss * assigned.quality).sum() * weight
         class_weights.append(weight.expand(network.class_counts[kind]))
         assignments.append(assigned)
 
-    excused = central.mT @ batch.tolerated.float() > 0
-    counted = (batch.labelled[:, None] & ~excused) | (wanted > 0)
+    tolerated = central.mT @ batch.tolerated.float() > 0
+    counted = (batch.labelled[:, None] & ~tolerated) | (wanted > 0)
     errors = functional.binary_cross_entropy_with_logits(dense.logits, wanted, reduction="none")
-    # The quality focal loss (Li et al. 2020): the many easy locations must not drown the few targets.
+    # The quality focal loss (Li et al. 2020), which torchvision lacks: easy locations count for little.
     errors = errors * (dense.logits.sigmoid() - wanted).square()
     garments, parts = (
         Regions(batch.boxes[:, slot], (classes[:, slot] - offset).clamp(min=0), features[..., :FEATURES])
         for slot, offset, assigned in zip(slots, (0, network.class_counts[0]), assignments, strict=False)
-        for features in [at(dense.features, assigned.locations[..., 0])]
+        for features in [gather_at(dense.features, assigned.locations[..., 0])]
     )
     second = [
         refinement_losses(proposed, refined, batch, slot, slice(start, start + refined.logits.shape[-1]))
@@ -111,31 +112,33 @@ def detector_losses(network: DetectorNetwork, dense: Dense, batch: Batch) -> dic
 def refinement_losses(
     proposed: Proposals, refined: Proposals, batch: Batch, slot: slice, names: slice
 ) -> tuple[Tensor, Tensor]:
-    """For scores, a target takes one proposal, so that repeats learn to give way; for boxes, all near it."""
-    boxes, present = batch.boxes[:, slot, None], batch.classes[:, slot, None] >= 0
+    """The class loss, with one proposal per target so that duplicates score low, and the box loss."""
+    boxes, present = batch.boxes[:, slot], batch.classes[:, slot, None] >= 0
     classes = (batch.classes[:, slot] - names.start).clamp(min=0)
     with torch.no_grad():
-        ious = overlap(boxes, refined.boxes[:, None]) * present
-        fitness = (at(refined.logits.sigmoid().mT, classes) + 0.01).sqrt() * ious.square() * (ious > 0.3)
+        ious = box_iou(boxes, refined.boxes) * present
+        fitness = (
+            (gather_at(refined.logits.sigmoid().mT, classes) + 0.01).sqrt() * ious.square() * (ious > 0.3)
+        )
         # A proposal that fits two targets, as a box around both shoes may, serves the better one.
         fitness = fitness * (fitness >= fitness.amax(1, keepdim=True))
         fit, taken = fitness.max(-1)
         quality = ((ious.gather(2, taken[..., None])[..., 0] - 0.3) / 0.35).clamp(0, 1) * (fit > 0)
         wanted = torch.zeros_like(refined.logits)
         wanted.view(len(wanted), -1).scatter_reduce_(1, taken * wanted.shape[-1] + classes, quality, "amax")
-        inside = coverage(refined.boxes[:, :, None], batch.boxes[:, None, slot]) > 0.6
-        excused = inside.float() @ batch.tolerated[:, slot, names].float() > 0
-        counted = (batch.labelled[:, None, names] & ~excused) | (wanted > 0)
-        near = overlap(boxes, proposed.boxes[:, None]) * present
-        pull = near * (near > 0.25) * at(proposed.logits.sigmoid().mT, classes).sqrt()
+        inside = coverage(refined.boxes[:, :, None], boxes[:, None]) > 0.6
+        tolerated = inside.float() @ batch.tolerated[:, slot, names].float() > 0
+        counted = (batch.labelled[:, None, names] & ~tolerated) | (wanted > 0)
+        near = box_iou(boxes, proposed.boxes) * present
+        pull = near * (near > 0.25) * gather_at(proposed.logits.sigmoid().mT, classes).sqrt()
         pull, nearest = pull.max(1)
     errors = functional.binary_cross_entropy_with_logits(refined.logits, wanted, reduction="none")
-    misfit = 1 - overlap(refined.boxes, at(boxes[:, :, 0], nearest), generalised=True)
-    return (errors * counted).sum() / present.sum().clamp(min=2 * len(wanted)), masked_mean(misfit, pull)
+    giou_loss = generalized_box_iou_loss(refined.boxes, gather_at(boxes, nearest))
+    return (errors * counted).sum() / present.sum().clamp(min=2 * len(wanted)), masked_mean(giou_loss, pull)
 
 
 def parsing_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """On a random quarter of the pixels, which says as much as all."""
+    """Cross-entropy on a random quarter of the pixels, which teaches as much as all of them."""
     row, column = torch.randint(2, (2,)).tolist()
     labels = labels[:, row::2, column::2]
     known = labels != UNLABELLED
@@ -145,10 +148,10 @@ def parsing_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return masked_mean(errors, torch.where(labels[known] == 0, 0.4, 1.0))
 
 
-def mask_loss(dense: Dense, batch: Batch, assigned: Assignment, slot: slice) -> Tensor:
+def mask_loss(dense: DenseOutput, batch: Batch, assigned: Assignment, slot: slice) -> Tensor:
     """Per pixel where there is a mask; else the mask must just reach each side of its box (BoxInst)."""
     pick = (assigned.quality * torch.rand_like(assigned.quality)).argmax(-1, keepdim=True)
-    weights = at(dense.features, assigned.locations.gather(2, pick)[..., 0])[..., FEATURES:]
+    weights = gather_at(dense.features, assigned.locations.gather(2, pick)[..., 0])[..., FEATURES:]
     logits = torch.einsum("bnp,bphw->bnhw", weights, dense.prototypes.float())
     boxes = batch.boxes[:, slot] / 3.5
     margin = 0.15 * (boxes[..., 2:] - boxes[..., :2]) + 2
@@ -163,14 +166,11 @@ def mask_loss(dense: Dense, batch: Batch, assigned: Assignment, slot: slice) -> 
     truth = (batch.instances[:, None] == instance[..., None, None]).float()
     chances = logits.sigmoid() * region
     errors = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none") * region
-    per_pixel = errors.sum((2, 3)) / region.sum((2, 3)).clamp(min=1) + dice(
-        chances.flatten(2), truth.flatten(2)
-    )
+    mean_errors = errors.sum((2, 3)) / region.sum((2, 3)).clamp(min=1)
+    per_pixel = mean_errors + dice(chances.flatten(2), truth.flatten(2))
     per_side = dice(chances.amax(3), spans[0]) + dice(chances.amax(2), spans[1])
-    present = batch.classes[:, slot] >= 0
-    return masked_mean(per_pixel, present & (instance > 0)) + 0.2 * masked_mean(
-        per_side, present & (instance == 0)
-    )
+    present, masked = batch.classes[:, slot] >= 0, instance > 0
+    return masked_mean(per_pixel, present & masked) + 0.2 * masked_mean(per_side, present & ~masked)
 
 
 def ownership_loss(
@@ -179,10 +179,10 @@ def ownership_loss(
     """Any garment that covers over 0.9 of a part is a right answer."""
     owners = (coverage(parts.boxes[:, :, None], garments.boxes[:, None]) > 0.9) & garment_present[:, None]
     # The model will see predicted boxes, which are never exact.
-    parts, garments = (one._replace(boxes=shaken(one.boxes, 0.04)) for one in (parts, garments))
+    parts, garments = (one._replace(boxes=jittered(one.boxes, 0.04)) for one in (parts, garments))
     logits = network.ownership(parts, garments).masked_fill(~garment_present[:, None], -1e4)
-    surprise = -logits.log_softmax(-1).masked_fill(~owners, -1e4).logsumexp(-1)
-    return masked_mean(surprise, part_present & owners.any(-1))
+    errors = -logits.log_softmax(-1).masked_fill(~owners, -1e4).logsumexp(-1)
+    return masked_mean(errors, part_present & owners.any(-1))
 
 
 def dice(chances: Tensor, truth: Tensor) -> Tensor:

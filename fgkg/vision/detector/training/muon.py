@@ -1,4 +1,7 @@
-"""Muon (Jordan et al. 2024) for convolutions, in float32: PyTorch's own takes matrices only, in bfloat16."""
+"""Muon (Jordan et al. 2024) in float32.
+
+`torch.optim.Muon` takes no convolutions, and its bfloat16 step is 13 times slower on a CPU with only AVX2.
+"""
 
 from collections.abc import Iterable
 from typing import Any

@@ -13,17 +13,21 @@ from fgkg.domain.catalogue import Product
 from fgkg.domain.geometry import decode_mask
 from fgkg.domain.ontology import CATEGORIES, GARMENTS, PAIRED, PARTS, slot_of
 from fgkg.domain.scene import Region, SceneGraph
+from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.coco import LabelledRegion, read_labelled_images
 from fgkg.readers.photos import load_photo
-from fgkg.vision.detector.training.data import (
+from fgkg.vision.detector.training.samples import (
     WEARER,
+    LabelledPixels,
+    Sample,
+    Target,
     background_samples,
     ccp_sample,
     product_sample,
     with_wearer,
 )
-from fgkg.vision.detector.training.samples import Bytes, Layers, Sample, Target
-from fgkg.vision.tagger.examples import HELD_OUT_EVERY, varied_products
+from fgkg.vision.product_shots import HELD_OUT_EVERY, varied_products
+from fgkg.vision.runtime.runner import Pixels
 
 LONGEST_SIDE = 1280
 MAX_HELD_OUT = 500
@@ -37,33 +41,37 @@ class TrainingSet:
     garments: list[str] = field(default_factory=lambda: list(GARMENTS))
     parts: list[str] = field(default_factory=lambda: list(PARTS))
 
+    def add(self, source: Path, max_products: int) -> None:
+        """Adds a CCP folder, a COCO file or a catalogue."""
+        if source.is_dir():
+            self.add_ccp(source)
+        elif source.suffix.lower() == ".json":
+            self.add_coco(source)
+        else:
+            self.add_products(read_catalogue(source).products, max_products)
+
     def add_coco(self, file: Path) -> None:
         images = read_labelled_images(file)
         regions = [region for image in images for region in image.regions]
         self._learn_names((region.category, region.is_part) for region in regions)
         labelled = frozenset(region.category for region in regions)
-        # Fashionpedia leaves out no class but the rarest, and it calls a swimsuit a top.
+        # A file with nearly all of our categories, such as a part of Fashionpedia, labels the rest too.
         labelled |= set(CATEGORIES) if len(labelled & set(CATEGORIES)) > 40 else set()
-        self._add(
+        self._split(
             self._sample(image.path, (image.width, image.height), image.regions, labelled, str(file))
             for image in images
         )
 
     def add_scenes(self, scenes: Iterable[SceneGraph]) -> None:
         """Annotated photos, and those that someone corrected, whose other predictions count as checked."""
-        chosen = [
-            scene
-            for scene in scenes
-            if scene.rejected
-            or any(region.source != "predicted" or region.edits for region in scene.regions())
-        ]
+        chosen = [scene for scene in scenes if scene.rejected or any(map(_is_stated, scene.regions()))]
         garments = [garment for scene in chosen for garment in scene.garments]
         self._learn_names((garment.category, False) for garment in garments)
         self._learn_names((part.category, True) for garment in garments for part in garment.parts)
         labelled = frozenset(
             region.category for scene in chosen for region in (*scene.regions(), *scene.rejected)
         )
-        self._add(
+        self._split(
             self._sample(Path(scene.path), (scene.width, scene.height), scene.regions(), labelled, "graph")
             for scene in chosen
         )
@@ -74,9 +82,9 @@ class TrainingSet:
             sample = ccp_sample(partial(_pixels, ccp.photo(name)), ccp.label_map(name), ccp.labels)
             self.samples += [sample, *background_samples(sample)]
 
-    def add_products(self, products: Sequence[Product], most: int) -> None:
+    def add_products(self, products: Sequence[Product], limit: int) -> None:
         self._learn_names((product.category, False) for product in products if product.category)
-        for place, product in varied_products(products, most):
+        for place, product in varied_products(products, limit):
             read = partial(_pixels, Path(product.images[0]), 340)
             if place % HELD_OUT_EVERY and (sample := product_sample(read, product.category or "")):
                 self.samples.append(sample)
@@ -86,7 +94,7 @@ class TrainingSet:
             if name not in self.garments + self.parts:
                 (self.parts if is_part else self.garments).append(name)
 
-    def _add(self, samples: Iterator[Sample]) -> None:
+    def _split(self, samples: Iterator[Sample]) -> None:
         for index, sample in enumerate(samples):
             if index % HELD_OUT_EVERY == 0 and len(self.held_out) < MAX_HELD_OUT:
                 self.held_out.append(sample)
@@ -116,17 +124,21 @@ class TrainingSet:
         return Sample(load, tuple(targets), labelled, "street", source)
 
 
-def _pixels(path: Path, longest_side: int = LONGEST_SIDE) -> Bytes:
+def _is_stated(region: Region) -> bool:
+    return region.source != "predicted" or bool(region.edits)
+
+
+def _pixels(path: Path, longest_side: int = LONGEST_SIDE) -> Pixels:
     picture = load_photo(path).picture
     picture.thumbnail((longest_side, longest_side))
     return np.asarray(picture)
 
 
-def _layers(path: Path, size: tuple[int, int], masks: Sequence[str | None]) -> Layers:
+def _layers(path: Path, size: tuple[int, int], masks: Sequence[str | None]) -> LabelledPixels:
     pixels = _pixels(path)
     instances = np.zeros(size[::-1], np.uint8)
     for number, mask in enumerate(masks, 1):
         if mask:
             instances[decode_mask(mask, *size)] = number
     scaled = Image.fromarray(instances).resize((pixels.shape[1], pixels.shape[0]), Image.Resampling.NEAREST)
-    return Layers(pixels, np.asarray(scaled))
+    return LabelledPixels(pixels, np.asarray(scaled))

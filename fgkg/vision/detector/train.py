@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,79 +15,88 @@ from sklearn.linear_model import LogisticRegression
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
-from fgkg.readers.catalogues.files import read_catalogue
+from fgkg.vision.detector.detections import WHOLE_PICTURE
 from fgkg.vision.detector.matching import match_boxes
-from fgkg.vision.detector.model import STEP, UNCALIBRATED, WHOLE_PATCHES, Detector, Look, window_pixels
+from fgkg.vision.detector.model import (
+    STEP,
+    UNCALIBRATED,
+    WHOLE_PATCHES,
+    Detector,
+    WindowOutput,
+    window_pixels,
+)
 from fgkg.vision.detector.network import DetectorNetwork
-from fgkg.vision.detector.training.frozen import fit_heads
+from fgkg.vision.detector.training.frozen import AugmentedPictures, BackboneNetwork, fit_heads
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.samples import Sample
 from fgkg.vision.detector.training.sources import TrainingSet
-from fgkg.vision.detector.training.views import BackboneNetwork, Views
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.compiling import calibrate
 from fgkg.vision.runtime.dino import pretrained_state
-from fgkg.vision.runtime.runner import Network, Runner, load_runner, resolve_device
+from fgkg.vision.runtime.runner import Network, lazy_runner, resolve_device
 from fgkg.weights import shipped
 from fgkg.weights.files import Tensors, new_weights_path, pack, write_weights
 
 DROP_RATE = 0.15
 Settings = dict[str, Any]
 WORTH_COMPILING = 200
-"""From so many pictures, int8 wins back the time that compiling takes."""
-FEWEST_TO_CALIBRATE = 50
-"""Right candidates, and wrong ones."""
+"""From this many pictures on, int8 wins back the time that compiling takes."""
+MIN_TO_CALIBRATE = 50
+"""Scores stay uncalibrated with fewer right candidates than this, or fewer wrong ones."""
 CLASS_OFFSET_SCALE = 0.5
 """Small, so that the penalty keeps a rare class's offset near zero."""
 
 
 def train_detector(
-    data: TrainingSet,
-    start: Path | None,
-    schedule: Schedule,
-    device: str,
+    sources: Sequence[AnyPath],
+    scenes: Iterable[SceneGraph],
     out: Path,
-    report: Callable[[str], None],
-) -> None:
-    """From the detector in `start`, or else from the pretrained backbone. Only a GPU tunes the backbone."""
+    fresh: bool,
+    max_products: int,
+    schedule: Schedule,
+    options: VisionOptions,
+) -> Path:
+    """Trains on the sources and the labelled scenes, and returns `out`. Only a GPU tunes the backbone.
+
+    It starts from the detector that `options` names or, if `fresh`, from the pretrained backbone.
+    """
+    folder, data = new_weights_path(out).with_suffix(".checkpoint"), TrainingSet()
+    for source in sources:
+        data.add(Path(source), max_products)
+    data.add_scenes(scenes)
     if not any(sample.targets for sample in data.samples):
         raise InputError("there are no labelled photos to train on (one in eight is held out)")
-    device = resolve_device(device)
+    device, start = resolve_device(options.device), None if fresh else options.detector or shipped("detector")
     torch.manual_seed(schedule.seed)
     if start:
-        trained = DetectorNetwork.load(start)
+        trained = DetectorNetwork.load(Path(start))
         network = DetectorNetwork(data.garments, data.parts, trained.unit, DROP_RATE)
-        _take_over(network, trained)
+        _copy_weights(network, trained)
     else:
         network = DetectorNetwork(data.garments, data.parts, 8 if device == "cpu" else 12, DROP_RATE)
         network.backbone.load_state_dict(pretrained_state())
         network.standardise(_varied_pixels(data))
-    folder = out.with_suffix(".checkpoint")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
     if device == "cpu":
-        # Features depend on the photos and on the backbone, so other runs' are of no use.
-        key = hashlib.sha256(
-            f"{[sample.targets for sample in data.samples]} {schedule.seed} {start}".encode()
-        )
-        views = Views(data.samples, network.garments, network.parts, schedule.seed)
-        backbone = _frozen_backbone(network, data, folder / "start.safetensors", views.count)
-        cached = views.all(backbone, folder / key.hexdigest()[:12], report)
-        network = fit_heads(network, cached, schedule, folder / "state.pt", report)
+        # Cached features depend on the photos and on the backbone, so other runs' are of no use.
+        key = hashlib.sha256(f"{[one.targets for one in data.samples]} {schedule.seed} {start}".encode())
+        pictures = AugmentedPictures(data.samples, network.garments, network.parts, schedule.seed)
+        file = folder / "start.safetensors"
+        _write_uncalibrated(network, data, file)
+        backbone = Network("detector-backbone", lambda: BackboneNetwork.load(file), file, STEP)
+        runner = lazy_runner(backbone, "cpu", "int8" if pictures.count >= WORTH_COMPILING else "eager")
+        cached = list(pictures.with_features(runner, folder / key.hexdigest()[:12]))
+        fit_heads(network, cached, schedule, folder / "state.pt")
     else:
-        network = fit_detector(network, data.samples, schedule, device, folder / "state.pt", report)
-    report(f"calibrating on {len(data.held_out)} held-out photos")
+        network = fit_detector(network, data.samples, schedule, device, folder / "state.pt")
+    logging.getLogger(__name__).info("calibrating on %d held-out photos", len(data.held_out))
     write_detector(network.cpu(), data, device, out)
     shutil.rmtree(folder)
-
-
-def _frozen_backbone(network: DetectorNetwork, data: TrainingSet, file: Path, views: int) -> Runner:
-    _write_uncalibrated(network, data, file)
-    backbone = Network("detector-backbone", lambda: BackboneNetwork.load(file), file, STEP)
-    return load_runner(backbone, "cpu", "int8" if views >= WORTH_COMPILING else "eager")
+    return out
 
 
 def _write_uncalibrated(network: DetectorNetwork, data: TrainingSet, out: Path) -> tuple[Tensors, Settings]:
-    """With its int8 form, but with its raw scores."""
+    """Writes the network with its int8 calibration but no score calibration, and returns what it wrote."""
     int8 = calibrate(network.eval(), (pixels[None] for pixels in _varied_pixels(data)), "backbone.")
     tensors = pack(network.state_dict(), pretrained_state("backbone.")) | int8
     settings: Settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
@@ -98,33 +107,33 @@ def _write_uncalibrated(network: DetectorNetwork, data: TrainingSet, out: Path) 
 def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
     tensors, settings = _write_uncalibrated(network, data, out)
     detector = Detector(out, device, "eager")
-    looks = [detector.look([_picture(sample)])[0] for sample in data.held_out]
+    outputs = [detector.both_passes([_picture(sample)])[0] for sample in data.held_out]
     settings["calibration"] = {
-        "garment": score_calibration(looks, data.held_out, "garments", network.garments),
-        "part": score_calibration(looks, data.held_out, "parts", network.parts),
+        "garment": score_calibration(outputs, data.held_out, "garments", network.garments),
+        "part": score_calibration(outputs, data.held_out, "parts", network.parts),
     }
     write_weights(out, "detector", tensors, settings)
 
 
 def score_calibration(
-    looks: Sequence[Look], samples: Sequence[Sample], kind: str, names: Sequence[str]
+    outputs: Sequence[WindowOutput], samples: Sequence[Sample], kind: str, names: Sequence[str]
 ) -> dict[str, Any]:
     """A logistic fit of whether a candidate is right, and the threshold at which F1 is best."""
     evidence, classes, right, wanted = [], [], [], 0
-    for look, sample in zip(looks, samples, strict=True):
-        found = getattr(look, kind)
-        boxes = look.in_picture(found.boxes) * np.tile(sample.load().pixels.shape[1::-1], 2)
+    for output, sample in zip(outputs, samples, strict=True):
+        found = getattr(output, kind)
+        boxes = output.in_picture(found.boxes) * np.tile(sample.load().pixels.shape[1::-1], 2)
         truth = [target for target in sample.targets if target.names[0] in names]
         named = found.scores.argmax(1)
         matches = match_boxes(
             boxes, [names[n] for n in named], [t.box for t in truth], [t.names[0] for t in truth]
         )
-        judged = np.array([names[n] in sample.labelled for n in named], bool)
-        evidence += list(found.evidence[judged])
-        classes += list(named[judged])
-        right += list(matches[judged] >= 0)
+        labelled = np.array([names[n] in sample.labelled for n in named], bool)
+        evidence += list(found.evidence[labelled])
+        classes += list(named[labelled])
+        right += list(matches[labelled] >= 0)
         wanted += len(truth)
-    if min(sum(right), len(right) - sum(right)) < FEWEST_TO_CALIBRATE:
+    if min(sum(right), len(right) - sum(right)) < MIN_TO_CALIBRATE:
         return UNCALIBRATED
     features = np.hstack([evidence, CLASS_OFFSET_SCALE * np.eye(len(names))[classes]])
     model = LogisticRegression(max_iter=500).fit(features, right)
@@ -141,9 +150,8 @@ def score_calibration(
 
 
 def _varied_pixels(data: TrainingSet) -> list[torch.Tensor]:
-    whole = np.array([0, 0, 1, 1], np.float32)
     varied = data.samples[:: max(1, len(data.samples) // 12)]
-    return [torch.tensor(window_pixels(_picture(sample), whole, WHOLE_PATCHES)) for sample in varied]
+    return [torch.tensor(window_pixels(_picture(sample), WHOLE_PICTURE, WHOLE_PATCHES)) for sample in varied]
 
 
 def _picture(sample: Sample) -> Image.Image:
@@ -151,7 +159,7 @@ def _picture(sample: Sample) -> Image.Image:
 
 
 @torch.no_grad()
-def _take_over(network: DetectorNetwork, trained: DetectorNetwork) -> None:
+def _copy_weights(network: DetectorNetwork, trained: DetectorNetwork) -> None:
     """Copies the trained weights. Where they are per class, each goes to its name's new place."""
 
     def places(old: Sequence[str], new: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -171,27 +179,3 @@ def _take_over(network: DetectorNetwork, trained: DetectorNetwork) -> None:
             state[name][moved[1]] = old[moved[0]]
         else:
             state[name].copy_(old)
-
-
-def train_on_sources(
-    sources: Sequence[AnyPath],
-    scenes: Iterable[SceneGraph],
-    out: Path,
-    fresh: bool,
-    most_products: int,
-    schedule: Schedule,
-    options: VisionOptions,
-) -> Path:
-    weights, data = new_weights_path(out), TrainingSet()
-    for source in map(Path, sources):
-        if source.is_dir():
-            data.add_ccp(source)
-        elif source.suffix.lower() == ".json":
-            data.add_coco(source)
-        else:
-            data.add_products(read_catalogue(source).products, most_products)
-    if not sources:
-        data.add_scenes(scenes)
-    start = None if fresh else Path(options.detector or shipped("detector"))
-    train_detector(data, start, schedule, options.device, weights, logging.getLogger(__name__).info)
-    return weights
