@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from fgkg.server.status import DatabaseStatus
     from fgkg.vision.encoder.model import TextEncoder
     from fgkg.vision.landmarks.evaluate import LandmarkError
-    from fgkg.vision.landmarks.fitting import Mining
+    from fgkg.vision.landmarks.loss import Mining
     from fgkg.vision.landmarks.mddnet import Blocks
     from fgkg.vision.predictions import Figure
     from fgkg.vision.reader import SceneReader
@@ -521,12 +521,12 @@ class Client:
         Each source is a COCO file, a catalogue or a CCP folder; with none, the collection's labels and
         corrections are used.
         """
+        from fgkg.vision.detector.train import train_detector
         from fgkg.vision.detector.training.loop import Schedule
-        from fgkg.vision.detector.training.train import train_on_sources
 
         schedule = Schedule(steps, batch_size, head_rate, backbone_rate, seed)
         scenes = () if sources else self.scenes()
-        return train_on_sources(sources, scenes, Path(out), fresh, most_products, schedule, self.options)
+        return train_detector(sources, scenes, Path(out), fresh, most_products, schedule, self.options)
 
     def train_attributes(
         self, sources: Sequence[AnyPath], out: AnyPath, fresh: bool = False, most: int = 10_000
@@ -536,10 +536,10 @@ class Client:
         Each source is a COCO file, a catalogue or the Stanford folder, of which the last two give `most`
         photos at most; with none, the collection's labels and corrections are used.
         """
-        from fgkg.vision.tagger.train import train_on_sources
+        from fgkg.vision.tagger.train import train_tagger
 
         scenes = () if sources else self.scenes(embeddings=True)
-        return train_on_sources(sources, scenes, Path(out), fresh, most, self.vision, self.text_encoder)
+        return train_tagger(sources, scenes, Path(out), fresh, most, self.vision, self.text_encoder)
 
     def train_encoder(self, photos: Sequence[AnyPath], out: AnyPath) -> Path:
         """Calibrates the image encoder's int8 form on a dozen varied photos."""
@@ -563,8 +563,7 @@ class Client:
 
         `adapt` trains the backbone too, which needs a GPU's speed.
         """
-        from fgkg.vision.landmarks.fitting import LandmarkTraining
-        from fgkg.vision.landmarks.train import train_landmarks
+        from fgkg.vision.landmarks.train import LandmarkTraining, train_landmarks
 
         run = LandmarkTraining(blocks, mining, epochs, seed=seed)
         return train_landmarks(Path(folder), Path(out), run, adapt, self.options, report)
