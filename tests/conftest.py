@@ -7,6 +7,7 @@
 import json
 import os
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -18,6 +19,8 @@ from fgkg.cli import main
 from fgkg.server.local import LocalServer
 
 ROOT = Path(__file__).resolve().parent.parent
+# Servers that live for minutes never win back what the optimising compiler costs.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,11 +33,24 @@ def home(tmp_path_factory):
         for name in ("URI", "USERNAME", "PASSWORD", "DATABASE"):
             patch.setenv(f"NEO4J_{name}", os.environ.get(f"FGKG_TEST_{name}", ""))
         if not kept:
-            # Servers that live for minutes never win back what the optimising compiler costs.
-            patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
+            patch.setenv("JDK_JAVA_OPTIONS", QUICK_JAVA)
         yield folder
     if not kept:
         LocalServer(folder).stop()
+
+
+@contextmanager
+def separate_server(folder):
+    """Points fgkg at a new home folder, whose server is stopped afterwards. It starts on first use."""
+    server = LocalServer(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FGKG_HOME", str(folder))
+        patch.setenv("NEO4J_URI", "")
+        patch.setenv("JDK_JAVA_OPTIONS", QUICK_JAVA)
+        try:
+            yield server
+        finally:
+            server.stop()
 
 
 @pytest.fixture(scope="session")

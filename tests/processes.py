@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-PATIENCE = 600
+TIMEOUT = 600
 
 
 def start_fgkg(*arguments, prelude=""):
@@ -21,14 +21,14 @@ def start_fgkg(*arguments, prelude=""):
 
 
 def finish(process, exit_code=0):
-    stdout, stderr = process.communicate(timeout=PATIENCE)
+    stdout, stderr = process.communicate(timeout=TIMEOUT)
     assert process.returncode == exit_code, stderr
     assert "Traceback" not in stderr
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -1,7 +1,8 @@
-"""Transactions on Neo4j, with the driver's errors turned into one line."""
+"""The connection to Neo4j and its transactions, with the driver's errors turned into one line."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import neo4j
@@ -12,20 +13,61 @@ from fgkg.graph.identity import uid
 
 T = TypeVar("T")
 Row = dict[str, Any]
+Session = neo4j.Session
 Transaction = neo4j.ManagedTransaction
 
 _PAGE = 2000
+_STORE_FAILURES = (
+    "Neo.DatabaseError.Transaction.",
+    "Neo.TransientError.General.DatabaseUnavailable",
+    "Neo.TransientError.Database.DatabaseUnavailable",
+)
 _LOCK_COLLECTION = """
 MERGE (c:Fgkg {uid: $uid})
 SET c:Collection, c.collection = $collection, c.id = $collection, c.revision = randomUUID(), c.tallied = false
 """
 
 
+class ConnectionLost(DatabaseError):
+    """The server does not answer, or no longer accepts the login."""
+
+
+class StoreFailed(DatabaseError):
+    """The server has closed its store after a write that failed, as on a full disk."""
+
+
+@dataclass(frozen=True)
+class Login:
+    uri: str
+    username: str
+    password: str = field(repr=False)
+
+
 class Database:
-    def __init__(self, driver: neo4j.Driver, address: str, name: str | None = None) -> None:
-        self.driver = driver
-        self.address = address
+    """One database on a server. `name` is None for the server's default database."""
+
+    retry_seconds: float = 3
+    """For how long a transaction is tried again after a transient error."""
+
+    def __init__(self, login: Login, name: str | None = None) -> None:
         self.name = name
+        self.connect(login)
+
+    def connect(self, login: Login) -> None:
+        """Makes the driver, which opens its connections when they are first needed."""
+        try:
+            self.driver = neo4j.GraphDatabase.driver(
+                login.uri,
+                auth=(login.username, login.password) if login.password else None,
+                connection_timeout=10,
+                max_transaction_retry_time=self.retry_seconds,
+                initial_retry_delay=0.2,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (ValueError, DriverError) as error:
+            raise DatabaseError(f"NEO4J_URI should look like neo4j://host:7687; got {login.uri!r}") from error
+        self.address = login.uri
 
     def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
         return self.read_with(lambda tx: rows(tx, cypher, **parameters))
@@ -40,11 +82,11 @@ class Database:
         return self.in_session(lambda session: session.execute_read(work))
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        """All of `work` or none of it. It may be run again after a transient error."""
+        """Runs `work` in one transaction, and again after a transient error, so it must be idempotent."""
         return self.in_session(lambda session: session.execute_write(work))
 
     def change(self, collection: str, work: Callable[[Transaction], T]) -> T:
-        """`write`, for one writer of the collection at a time: what `work` reads stays true till it ends."""
+        """Like `write`, but holds the collection's lock, so no other writer changes what `work` reads."""
 
         def locked(tx: Transaction) -> T:
             lock_collection(tx, collection)
@@ -53,7 +95,7 @@ class Database:
         return self.write(locked)
 
     def revision(self, collection: str) -> str | None:
-        """Differs after every `change`, so it can key a cache. None if the collection is empty."""
+        """A value that differs after every `change`, to key caches by. None if the collection is empty."""
         found = self.read(
             "MATCH (c:Fgkg {uid: $uid}) RETURN c.revision AS revision", uid=uid("Collection", collection, "")
         )
@@ -62,33 +104,44 @@ class Database:
     def close(self) -> None:
         self.driver.close()
 
-    def in_session(self, use: Callable[[neo4j.Session], T]) -> T:
-        with self.plain_errors(), self.driver.session(database=self.name) as session:
+    def in_session(self, use: Callable[[Session], T]) -> T:
+        with self.session() as session:
             return use(session)
+
+    @contextmanager
+    def session(self, write: bool = True) -> Iterator[Session]:
+        """A session for statements that must not be retried. Without `write`, the server refuses changes."""
+        mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
+        with (
+            self.plain_errors(),
+            self.driver.session(database=self.name, default_access_mode=mode) as session,
+        ):
+            yield session
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         try:
             yield
         except AuthError as error:
-            raise DatabaseError(
+            raise ConnectionLost(
                 f"Neo4j at {self.address} refused the login; check NEO4J_USERNAME and NEO4J_PASSWORD"
             ) from error
         except (ServiceUnavailable, SessionExpired) as error:
-            raise DatabaseError(f"cannot reach Neo4j at {self.address}; is it running?") from error
+            raise ConnectionLost(f"cannot reach Neo4j at {self.address}; is it running?") from error
         except Neo4jError as error:
-            raise DatabaseError(f"Neo4j: {_first_line(error.message or error.code)}") from error
+            kind = StoreFailed if (error.code or "").startswith(_STORE_FAILURES) else DatabaseError
+            raise kind(f"Neo4j: {_first_line(error.message or error.code)}") from error
         except DriverError as error:
             raise DatabaseError(f"Neo4j at {self.address}: {_first_line(error)}") from error
 
 
 def lock_collection(tx: Transaction, collection: str) -> None:
-    """Until the transaction ends."""
+    """Keeps the collection's other writers waiting until the transaction ends."""
     rows(tx, _LOCK_COLLECTION, uid=uid("Collection", collection, ""), collection=collection)
 
 
 class _UnloggedList(list[Any]):
-    """The driver spells out parameters for its log even when that is off, which costs more than sending."""
+    """A list with a short repr: the driver formats parameters for its log even when logging is off."""
 
     def __repr__(self) -> str:
         return f"<{len(self)} items>"

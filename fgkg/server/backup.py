@@ -1,9 +1,9 @@
 """Backups of the local server: a zip of its store and the uploaded photos, without its users or password."""
 
-import os
 import shutil
 import zipfile
 import zlib
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from fgkg.domain.errors import DatabaseError, InputError
@@ -13,7 +13,7 @@ from fgkg.server.local import LocalServer
 
 _STORE = ("databases/neo4j", "transactions/neo4j")
 _UPLOADS = "uploads"
-_MARK = b"fgkg backup"
+_ZIP_COMMENT = b"fgkg backup"
 _ANY_DATA = """
 MATCH (n) WHERE NOT (n:Fgkg AND (n:Category OR n:Attribute OR n:Color OR n:Schema OR n:Collection))
 RETURN 1 LIMIT 1
@@ -21,12 +21,12 @@ RETURN 1 LIMIT 1
 
 
 def back_up(server: LocalServer, target: Path, replace: bool = False) -> Path:
-    """Community Edition cannot copy a running store, so the server pauses. Other commands wait for it."""
+    """Writes a backup while the server is stopped, as Community Edition cannot copy a running store."""
     if target.exists() and not replace:
         raise InputError(f"{target} exists; name another file, or add --replace")
-    with atomic_write(target, private=True) as draft, server.locked():
+    with atomic_write(target, private=True) as draft, server.lock():
         if not (server.data / _STORE[0]).is_dir():
-            raise DatabaseError(f"there is no graph to back up in {server.folder.parent}")
+            raise DatabaseError(f"there is no graph to back up in {server.home}")
         was_running = server.stop()
         try:
             _write_archive(server, draft)
@@ -40,9 +40,9 @@ def back_up(server: LocalServer, target: Path, replace: bool = False) -> Path:
 
 
 def restore(server: LocalServer, source: Path, replace: bool) -> None:
-    """The present graph is removed only once the restored one has opened."""
+    """Puts a backup in place of the present graph, which is kept until the restored one has opened."""
     incoming, outgoing = server.folder / "data.incoming", server.folder / "data.outgoing"
-    with server.locked():
+    with server.lock():
         if outgoing.exists():
             raise DatabaseError(
                 f"an earlier restore was cut short; keep or remove the old graph in {outgoing}"
@@ -52,7 +52,7 @@ def restore(server: LocalServer, source: Path, replace: bool) -> None:
             _extract(source, incoming)
             if not replace and server.data.exists() and _holds_data():
                 raise InputError("the database holds data; add --replace to put the backup in its place")
-            _restore_uploads(incoming / _UPLOADS, server.folder.parent / _UPLOADS)
+            _restore_uploads(incoming / _UPLOADS, server.home / _UPLOADS)
             server.stop()
             if server.data.exists():
                 server.data.rename(outgoing)
@@ -71,7 +71,7 @@ def restore(server: LocalServer, source: Path, replace: bool) -> None:
 
 
 def _restore_uploads(restored: Path, folder: Path) -> None:
-    """Uploads are filed by their content, so those already there can stay."""
+    """Adds the backup's uploads to `folder`. Their paths come from their content, so none conflict."""
     if restored.exists():
         for owner in restored.iterdir():
             owner.chmod(0o700)
@@ -80,25 +80,19 @@ def _restore_uploads(restored: Path, folder: Path) -> None:
 
 
 def _holds_data() -> bool:
-    database = connect()
-    try:
+    with closing(connect()) as database:
         return bool(database.read(_ANY_DATA))
-    finally:
-        database.close()
 
 
 def _write_archive(server: LocalServer, path: Path) -> None:
-    folders = {name: server.data / name for name in _STORE} | {_UPLOADS: server.folder.parent / _UPLOADS}
-    with path.open("wb") as file:
-        with zipfile.ZipFile(
-            file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-        ) as archive:
-            archive.comment = _MARK
-            for name, folder in folders.items():
-                for member in sorted(folder.rglob("*")):
-                    archive.write(member, name / member.relative_to(folder))
-        file.flush()
-        os.fsync(file.fileno())
+    folders = {name: server.data / name for name in _STORE} | {_UPLOADS: server.home / _UPLOADS}
+    with zipfile.ZipFile(
+        path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as archive:
+        archive.comment = _ZIP_COMMENT
+        for name, folder in folders.items():
+            for member in sorted(folder.rglob("*")):
+                archive.write(member, name / member.relative_to(folder))
 
 
 def _extract(source: Path, folder: Path) -> None:
@@ -106,7 +100,7 @@ def _extract(source: Path, folder: Path) -> None:
         with zipfile.ZipFile(source) as archive:
             names = [PurePosixPath(name).parts for name in archive.namelist()]
             folders = {"/".join(name[:2]) for name in names if name[:1] != (_UPLOADS,)}
-            if archive.comment != _MARK or folders != set(_STORE):
+            if archive.comment != _ZIP_COMMENT or folders != set(_STORE):
                 raise zipfile.BadZipFile("it holds other files")
             if any(".." in name for name in names):
                 raise zipfile.BadZipFile("it names files outside the store")

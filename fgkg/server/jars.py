@@ -6,6 +6,7 @@ import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -48,6 +49,7 @@ def library_folder() -> Path:
 
 
 def ready_library() -> Path:
+    """The folder of jars, once they are all there."""
     folder = library_folder()
     if not os.environ.get("FGKG_NEO4J"):
         fetch_jars(pinned_jars(), folder)
@@ -57,7 +59,7 @@ def ready_library() -> Path:
 
 
 def fetch_jars(jars: list[Jar], folder: Path) -> None:
-    """Downloads those that are absent or damaged. Only whole, checked files ever reach `folder`."""
+    """Downloads the jars that are absent or damaged. Only whole, checked files ever reach `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "download.lock"):
         if missing := [jar for jar in jars if not jar.is_at(folder / jar.name)]:
@@ -66,35 +68,31 @@ def fetch_jars(jars: list[Jar], folder: Path) -> None:
                 list(pool.map(lambda jar: _fetch(jar, folder), missing))
 
 
-def _fetch(jar: Jar, folder: Path, pauses: tuple[float, ...] = (0.3, 2)) -> None:
-    """Of some 200 downloads, one often fails for a moment. So it is tried again after each pause."""
-    try:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            _download(jar, Path(scratch)).replace(folder / jar.name)
-    except DatabaseError:
-        if not pauses:
-            raise
-        time.sleep(pauses[0])
-        _fetch(jar, folder, pauses[1:])
+def _fetch(jar: Jar, folder: Path) -> None:
+    """Downloads one jar, with retries: of some 200 downloads, one often fails for a moment."""
+    for pause in (0.3, 2):
+        with suppress(DatabaseError):
+            return _download(jar, folder)
+        time.sleep(pause)
+    return _download(jar, folder)
 
 
-def _download(jar: Jar, scratch: Path) -> Path:
+def _download(jar: Jar, folder: Path) -> None:
     from jgo.maven import MavenContext
 
     mirror = os.environ.get("FGKG_MAVEN_URL")
     repositories = {"mirror": mirror.rstrip("/")} if mirror else None
-    maven = MavenContext(repo_cache=scratch, remote_repos=repositories, timeout=60)
-    artifact = maven.project(jar.group, jar.artifact).at_version(jar.version).artifact(jar.classifier)
-    try:
-        path: Path = artifact.resolve()
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise DatabaseError(
-            f"cannot download Neo4j's {jar.name} ({cause}); "
-            "run the command again, or set FGKG_MAVEN_URL, FGKG_NEO4J or NEO4J_URI"
-        ) from error
-    if not jar.is_at(path):
-        raise DatabaseError(
-            f"the download of {jar.name} does not have its pinned SHA-256; run the command again"
-        )
-    return path
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        maven = MavenContext(repo_cache=Path(scratch), remote_repos=repositories, timeout=60)
+        artifact = maven.project(jar.group, jar.artifact).at_version(jar.version).artifact(jar.classifier)
+        try:
+            path: Path = artifact.resolve()
+        except (OSError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise DatabaseError(
+                f"cannot download Neo4j's {jar.name} ({cause}); "
+                "run the command again, or set FGKG_MAVEN_URL, FGKG_NEO4J or NEO4J_URI"
+            ) from error
+        if not jar.is_at(path):
+            raise DatabaseError(f"the download of {jar.name} lacks its pinned SHA-256; run the command again")
+        path.replace(folder / jar.name)

@@ -1,6 +1,6 @@
 """Whether the database is usable, found out without changing it."""
 
-import os
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from fgkg.domain.errors import DatabaseError
@@ -9,25 +9,8 @@ from fgkg.graph.migrations import checked_version
 from fgkg.server.connection import connect, own_login
 from fgkg.server.local import LocalServer
 
-_VERSION = (
-    "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions[0] AS version"
-)
-_BROKEN_INDEXES = (
-    "SHOW INDEXES YIELD name, state WHERE name STARTS WITH 'fgkg_' AND state = 'FAILED' RETURN name"
-)
-
-
-def describe_database() -> str:
-    """Raises DatabaseError if fgkg cannot use it."""
-    database = connect()
-    try:
-        version = database.read(_VERSION)[0]["version"]
-        schema = checked_version(database)
-        if broken := [row["name"] for row in database.read(_BROKEN_INDEXES)]:
-            raise DatabaseError(f"these indexes have failed: {', '.join(broken)}; see Neo4j's debug.log")
-        return f"Neo4j {version}, schema version {schema}"
-    finally:
-        database.close()
+_VERSION = "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
+_FAILED_INDEXES = "SHOW INDEXES YIELD name, state WHERE name STARTS WITH 'fgkg_' AND state = 'FAILED'"
 
 
 @dataclass(frozen=True)
@@ -45,14 +28,14 @@ class DatabaseStatus:
 
 
 def database_status() -> DatabaseStatus:
+    """Raises DatabaseError if the server runs but fgkg cannot use it."""
     if own := own_login():
-        return DatabaseStatus("own", True, own.uri, own.username, detail=describe_database())
-    server = local_server("see")
-    login, process = server.login(), server.process()
-    if not (login and process):
-        return DatabaseStatus(
-            "local", False, folder=str(server.folder), detail="starting" if process else None
-        )
+        return DatabaseStatus("own", True, own.uri, own.username, detail=_describe())
+    server = LocalServer(home_folder())
+    if not server.pid():
+        detail = "starting" if server.process() else None
+        return DatabaseStatus("local", False, folder=str(server.folder), detail=detail)
+    login = server.login()
     return DatabaseStatus(
         "local",
         running=True,
@@ -61,14 +44,21 @@ def database_status() -> DatabaseStatus:
         password=login.password,
         password_file=str(server.password_file),
         folder=str(server.folder),
-        pid=process.pid,
-        detail=describe_database(),
+        pid=server.pid(),
+        detail=_describe(),
     )
 
 
 def local_server(verb: str) -> LocalServer:
-    if os.environ.get("NEO4J_URI"):
-        raise DatabaseError(
-            f"NEO4J_URI names a server of your own; {verb} it with Neo4j's tools, such as neo4j-admin"
-        )
+    """The server for a command that cannot manage the user's own. `verb` names the command in the error."""
+    if own_login():
+        raise DatabaseError(f"NEO4J_URI names a server of your own; {verb} it with tools such as neo4j-admin")
     return LocalServer(home_folder())
+
+
+def _describe() -> str:
+    with closing(connect()) as database:
+        if failed := [row["name"] for row in database.read(_FAILED_INDEXES)]:
+            raise DatabaseError(f"these indexes have failed: {', '.join(failed)}; see Neo4j's debug.log")
+        version = database.read(_VERSION)[0]["versions"][0]
+        return f"Neo4j {version}, schema version {checked_version(database)}"

@@ -13,6 +13,7 @@ import zipfile
 import psutil
 import pytest
 from builders import count, snapshot, street, write_labelled_photos, write_photo
+from conftest import separate_server
 from processes import finish, start_fgkg, wait_until
 
 import fgkg
@@ -23,16 +24,13 @@ from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.server.jars import Jar, fetch_jars
 from fgkg.server.local import LocalServer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("my hôme")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FGKG_HOME", str(folder))
-        patch.setenv("NEO4J_URI", "")
-        patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
-        yield LocalServer(folder)
-    LocalServer(folder).stop()
+    with separate_server(tmp_path_factory.mktemp("my hôme")) as server:
+        yield server
 
 
 @pytest.fixture
