@@ -12,7 +12,7 @@ RUN case "$DEVICE" in \
       cuda) ;; \
       *) echo "DEVICE is cpu or cuda, not $DEVICE" >&2; exit 1 ;; \
     esac \
-    && uv pip install --python /opt/fgkg --no-cache --compile-bytecode /source
+    && uv pip install --python /opt/fgkg --no-cache --compile-bytecode -c /source/constraints.txt /source
 
 FROM python:3.11-slim
 RUN useradd --uid 1000 --create-home fgkg && install -d -o fgkg -g fgkg /data /cache

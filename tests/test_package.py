@@ -9,8 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
+pytestmark = pytest.mark.slow
 INSTALLED_AS = {"fgkg": "fgkg", "cypher": "fgkg/cypher", "ingest": "fgkg/profiles"}
 
 
@@ -40,9 +41,10 @@ def test_the_wheel_holds_every_module_and_data_file(wheel):
         for path in (ROOT / folder).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
     }
-    assert expected - set(wheel.namelist()) == set()
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 
+@pytest.mark.models
 def test_the_wheel_runs_the_main_job_outside_the_checkout(wheel, client, tmp_path):
     wheel.extractall(tmp_path / "site")
     shutil.copy(ROOT / "examples" / "photos" / "black-coat.jpg", tmp_path)

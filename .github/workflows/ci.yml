@@ -1,0 +1,52 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Keep the downloaded models and Neo4j between runs
+        uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/huggingface
+            ~/.cache/fgkg/neo4j-*
+          key: downloads-${{ hashFiles('fgkg/server/neo4j.lock', 'fgkg/vision/runtime/backbones.py') }}
+      - run: pip install uv
+      - run: bash .ci/run
+        env:
+          UV_TORCH_BACKEND: cpu
+
+  dependencies:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - name: The development install resolves on every platform
+        run: |
+          for platform in linux macos windows; do
+            for python in 3.11 3.12 3.13; do
+              uv pip compile --quiet pyproject.toml --extra dev \
+                --python-platform "$platform" --python-version "$python" >/dev/null
+            done
+          done
