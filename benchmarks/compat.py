@@ -21,20 +21,20 @@ import numpy as np
 
 import fgkg
 from fgkg.client import Client
-from fgkg.outfits.reads import read_all_items, read_outfit_members
+from fgkg.outfits.reads import read_all_facts, read_outfit_members
 
 
 def draw_outfits(client: Client, count: int) -> list[list[str]]:
     chance = random.Random(0)
-    pieces = {item.uid: item.piece for item in read_all_items(client.database, client.collection, "Product")}
+    products = read_all_facts(client.database, client.collection, "Product")
     ids = defaultdict(list)
-    for piece in pieces.values():
-        ids[piece.category].append(piece.id)
-    patterns = read_outfit_members(client.database, client.collection, ["train"])
+    for product in products.values():
+        ids[product.category].append(product.label)
+    patterns = read_outfit_members(client.database, client.collection, "train")
     if not patterns:
         raise click.ClickException(f"the collection {client.collection!r} has no training outfits")
     return [
-        [chance.choice(ids[pieces[uid].category]) for uid in pattern]
+        [chance.choice(ids[products[uid].category]) for uid in pattern]
         for pattern in chance.choices(patterns, k=count)
     ]
 

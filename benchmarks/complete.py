@@ -26,10 +26,9 @@ from fgkg.graph.identity import uid
 CATEGORIES = ("top", "pants", "shoe", "bag", "jewellery", "coat", "dress", "shirt", "skirt", "sweater")
 PAGE = 2000
 
-# `complete` uses no vector index, so the products are kept out of it, which saves most of the writing.
 PRODUCTS = """
 UNWIND $rows AS row
-CREATE (p:Fgkg:Product) SET p = row.facts
+CREATE (p:Fgkg:Product:FgkgProduct) SET p = row.facts
 WITH p, row CALL db.create.setNodeVectorProperty(p, 'embedding', row.embedding)
 """
 OUTFITS = """
@@ -90,6 +89,10 @@ def measure(client: Client, products: int) -> None:
         "`complete`, one item": (1, client.complete),
         "`complete`, three items": (3, client.complete),
         "`complete`, shoes under a price": (2, partial(client.complete, category="shoe", max_price=30)),
+        "`complete`, a new price each time": (
+            2,
+            lambda outfit: client.complete(outfit, max_price=chance.uniform(20, 200)),
+        ),
         "`compat`": (5, client.compat),
     }
     print("| call | median | p95 |\n| --- | --- | --- |")

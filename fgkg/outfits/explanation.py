@@ -1,49 +1,43 @@
 """Why an outfit got its score, from the model that gave it."""
 
 import numpy as np
-import torch
 
 from fgkg.domain.filters import Filters
 from fgkg.outfits.completion import Completer
-from fgkg.outfits.graphs import OutfitBatch
-from fgkg.outfits.results import Explanation, ModelEdge, ModelNode, Suggestion
+from fgkg.outfits.results import Explanation, Member, ModelEdge, ModelNode, Suggestion
 from fgkg.outfits.scorer import Members, OutfitScorer
+from fgkg.outfits.tensors import OutfitBatch
 
 
-def explain(rack: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
+def explain(scorer: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
     """The weakest item is the one that the outfit is best without; of two, the one best swapped."""
     unique, positions = np.unique(members, return_inverse=True)
-    batch = OutfitBatch(torch.as_tensor(positions[None], device=rack.network.device))
-    verdict = rack.network(rack.graph(unique), batch)
-    attention = (verdict.attention / verdict.attention.sum()).tolist()
+    output = scorer.network(scorer.graph(unique), OutfitBatch(positions, scorer.network.device))
+    attention = (output.attention / output.attention.sum()).tolist()
     without: list[float | None] = [None, None]
     if len(members) > 2:
-        scores, clashes = rack.score([_without(members, place) for place in range(len(members))])
-        without = scores.tolist()
-        weakest = max(range(len(members)), key=lambda place: (not clashes[place], scores[place]))
-        swap = _best_swap(rack, name, members, weakest)
+        rests = [_without(members, place) for place in range(len(members))]
+        without = scorer.score(rests).tolist()
+        weakest = max(range(len(members)), key=lambda n: (not scorer.clash_reason(rests[n]), without[n]))
+        swap = _best_swap(scorer, name, members, weakest)
     else:
-        swaps = [_best_swap(rack, name, members, place) for place in (0, 1)]
+        swaps = [_best_swap(scorer, name, members, place) for place in (0, 1)]
         gains = [(swap.score if swap else 0, -share) for swap, share in zip(swaps, attention, strict=True)]
         weakest = gains.index(max(gains))
         swap = swaps[weakest]
-    nodes = [
-        ModelNode(role="item", attention=a, score_without=s) for a, s in zip(attention, without, strict=True)
-    ]
-    if verdict.keys is not None:
-        for node, is_key in zip(nodes, verdict.keys.tolist(), strict=True):
-            node.role = "key" if is_key else "mediator"
-    pieces = rack.pictured(members)
+    roles = (
+        ["item"] * len(members)
+        if output.keys is None
+        else ["key" if key else "mediator" for key in output.keys]
+    )
+    items = scorer.items(members)
+    nodes = zip(roles, attention, without, strict=True)
+    edges = zip(*output.edge_index.tolist(), output.edge_weight.tolist(), strict=True)
     return Explanation(
-        model=rack.network.settings.model,
-        items=[pieces[member] for member in members],
-        nodes=nodes,
-        edges=[
-            ModelEdge(source=source, target=target, weight=weight)
-            for source, target, weight in zip(
-                *verdict.edge_index.tolist(), verdict.edge_weight.tolist(), strict=True
-            )
-        ],
+        model=scorer.network.settings.model,
+        items=[Member(**dict(items[member])) for member in members],
+        nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in nodes],
+        edges=[ModelEdge(source=source, target=target, weight=weight) for source, target, weight in edges],
         weakest=weakest,
         swap=swap if swap and swap.score > score else None,
     )
@@ -53,12 +47,9 @@ def _without(members: Members, place: int) -> list[int]:
     return [*members[:place], *members[place + 1 :]]
 
 
-def _best_swap(rack: OutfitScorer, name: str, members: Members, place: int) -> Suggestion | None:
-    """One of its own category, unless that category is itself the trouble."""
-    rest, category = _without(members, place), rack.piece(members[place]).category
-    completer = Completer(rack, Filters(in_stock=True))
-    if category and rack.clash_reason(members) == rack.clash_reason(rest):
-        if category not in completer.shelf.categories:
-            return None
-        completer = Completer(rack, Filters(categories=(category,), in_stock=True))
-    return next(iter(completer.suggestions([name], [rest], 1, barred=[members[place]])), None)
+def _best_swap(scorer: OutfitScorer, name: str, members: Members, place: int) -> Suggestion | None:
+    """The best item for this place: of the same category, unless that cannot be worn with the rest."""
+    rest, category = _without(members, place), scorer.facts(members[place]).category
+    clashes = scorer.clash_reason(members) != scorer.clash_reason(rest)
+    filters = Filters.of(None if clashes else category, in_stock=True)
+    return next(iter(Completer(scorer, filters).suggestions([name], [rest], 1, [members[place]])), None)

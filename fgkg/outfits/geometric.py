@@ -10,7 +10,7 @@ import torch
 
 with patch.object(torch.jit, "script", lambda target: target, create=True):
     from torch_geometric.data import HeteroData
-    from torch_geometric.nn import MessagePassing
+    from torch_geometric.nn import MessagePassing, SimpleConv
     from torch_geometric.utils import scatter, softmax
 
-__all__ = ["HeteroData", "MessagePassing", "scatter", "softmax"]
+__all__ = ["HeteroData", "MessagePassing", "SimpleConv", "scatter", "softmax"]

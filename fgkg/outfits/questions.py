@@ -1,25 +1,24 @@
-"""Questions that measure an outfit model, and the rivals that they and training are made with."""
+"""Questions that measure an outfit model, and the negatives that they and training are made with."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
-from fgkg.outfits.graphs import Rows, flattened
+from fgkg.outfits.recipe import CompatFigure
+from fgkg.outfits.tensors import OutfitRows, Rows, Scorer, flattened
 
-Outfits = Sequence[Sequence[int]]
-Scorer = Callable[[Outfits], NDArray[np.float64]]
 _CHOICES = 4
 _DRAWS = 24
 
 
-class Rivals:
-    """Draws from an item's pool, each as often as it is worn, so that popularity says nothing."""
+class NegativeSampler:
+    """Draws stand-ins from an item's pool, each as often as it is worn, so that popularity says nothing."""
 
-    def __init__(self, outfits: Outfits, pool: Rows, random: np.random.Generator) -> None:
+    def __init__(self, outfits: OutfitRows, pool: Rows, random: np.random.Generator) -> None:
         """`pool` numbers the pool of every item."""
         worn = flattened(outfits)[0]
         self._worn = worn[np.argsort(pool[worn], kind="stable")]
@@ -35,15 +34,12 @@ class Rivals:
 
 
 @dataclass(frozen=True)
-class Blanks:
+class FitbQuestions:
     """Fill in the blank (FITB). Each question's first choice is the right one."""
 
-    outfits: Outfits
-    choices: Outfits
+    outfits: OutfitRows
+    choices: OutfitRows
     metric = "fitb"
-
-    def __len__(self) -> int:
-        return len(self.outfits)
 
     def measure(self, scorer: Scorer) -> float:
         """A tie among n choices earns 1/n."""
@@ -56,45 +52,53 @@ class Blanks:
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class LabelledOutfits:
     """Real outfits and made-up ones."""
 
-    outfits: Outfits
+    outfits: OutfitRows
     real: Sequence[bool]
     metric = "auc"
 
-    def __len__(self) -> int:
-        return len(self.outfits)
-
     def measure(self, scorer: Scorer) -> float:
         """ROC AUC: the chance that a real outfit outscores a made-up one, with ties as half."""
-        real = np.array(self.real)
-        count = real.sum()
-        wins = rankdata(scorer(self.outfits))[real].sum() - count * (count + 1) / 2
-        return float(wins / count / (~real).sum())
+        return float(roc_auc_score(self.real, scorer(self.outfits)))
+
+
+NamedQuestions = list[tuple[str, FitbQuestions | LabelledOutfits]]
+
+
+def figures(model: str, scorer: Scorer, questions: NamedQuestions, negatives: str) -> list[CompatFigure]:
+    return [
+        CompatFigure(
+            model=model,
+            questions=name,
+            negatives=negatives,
+            metric=part.metric,
+            value=part.measure(scorer),
+            count=len(part.outfits),
+        )
+        for name, part in questions
+    ]
 
 
 def make_questions(
-    outfits: Outfits, pool: Rows, random: np.random.Generator, known: NDArray[np.bool_] | None = None
-) -> dict[str, Blanks | Verdicts]:
-    """A blank for each item with three rivals, and for each outfit a made-up one of the same pools.
+    outfits: OutfitRows, pool: Rows, random: np.random.Generator, known: NDArray[np.bool_] | None = None
+) -> NamedQuestions:
+    """A FITB question for each item, and for each outfit a made-up one from the same pools.
 
     `known` marks the items of training outfits. With it, a question's choices are all new or all known.
     """
-    rivals = Rivals(outfits, pool if known is None else 2 * pool + known, random)
+    sampler = NegativeSampler(outfits, pool if known is None else 2 * pool + known, random)
     blanks: dict[str, list[tuple[list[int], list[int]]]] = defaultdict(list)
     for outfit in outfits:
-        for place, drawn in enumerate(rivals.draw(np.repeat(outfit, _DRAWS)).reshape(-1, _DRAWS).tolist()):
+        for place, drawn in enumerate(sampler.draw(np.repeat(outfit, _DRAWS)).reshape(-1, _DRAWS).tolist()):
             answer = outfit[place]
             choices = [answer, *(item for item in dict.fromkeys(drawn) if item not in outfit)][:_CHOICES]
             if len(choices) == _CHOICES:
                 name = "items" if known is None else "known items" if known[answer] else "new items"
                 blanks[name].append(([*outfit[:place], *outfit[place + 1 :]], choices))
-    questions: dict[str, Blanks | Verdicts] = {
-        name: Blanks([rest for rest, _ in blanks[name]], [choices for _, choices in blanks[name]])
-        for name in sorted(blanks, reverse=True)
-    }
-    rivals = Rivals(outfits, pool, random)
-    made_up = [rivals.draw(np.array(outfit)).tolist() for outfit in outfits]
-    questions["outfits"] = Verdicts([*outfits, *made_up], [True] * len(outfits) + [False] * len(outfits))
-    return questions
+    fitb = [(name, FitbQuestions(*zip(*blanks[name], strict=True))) for name in sorted(blanks, reverse=True)]
+    sampler = NegativeSampler(outfits, pool, random)
+    made_up = [sampler.draw(np.array(outfit)).tolist() for outfit in outfits]
+    labelled = LabelledOutfits([*outfits, *made_up], [True] * len(outfits) + [False] * len(outfits))
+    return [*fitb, ("outfits", labelled)]

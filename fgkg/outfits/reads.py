@@ -1,36 +1,26 @@
-"""Bulk reads of the subgraphs that outfit models are trained and scored on. Items are named by uid."""
+"""Bulk reads of what outfit models are trained and scored on. Items are named by uid."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.graph.database import Database, Row
 from fgkg.graph.identity import uid_prefix
-from fgkg.outfits.results import Piece
 
 ItemLabel = Literal["Product", "Garment"]
-_PAGE = 2000
 
-_BY_UID = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid})"
+BY_UID = "MATCH (n:Fgkg {uid: uid})"
 _BY_PREFIX = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix"
 _FACTS = """
 RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title,
        head([(n)-[e:HAS_COLOR]->(c) WHERE e.source <> 'predicted' | c.name]) AS color,
-       n.price AS price, n.in_stock AS in_stock, n.embedding[0] + 2 * n.embedding[1] AS stamp, n.box AS box,
+       n.embedding[0] + 2 * n.embedding[1] AS checksum,
        CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END AS image_id
 """
-_PHOTOS = f"""
-{_BY_UID}
-MATCH (n)-[e:PICTURED_IN|SHOWS]-(i:Image)
-WITH uid, i, e ORDER BY e.position
-WITH uid, head(collect(i)) AS i
-RETURN uid, i.id AS image_id, i.path AS path
-"""
 _OUTFITS = """
-MATCH (o:Fgkg) WHERE o.uid STARTS WITH $prefix AND coalesce(o.split, '') IN $splits
+MATCH (o:Fgkg) WHERE o.uid STARTS WITH $prefix AND coalesce(o.split, '') = coalesce($split, '')
 RETURN [(o)-[:CONTAINS]->(n) | n.uid] AS members ORDER BY o.uid
 """
 _WORN_WITH = """
@@ -40,55 +30,42 @@ RETURN a.name AS source, b.name AS target, sum(w.count) AS count
 """
 
 
-@dataclass(frozen=True, slots=True)
-class StoredItem:
-    uid: str
-    piece: Piece
+class Facts(NamedTuple):
+    """What the models and the rules read of an item: light enough to keep for a whole catalogue."""
+
+    label: str
+    """What a message calls it: a stored item's id."""
+    category: str | None
     text: str | None
     """Its title, with its colour where the title leaves that out."""
-    stamp: float | None
-    """Changes with its embedding, and is far cheaper to read. None if it has no photo."""
+    image_id: str | None
+    """The photo that it was found in, for a garment."""
+    checksum: float | None = None
+    """Changes with a stored embedding, and is far cheaper to read."""
 
 
-def read_items(database: Database, uids: Sequence[str]) -> list[StoredItem]:
-    """Those of `uids` that exist."""
-    return [_item(row) for page in _pages(uids) for row in database.read(_BY_UID + _FACTS, uids=page)]
+def read_facts(database: Database, uids: Sequence[str]) -> dict[str, Facts]:
+    """By uid, for those that exist."""
+    return {row["uid"]: _facts(row) for row in database.read_each(BY_UID + _FACTS, uids)}
 
 
-def read_all_items(database: Database, collection: str, label: ItemLabel) -> list[StoredItem]:
-    return [_item(row) for row in database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection))]
+def read_all_facts(database: Database, collection: str, label: ItemLabel) -> dict[str, Facts]:
+    found = database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection))
+    return {row["uid"]: _facts(row) for row in found}
 
 
-def read_embeddings(database: Database, items: Sequence[StoredItem], size: int) -> NDArray[np.float32]:
-    """[items, size], with zeros for an item without a photo."""
-    vectors = np.zeros((len(items), size), np.float32)
-    positions = {item.uid: position for position, item in enumerate(items) if item.stamp is not None}
-    for page in _pages(list(positions)):
-        for row in database.read(f"{_BY_UID} RETURN uid, n.embedding AS embedding", uids=page):
-            vectors[positions[row["uid"]]] = row["embedding"] or 0
+def read_embeddings(database: Database, uids: Sequence[str], size: int) -> NDArray[np.float32]:
+    """[uids, size], with zeros for an item without a photo."""
+    vectors = np.zeros((len(uids), size), np.float32)
+    positions = {uid: position for position, uid in enumerate(uids)}
+    for row in database.read_each(f"{BY_UID} RETURN uid, n.embedding AS embedding", uids):
+        vectors[positions[row["uid"]]] = row["embedding"] or 0
     return vectors
 
 
-def read_pictured(database: Database, items: Sequence[StoredItem]) -> dict[str, Piece]:
-    """Each item's piece by uid, with its main photo where it has one."""
-    pieces = {item.uid: item.piece for item in items}
-    for page in _pages(list(pieces)):
-        for row in database.read(_PHOTOS, uids=page):
-            pieces[row["uid"]] = replace(pieces[row["uid"]], image_id=row["image_id"], path=row["path"])
-    return pieces
-
-
-def read_properties(database: Database, uids: Sequence[str], names: Sequence[str]) -> dict[str, list[object]]:
-    cypher = f"{_BY_UID} RETURN uid, [name IN $names | n[name]] AS values"
-    pages = (database.read(cypher, uids=page, names=list(names)) for page in _pages(uids))
-    return {row["uid"]: row["values"] for page in pages for row in page}
-
-
-def read_outfit_members(database: Database, collection: str, splits: Sequence[str | None]) -> list[list[str]]:
-    """The members of each outfit of these splits. An outfit seen in a photo has the split None."""
-    found = database.read(
-        _OUTFITS, prefix=uid_prefix("Outfit", collection), splits=[split or "" for split in splits]
-    )
+def read_outfit_members(database: Database, collection: str, split: str | None) -> list[list[str]]:
+    """The members of each outfit of this split. An outfit seen in a photo has the split None."""
+    found = database.read(_OUTFITS, prefix=uid_prefix("Outfit", collection), split=split)
     return [sorted(row["members"]) for row in found]
 
 
@@ -98,17 +75,10 @@ def read_worn_with(database: Database, collections: Sequence[str]) -> dict[tuple
     return {(row["source"], row["target"]): row["count"] for row in found}
 
 
-def _pages(uids: Sequence[str]) -> Iterator[list[str]]:
-    return (list(uids[start : start + _PAGE]) for start in range(0, len(uids), _PAGE))
-
-
-def _item(row: Row) -> StoredItem:
-    title, color, category = row["title"], row["color"], row["category"]
-    if row["image_id"]:
-        piece = Piece("garment", row["id"], category, image_id=row["image_id"], box=tuple(row["box"]))
-        return StoredItem(row["uid"], piece, None, row["stamp"])
-    text = title or category
+def _facts(row: Row) -> Facts:
+    title, color = row["title"], row["color"]
+    text = title or row["category"]
     if color and color not in (title or "").lower():
         text = f"{color} {text or ''}"
-    piece = Piece("product", row["id"], category, title, row["price"], row["in_stock"])
-    return StoredItem(row["uid"], piece, text, row["stamp"])
+    is_garment = row["image_id"] is not None
+    return Facts(row["id"], row["category"], None if is_garment else text, row["image_id"], row["checksum"])

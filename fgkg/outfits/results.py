@@ -1,58 +1,28 @@
 """What `compat` and `complete` answer."""
 
-from dataclasses import dataclass, fields
 from typing import Literal
 
 from pydantic import BaseModel
 
-from fgkg.domain.scene import Box
-
-PieceKind = Literal["product", "garment", "photo", "text"]
+from fgkg.domain.item import Item
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Member(Item):
     """One item of an outfit."""
-
-    kind: PieceKind
-    id: str
-    """A product's or garment's id, a photo's path, or the text itself."""
-    category: str | None = None
-    title: str | None = None
-    price: float | None = None
-    in_stock: bool | None = None
-    image_id: str | None = None
-    path: str | None = None
-    """Of the photo that shows it."""
-    box: Box | None = None
-    """Where in that photo, for a garment."""
 
     @property
     def label(self) -> str:
-        if self.box and self.kind == "photo":
-            return f"the {self.category} in {self.id}"
-        return self.id
+        """What a message calls it."""
+        return f"the {self.category} in {self.id}" if self.box and self.kind == "photo" else self.id
 
 
-class Suggestion(BaseModel):
+class Suggestion(Item):
     outfit: str
     """The id of the outfit that it completes, or else its number in the input."""
-    id: str
-    category: str | None
     score: float
     """Of the outfit with this item added."""
     reason: str | None = None
     """Why it cannot be worn with the outfit, if so."""
-    kind: PieceKind
-    title: str | None = None
-    price: float | None = None
-    in_stock: bool | None = None
-    image_id: str | None = None
-    path: str | None = None
-    box: Box | None = None
-
-    def piece(self) -> Piece:
-        return Piece(**{field.name: getattr(self, field.name) for field in fields(Piece)})
 
 
 class ModelNode(BaseModel):
@@ -76,7 +46,7 @@ class Explanation(BaseModel):
     """The graph that the model scored. `nodes[i]` belongs to `items[i]`."""
 
     model: str
-    items: list[Piece]
+    items: list[Member]
     nodes: list[ModelNode]
     edges: list[ModelEdge]
     weakest: int

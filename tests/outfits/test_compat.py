@@ -15,6 +15,8 @@ from fgkg.domain.errors import InputError
 from fgkg.graph.identity import uid
 from fgkg.ingest.writes.scenes import write_scenes
 
+pytestmark = pytest.mark.models
+
 PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos"
 MODELS = ["pairnet", "ngnn", "hypergraph"]
 COLORS = ["black", "white", "red", "green"]
@@ -83,10 +85,10 @@ def test_what_cannot_be_worn_together_scores_low_and_says_why(shop, model):
 
 
 def test_a_stated_category_holds_for_its_own_outfit_alone(shop):
-    recast, plain = shop.compat(
+    relabelled, plain = shop.compat(
         [[{"product": "red-bag", "category": "shoes"}, "red-boots"], ["red-bag", "red-boots"]]
     )
-    assert "red-bag, red-boots" in recast.reason and plain.reason is None
+    assert "red-bag, red-boots" in relabelled.reason and plain.reason is None
 
 
 def test_text_needs_no_database(monkeypatch):
@@ -248,7 +250,7 @@ def test_all_completes_each_product_as_if_alone(shop, run):
     assert [row["id"] for row in rows if row["outfit"] == "red-dress"] == alone
 
 
-def test_a_wardrobe_of_garments_counts_a_pair_of_shoes_once(client):
+def test_two_shoes_of_one_photo_count_once(client):
     shoes = [garment(side, "shoe", (x, 350, x + 40, 400)) for side, x in (("left", 40), ("right", 100))]
     other = scene("c", [garment("boot", "shoe", (0, 0, 200, 400))])
     write_scenes(client.database, client.collection, [street("a"), scene("b", shoes), other])
@@ -263,9 +265,9 @@ def test_a_wardrobe_of_garments_counts_a_pair_of_shoes_once(client):
 def test_photos_of_items_and_of_a_dressed_person(client):
     photos = [{"image": str(PHOTOS / name)} for name in ("white-t-shirt.jpg", "blue-jeans.jpg")]
     [scored] = client.compat([*photos, {"text": "white trainers"}], explain=True)
-    assert [piece.category for piece in scored.explanation.items] == ["top", "pants", "shoe"]
+    assert [item.category for item in scored.explanation.items] == ["top", "pants", "shoe"]
     assert scored.score > 0.2
     [person] = client.compat(PHOTOS / "t-shirt-and-jeans.jpg", explain=True)
-    assert {"top", "pants"} <= {piece.category for piece in person.explanation.items} and not person.reason
+    assert {"top", "pants"} <= {item.category for item in person.explanation.items} and not person.reason
     with pytest.raises(InputError, match="no dressed person"):
         client.compat(PHOTOS / "blue-jeans.jpg")

@@ -8,6 +8,8 @@ import pytest
 from fgkg.datasets.outfit_questions import read_questions
 from fgkg.domain.errors import InputError
 
+pytestmark = pytest.mark.models
+
 KINDS = ["shirt", "jeans", "boots"]
 # No word is in two kinds, so the cosine of titles cannot tell a theme.
 THEMES = [

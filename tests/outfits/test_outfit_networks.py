@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import roc_auc_score
 
-from fgkg.outfits.graphs import History, ItemGraph, Items, OutfitBatch, flattened, padded
 from fgkg.outfits.models.hypergraph import key_nodes
 from fgkg.outfits.models.layers import CategoryLinear
 from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
-from fgkg.outfits.questions import Blanks, Rivals, Verdicts, make_questions
+from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NegativeSampler, make_questions
+from fgkg.outfits.tensors import Features, History, ItemGraph, OutfitBatch, flattened, padded
+
+pytestmark = pytest.mark.models
 
 OUTFITS = [[0, 1], [2, 3, 4, 5, 6], [1, 4, 7], [7, 6, 0, 3]]
 
@@ -25,7 +26,7 @@ def graph(network):
     torch.manual_seed(0)
     image, text = (torch.nn.functional.normalize(torch.randn(8, size)) for size in (768, 384))
     image[[2, 4]], text[[3, 4]] = 0, 0
-    items = Items(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]))
+    items = Features(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]))
     history = History([[0, 1, 2], [0, 1], [3, 7]], 8)
     return ItemGraph.of(network.encode(items), items.category, history, np.arange(8))
 
@@ -33,21 +34,21 @@ def graph(network):
 def test_order_and_batch_change_no_score(network, graph):
     alone = [network.raw_scores(graph, *flattened([outfit]))[0] for outfit in OUTFITS]
     backwards = network.raw_scores(graph, *flattened([outfit[::-1] for outfit in OUTFITS]))
-    with_padding = network(graph, OutfitBatch(torch.as_tensor(padded(OUTFITS)))).score
+    with_padding = network(graph, OutfitBatch(padded(OUTFITS), "cpu")).score
     assert np.isfinite(alone).all() and len(set(alone)) == len(OUTFITS)
     assert backwards == pytest.approx(alone, abs=1e-4)
     assert with_padding.tolist() == pytest.approx(alone, abs=1e-4)
 
 
 def test_messages_stay_inside_an_outfit(network, graph):
-    batch = OutfitBatch(torch.as_tensor(padded(OUTFITS)))
+    batch = OutfitBatch(padded(OUTFITS), "cpu")
     source, target = network(graph, batch).edge_index
     assert (batch.outfit[source] == batch.outfit[target]).all() and (source != target).all()
 
 
 def test_key_nodes_are_the_least_similar_two():
     state = torch.tensor([[1.0, 0.1], [1, 0], [0, 1], [-1, 0.1], [0, 1], [0, 1]])
-    batch = OutfitBatch(torch.as_tensor(padded([[0, 1, 2, 3], [4, 5]])))
+    batch = OutfitBatch(padded([[0, 1, 2, 3], [4, 5]]), "cpu")
     assert key_nodes(state, batch).tolist() == [False, True, False, True, True, True]
 
 
@@ -58,12 +59,12 @@ def test_category_linear_uses_each_rows_own_mapping():
     assert torch.allclose(layer(x, category), expected, atol=1e-5)
 
 
-def test_history_gives_company_and_counts_also_after_joining():
+def test_history_gives_neighbours_and_counts_also_after_joining():
     content, category = torch.eye(5), torch.zeros(5, dtype=torch.long)
     graph = ItemGraph.of(content, category, History([[0, 1, 2], [0, 1]], 5), np.array([0, 1, 4]))
     assert graph.wears.tolist() == [2, 2, 0]
-    assert graph.company[0].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
-    assert not graph.company[2].any()
+    assert graph.neighbours[0].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
+    assert not graph.neighbours[2].any()
     joined = ItemGraph.joined([ItemGraph.without_history(content[:2], category[:2]), graph])
     assert joined.times_together(torch.tensor([2, 3, 0, 2, 4]), torch.tensor([3, 2, 1, 4, 4])).tolist() == [
         2, 2, 0, 0, 0,
@@ -71,29 +72,27 @@ def test_history_gives_company_and_counts_also_after_joining():
 
 
 def test_ties_score_at_chance():
-    blanks = Blanks([[0], [0]], [[1, 2, 3, 4], [4, 2]])
+    blanks = FitbQuestions([[0], [0]], [[1, 2, 3, 4], [4, 2]])
     assert blanks.measure(lambda outfits: np.zeros(len(outfits))) == (1 / 4 + 1 / 2) / 2
     assert blanks.measure(lambda outfits: np.array([outfit[-1] for outfit in outfits])) == 1 / 2
 
 
-def test_auc_agrees_with_scikit_learn():
-    random = np.random.default_rng(0)
-    real, scores = random.random(200) < 0.3, random.integers(6, size=200).astype(float)
-    measured = Verdicts([[0, 1]] * 200, real.tolist()).measure(lambda _: scores)
-    assert measured == pytest.approx(roc_auc_score(real, scores))
+def test_auc_counts_a_tie_as_half():
+    labelled = LabelledOutfits([[0, 1]] * 3, [True, False, False])
+    assert labelled.measure(lambda _: np.array([1.0, 1.0, 0.0])) == 0.75
 
 
-def test_rivals_are_of_the_same_pool_and_as_common_as_they_are_worn():
-    rivals = Rivals([[0, 2]] * 3 + [[1, 3]], np.array([0, 0, 1, 1]), np.random.default_rng(0))
-    drawn = rivals.draw(np.ones(4000, int))
+def test_negatives_are_of_the_same_pool_and_as_common_as_they_are_worn():
+    sampler = NegativeSampler([[0, 2]] * 3 + [[1, 3]], np.array([0, 0, 1, 1]), np.random.default_rng(0))
+    drawn = sampler.draw(np.ones(4000, int))
     assert set(drawn) == {0, 1} and np.mean(drawn == 0) == pytest.approx(0.75, abs=0.03)
 
 
 def test_made_questions_keep_new_and_known_items_apart():
     outfits, pool, known = [[n, 40 + n] for n in range(40)], np.arange(80) // 40, np.arange(80) % 2 == 0
-    questions = make_questions(outfits, pool, np.random.default_rng(0), known)
+    questions = dict(make_questions(outfits, pool, np.random.default_rng(0), known))
     for name, are_known in (("new items", False), ("known items", True)):
-        assert len(questions[name]) == 40
+        assert len(questions[name].outfits) == 40
         for rest, choices in zip(questions[name].outfits, questions[name].choices, strict=True):
             assert sorted([*rest, choices[0]]) in outfits and len(set(choices)) == 4
             assert len(set(pool[choices])) == 1 and set(known[choices]) == {are_known}

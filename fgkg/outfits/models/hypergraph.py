@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.geometric import scatter
-from fgkg.outfits.graphs import ItemGraph, Items, OutfitBatch
-from fgkg.outfits.models.layers import AttentionScore, WeightedSum
-from fgkg.outfits.models.network import OutfitNetwork, Settings, Verdict
+from fgkg.outfits.geometric import SimpleConv, scatter
+from fgkg.outfits.models.layers import AttentionScore
+from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
+from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch
 
 FEATURES = 128
 ITEM_STATE = 48
@@ -42,19 +42,19 @@ class Hypergraph(OutfitNetwork):
         super().__init__(settings, FEATURES, FEATURES)
         self.start = nn.Linear(2 * FEATURES, ITEM_STATE)
         self.category_vectors = nn.Parameter(0.1 * torch.randn(self.category_count, CATEGORY_STATE))
-        self.gather = WeightedSum()
+        self.gather = SimpleConv(aggr="sum")
         self.update = nn.GRUCell(self.width, self.width)
         self.score = AttentionScore(self.width)
 
-    def start_along(self, items: Items, axes: Callable[[Tensor], Tensor]) -> None:
-        """Starts the first states on the leading `axes` of the features."""
+    def initialise_along(self, items: Features, axes: Callable[[Tensor], Tensor]) -> None:
+        """Initialises the first states as the features' projections on their leading `axes`."""
         self.start.weight.data = 0.5 * axes(torch.cat([items.image, items.text], 1))[:ITEM_STATE].contiguous()
 
-    def encode_whitened(self, items: Items) -> Tensor:
+    def encode_whitened(self, items: Features) -> Tensor:
         features = torch.cat([items.image, items.text], 1) * FEATURES**0.5
         return torch.cat([self.start(features), self.category_vectors[items.category]], 1).tanh()
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> Verdict:
+    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
         state = graph.content.index_select(0, outfits.item)
         keys = key_nodes(state.detach(), outfits)
         edge_index = outfits.edge_index[:, keys[outfits.edge_index].any(0)]
@@ -62,4 +62,5 @@ class Hypergraph(OutfitNetwork):
         for _ in range(STEPS):
             state = self.update(self.gather(state, edge_index, weight), state)
         attention, terms = self.score(state)
-        return Verdict(scatter(terms, outfits.outfit, reduce="mean"), attention, edge_index, weight, keys)
+        score = scatter(terms, outfits.outfit, reduce="mean")
+        return NetworkOutput(score, attention, edge_index, weight, keys)

@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.geometric import MessagePassing
-
 
 class CategoryLinear(nn.Module):
     """`W[c] x + b[c]`, a mapping per category.
@@ -30,17 +28,6 @@ class CategoryLinear(nn.Module):
         return bias.index_add(0, order, mapped)
 
 
-class WeightedSum(MessagePassing):  # type: ignore[misc]
-    """`sum_j w_ij x_j` over each node's incoming edges."""
-
-    def forward(self, x: Tensor, edge_index: Tensor, weight: Tensor) -> Tensor:
-        total: Tensor = self.propagate(edge_index, x=x, weight=weight)
-        return total
-
-    def message(self, x_j: Tensor, weight: Tensor) -> Tensor:
-        return weight[:, None] * x_j
-
-
 class AttentionScore(nn.Module):
     """Each node's attention `sigmoid(a.h)` and its term of the score, `sigmoid(a.h) * leaky_relu(b.h)`."""
 
@@ -51,5 +38,5 @@ class AttentionScore(nn.Module):
         nn.init.constant_(self.heads.bias, 1.0)
 
     def forward(self, state: Tensor) -> tuple[Tensor, Tensor]:
-        attention, merit = self.heads(state).unbind(1)
-        return attention.sigmoid(), attention.sigmoid() * functional.leaky_relu(merit)
+        attention, fit = self.heads(state).unbind(1)
+        return attention.sigmoid(), attention.sigmoid() * functional.leaky_relu(fit)

@@ -1,16 +1,20 @@
 """What every outfit network has."""
 
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.graphs import ItemGraph, Items, OutfitBatch, Rows, batches
+from fgkg.outfits.reads import Facts
 from fgkg.outfits.recipe import Modality
+from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch, Rows, batches
+from fgkg.outfits.titles import embed_titles
 
 
 class Settings(BaseModel):
@@ -23,7 +27,7 @@ class Settings(BaseModel):
     text_size: int
 
 
-class Verdict(NamedTuple):
+class NetworkOutput(NamedTuple):
     score: Tensor
     """[outfits], before calibration."""
     attention: Tensor
@@ -45,7 +49,7 @@ class Whitening(nn.Module):
         self.means = nn.Buffer(torch.zeros(categories, size))
         self.axes = nn.Buffer(torch.eye(size, width))
 
-    def fit(self, vectors: Tensor, category: Tensor, power: float = 0.25) -> None:
+    def fit(self, vectors: Tensor, category: Tensor) -> None:
         known = vectors.any(1)
         if not known.any():
             return
@@ -58,7 +62,7 @@ class Whitening(nn.Module):
         centred = vectors - self.means[category]
         variances, axes = torch.linalg.eigh(centred.T @ centred)
         variances = variances.clamp(min=0) + 0.01 * variances.mean() + 1e-9
-        self.axes[:] = (axes * (variances / variances.max()) ** -power).flip(1)[:, : self.axes.shape[1]]
+        self.axes[:] = (axes * (variances / variances.max()) ** -0.25).flip(1)[:, : self.axes.shape[1]]
 
     def forward(self, vectors: Tensor, category: Tensor) -> Tensor:
         whitened = functional.normalize((vectors - self.means[category]) @ self.axes, dim=1)
@@ -75,8 +79,8 @@ class OutfitNetwork(nn.Module):
     def __init__(self, settings: Settings, image_width: int, text_width: int) -> None:
         super().__init__()
         self.settings = settings
-        self._hidden: set[str] = set()
-        self.hide_all_but(settings.modality)
+        self.modalities = {settings.modality}
+        """With `visual` among them titles are hidden, and with `text` photos."""
         self._numbers = {name: number for number, name in enumerate(settings.categories, 1)}
         self.category_count = count = len(settings.categories) + 1
         self.image_whitening = Whitening(count, settings.image_size, image_width)
@@ -92,27 +96,28 @@ class OutfitNetwork(nn.Module):
     def category_number(self, name: str | None) -> int:
         return self._numbers.get(name or "", 0)
 
-    def hide_all_but(self, modality: Modality) -> None:
-        """From now on it is as if items had only this."""
-        self._hidden |= {"visual": {"text"}, "text": {"visual"}}.get(modality, set())
+    def features(self, images: NDArray[np.float32], items: Sequence[Facts]) -> Features:
+        """From the items' photo embeddings, with zeros for an item that has none."""
+        text = embed_titles([item.text for item in items]).to(self.device)
+        category = torch.tensor([self.category_number(item.category) for item in items], device=self.device)
+        return Features(torch.as_tensor(images, device=self.device), text, category)
 
-    def whitened(self, items: Items) -> tuple[Tensor, Tensor]:
-        """The image and text features, with zeros for one that is hidden."""
-        image = self.image_whitening(items.image, items.category) * ("visual" not in self._hidden)
-        text = self.text_whitening(items.text, items.category) * ("text" not in self._hidden)
-        return image, text
+    def whitened(self, items: Features) -> Features:
+        image = self.image_whitening(items.image, items.category) * ("text" not in self.modalities)
+        text = self.text_whitening(items.text, items.category) * ("visual" not in self.modalities)
+        return Features(image, text, items.category)
 
-    def encode(self, items: Items) -> Tensor:
+    def encode(self, items: Features) -> Tensor:
         """Each item's content: all that `forward` needs of its features."""
-        return self.encode_whitened(Items(*self.whitened(items), items.category))
+        return self.encode_whitened(self.whitened(items))
 
-    def encode_whitened(self, items: Items) -> Tensor:
+    def encode_whitened(self, items: Features) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> Verdict:
+    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
         raise NotImplementedError
 
-    def wanted(self, graph: ItemGraph) -> Tensor | None:
+    def shortlist_vectors(self, graph: ItemGraph) -> Tensor | None:
         """A vector per item whose product with another's content says roughly how well the two go together.
 
         None if the network has no such shortcut, and every candidate must be scored.
@@ -124,11 +129,9 @@ class OutfitNetwork(nn.Module):
         """For outfits as `flattened` gives them."""
         scores = np.empty(len(sizes))
         for positions, members in batches(items, sizes):
-            batch = OutfitBatch(torch.as_tensor(members, device=self.device))
-            scores[positions] = self(graph, batch).score.cpu().numpy()
+            scores[positions] = self(graph, OutfitBatch(members, self.device)).score.cpu().numpy()
         return scores
 
     def probabilities(self, graph: ItemGraph, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         slope, intercept = self.calibration.tolist()
-        logits = slope * self.raw_scores(graph, items, sizes) + intercept
-        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+        return np.asarray(expit(slope * self.raw_scores(graph, items, sizes) + intercept))

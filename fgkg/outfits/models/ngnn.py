@@ -5,10 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from fgkg.outfits.geometric import scatter
-from fgkg.outfits.graphs import ItemGraph, Items, OutfitBatch
-from fgkg.outfits.models.layers import AttentionScore, CategoryLinear, WeightedSum
-from fgkg.outfits.models.network import OutfitNetwork, Settings, Verdict
+from fgkg.outfits.geometric import SimpleConv, scatter
+from fgkg.outfits.models.layers import AttentionScore, CategoryLinear
+from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
+from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch
 
 FEATURES = 96
 STATE = 32
@@ -25,13 +25,13 @@ class Channel(nn.Module):
         self.start = CategoryLinear(categories, FEATURES, STATE)
         self.outgoing = CategoryLinear(categories, STATE, STATE)
         self.incoming = CategoryLinear(categories, STATE, STATE)
-        self.gather = WeightedSum()
+        self.gather = SimpleConv(aggr="sum")
         self.update = nn.GRUCell(STATE, STATE)
         self.score = AttentionScore(STATE)
-        self._start_as_a_product()
+        self._initialise_as_a_product()
 
     @torch.no_grad()
-    def _start_as_a_product(self) -> None:
+    def _initialise_as_a_product(self) -> None:
         """The reset gate multiplies a state by its message, and the score sums that.
 
         From random weights, a few thousand outfits do not teach a GRU to compare two items.
@@ -74,20 +74,18 @@ class Ngnn(OutfitNetwork):
     def _channels(self) -> list[tuple[str, Channel]]:
         return [(name, channel) for name, channel in self.channels.items() if isinstance(channel, Channel)]
 
-    def start_along(self, items: Items, axes: Callable[[Tensor], Tensor]) -> None:
-        """Starts the first states on the leading `axes` of the features."""
+    def initialise_along(self, items: Features, axes: Callable[[Tensor], Tensor]) -> None:
+        """Initialises the first states as the features' projections on their leading `axes`."""
         for name, channel in self._channels():
-            channel.start.shared.weight.data = (
-                0.5 * axes(items.image if name == "visual" else items.text)[:STATE].contiguous()
-            )
+            leading = axes(items.image if name == "visual" else items.text)[:STATE]
+            channel.start.shared.weight.data = 0.5 * leading.contiguous()
 
-    def encode_whitened(self, items: Items) -> Tensor:
+    def encode_whitened(self, items: Features) -> Tensor:
         features = {"visual": items.image, "text": items.text}
-        return torch.cat(
-            [one.first_state(features[name], items.category) for name, one in self._channels()], 1
-        )
+        states = [channel.first_state(features[name], items.category) for name, channel in self._channels()]
+        return torch.cat(states, 1)
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> Verdict:
+    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
         category, edge_index = graph.category[outfits.item], outfits.edge_index
         source, target = edge_index
         # The root keeps shoes and jewellery, which meet everything, from drowning the rest.
@@ -100,7 +98,7 @@ class Ngnn(OutfitNetwork):
             shares.append((content[:, -1] + 1e-6) * (IMAGE_SHARE if name == "visual" else 1 - IMAGE_SHARE))
         share = torch.stack(shares)
         attention, terms = (torch.stack(results) * (share / share.sum(0))[:, None]).sum(0)
-        return Verdict(scatter(terms, outfits.outfit, reduce="mean"), attention, edge_index, weight)
+        return NetworkOutput(scatter(terms, outfits.outfit, reduce="mean"), attention, edge_index, weight)
 
     def inconsistency(self, content: Tensor) -> Tensor:
         """The paper's penalty on the distance between an item's two first states."""

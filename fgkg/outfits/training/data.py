@@ -4,26 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
+from numpy.typing import NDArray
 
 from fgkg.domain.errors import InputError
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database
-from fgkg.outfits import stored
-from fgkg.outfits.graphs import Rows
-from fgkg.outfits.reads import StoredItem, read_worn_with
+from fgkg.outfits.reads import Facts, read_embeddings, read_worn_with
 from fgkg.outfits.recipe import CompatRecipe
-from fgkg.outfits.titles import TitleEncoder
-from fgkg.vision.encoder.model import EMBEDDING_MODEL
+from fgkg.outfits.stored_outfits import read_pools, read_stored_outfits
+from fgkg.outfits.tensors import Rows
+from fgkg.vision.encoder.model import EMBEDDING_MODEL, EMBEDDING_SIZE
 
-FEWEST_OUTFITS = 20
+MIN_OUTFITS = 20
 
 
 @dataclass(frozen=True)
 class OutfitData:
-    image: Tensor
-    text: Tensor
-    categories: list[str | None]
+    items: list[Facts]
+    images: NDArray[np.float32]
     source: Rows
     """Each item's collection, numbered."""
     pool: Rows
@@ -37,40 +35,31 @@ class OutfitData:
 def read_outfit_data(database: Database, collections: Sequence[str], recipe: CompatRecipe) -> OutfitData:
     """Reads `train` outfits and those seen in photos, and `valid` ones. Never `test` ones."""
     random = np.random.default_rng(recipe.seed)
-    items: list[StoredItem] = []
-    source: list[int] = []
+    items: dict[str, Facts] = {}
     fitting: list[list[int]] = []
     validation = {}
-    for number, collection in enumerate(collections):
+    for collection in collections:
         check_embedding_model(database, collection, EMBEDDING_MODEL)
-        found = stored.read_stored_outfits(database, collection, ["train", None, "valid"])
-        own, held = found.outfits["train"] + found.outfits[None], found.outfits["valid"]
-        if len(own) < FEWEST_OUTFITS:
+        train, seen, held = read_stored_outfits(database, collection, ["train", None, "valid"], items)
+        own = train + seen
+        if len(own) < MIN_OUTFITS:
             raise InputError(
-                f"training needs {FEWEST_OUTFITS} outfits of two items or more, and the collection "
+                f"training needs {MIN_OUTFITS} outfits of two items or more, and the collection "
                 f"{collection!r} has {len(own)}; load some with `fgkg ingest`"
             )
         if not held:
             own = [own[position] for position in random.permutation(len(own))]
             count = min(max(4, round(recipe.validation * len(own))), len(own) // 2)
             held, own = own[:count], own[count:]
-        fitting += [[len(items) + item for item in outfit] for outfit in own]
-        validation[collection] = [[len(items) + item for item in outfit] for outfit in held]
-        items += found.items
-        source += [number] * len(found.items)
-    stored.check_properties(database, items, recipe.match)
-    image, text = stored.read_features(database, items, TitleEncoder())
-    for modality, features, name in (("visual", image, "photo"), ("text", text, "title")):
-        if recipe.modality == modality and not features.any():
-            raise InputError(f"a {modality} model cannot be trained: no item has a {name}")
-    match = recipe.match if recipe.negatives == "same-type" else ()
-    return OutfitData(
-        image,
-        text,
-        categories=[item.piece.category for item in items],
-        source=np.array(source),
-        pool=stored.read_pools(database, items, ["collection", *match]),
-        fitting=fitting,
-        validation=validation,
-        worn_with=read_worn_with(database, collections),
-    )
+        fitting += own
+        validation[collection] = held
+    uids, facts = list(items), list(items.values())
+    source = read_pools(database, uids, ["collection"])
+    matched = read_pools(database, uids, ["collection", *recipe.match])
+    images = read_embeddings(database, uids, EMBEDDING_SIZE)
+    if recipe.modality == "visual" and not images.any():
+        raise InputError("a visual model cannot be trained: no item has a photo")
+    if recipe.modality == "text" and not any(item.text for item in facts):
+        raise InputError("a text model cannot be trained: no item has a title")
+    pool = matched if recipe.negatives == "same-type" else source
+    return OutfitData(facts, images, source, pool, fitting, validation, read_worn_with(database, collections))

@@ -8,13 +8,14 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import dropout
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from fgkg.outfits.graphs import PADDING, OutfitBatch, Rows, padded
-from fgkg.outfits.questions import Outfits, Rivals
+from fgkg.outfits.questions import NegativeSampler
+from fgkg.outfits.tensors import PADDING, Features, OutfitRows, Rows, padded
 
 M = TypeVar("M", bound=nn.Module)
-_FEWEST_STEPS = 8
+_MIN_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,18 @@ class Schedule:
     weight_decay: float
     patience: int = 3
     averaging: float = 0.95
-    """What is judged and kept is this running average of the weights."""
+    """The decay of the running average of the weights, which is what is validated and kept."""
 
 
 def fit(
     module: M,
-    outfits: Outfits,
+    outfits: OutfitRows,
     loss: Callable[[Rows], Tensor],
-    merit: Callable[[M], float] | None,
+    validate: Callable[[M], float] | None,
     schedule: Schedule,
     random: np.random.Generator,
 ) -> None:
-    """Leaves `module` at its epoch of highest `merit`, or else its last. `loss` takes padded outfits."""
+    """Leaves `module` at the epoch that `validate` rates best, or its last. `loss` takes padded outfits."""
     optimiser = torch.optim.AdamW(
         module.parameters(), schedule.rate, weight_decay=schedule.weight_decay, fused=True
     )
@@ -50,7 +51,7 @@ def fit(
             optimiser.step()
             average.update_parameters(module)
         with torch.no_grad():
-            value = merit(average.module) if merit else epoch  # type: ignore[arg-type]
+            value = validate(average.module) if validate else epoch  # type: ignore[arg-type]
         if value > best:
             best, best_epoch, best_state = value, epoch, copy.deepcopy(average.module.state_dict())
         elif epoch - best_epoch >= schedule.patience:
@@ -59,43 +60,36 @@ def fit(
     module.eval()
 
 
-def _batches(outfits: Outfits, size: int, random: np.random.Generator) -> Iterator[Rows]:
+def _batches(outfits: OutfitRows, size: int, random: np.random.Generator) -> Iterator[Rows]:
     """A small set is gone through several times, so that an epoch always moves the weights."""
     count = -(-len(outfits) // size)
-    for _ in range(-(-_FEWEST_STEPS // count)):
+    for _ in range(-(-_MIN_STEPS // count)):
         for positions in np.array_split(random.permutation(len(outfits)), count):
             yield padded([outfits[position] for position in positions])
 
 
-def with_one_replaced(members: Rows, rivals: list[Rivals], random: np.random.Generator) -> Rows:
-    """[rivals, outfits, longest]: each outfit with one and the same place filled by each of `rivals`."""
+def with_one_replaced(members: Rows, samplers: list[NegativeSampler], random: np.random.Generator) -> Rows:
+    """[samplers, outfits, longest]: each outfit with one and the same place filled by each sampler."""
     places = np.arange(len(members)), random.integers((members != PADDING).sum(1))
-    changed = np.repeat(members[None], len(rivals), 0)
-    for outfits, source in zip(changed, rivals, strict=True):
-        outfits[places] = source.draw(members[places])
+    changed = np.repeat(members[None], len(samplers), 0)
+    for outfits, sampler in zip(changed, samplers, strict=True):
+        outfits[places] = sampler.draw(members[places])
     return changed
 
 
-def with_all_replaced(members: Rows, rivals: Rivals) -> Rows:
+def with_all_replaced(members: Rows, sampler: NegativeSampler) -> Rows:
     changed = members.copy()
-    changed[members != PADDING] = rivals.draw(members[members != PADDING])
+    changed[members != PADDING] = sampler.draw(members[members != PADDING])
     return changed
 
 
-def as_batch(members: Rows, device: torch.device) -> OutfitBatch:
-    """From any number of leading dimensions."""
-    return OutfitBatch(torch.as_tensor(members.reshape(-1, members.shape[-1]), device=device))
-
-
-def dropped(features: Tensor, share: float) -> Tensor:
-    """Dropout of single features."""
-    return features * (torch.rand_like(features) >= share) / (1 - share)
-
-
-def with_modalities_hidden(
-    image: Tensor, text: Tensor, no_photo: float, no_title: float
-) -> tuple[Tensor, Tensor]:
+def with_modalities_hidden(items: Features, no_photo: float, no_title: float) -> Features:
     """Takes the photo from a share of the items that have both, and the title from another share."""
-    both = image.any(1, keepdim=True) & text.any(1, keepdim=True)
-    chance = torch.rand_like(image[:, :1])
-    return image * ~(both & (chance < no_photo)), text * ~(both & (chance > 1 - no_title))
+    both = items.image.any(1, keepdim=True) & items.text.any(1, keepdim=True)
+    chance = torch.rand_like(items.image[:, :1])
+    image, text = items.image * ~(both & (chance < no_photo)), items.text * ~(both & (chance > 1 - no_title))
+    return Features(image, text, items.category)
+
+
+def with_dropout(items: Features, image: float, text: float) -> Features:
+    return Features(dropout(items.image, image), dropout(items.text, text), items.category)

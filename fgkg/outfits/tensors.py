@@ -1,6 +1,6 @@
 """The tensors that outfit networks take: items, their history, and outfits over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,13 +13,16 @@ from torch import Tensor
 from torch.nn import functional
 
 Rows = NDArray[np.int64]
+OutfitRows = Sequence[Sequence[int]]
+"""Outfits, each as the rows of its items."""
+Scorer = Callable[[OutfitRows], NDArray[np.float64]]
 PADDING = -1
 _PAIRS_PER_BATCH = 40_000
 
 
 @dataclass(frozen=True)
-class Items:
-    """A missing photo or title is a row of zeros; an unknown category is 0."""
+class Features:
+    """A row for each item. A missing photo or title is a row of zeros; an unknown category is 0."""
 
     image: Tensor
     text: Tensor
@@ -28,17 +31,14 @@ class Items:
     def __len__(self) -> int:
         return len(self.category)
 
-    def __getitem__(self, rows: Tensor) -> "Items":
-        return Items(self.image[rows], self.text[rows], self.category[rows])
-
-    def to(self, device: torch.device | str) -> "Items":
-        return Items(self.image.to(device), self.text.to(device), self.category.to(device))
+    def __getitem__(self, rows: Rows) -> "Features":
+        return Features(self.image[rows], self.text[rows], self.category[rows])
 
 
 class History:
-    """Which items were worn together in training outfits, and how often."""
+    """How many training outfits hold each item (`wears`), and each two items (`together`)."""
 
-    def __init__(self, outfits: Sequence[Sequence[int]], size: int) -> None:
+    def __init__(self, outfits: OutfitRows, size: int) -> None:
         items, sizes = flattened(outfits)
         owners = np.repeat(np.arange(len(outfits)), sizes)
         contains = sparse.csr_array((np.ones(len(items), np.float32), (owners, items)), (len(outfits), size))
@@ -52,10 +52,6 @@ class History:
             self.wears = np.pad(self.wears, (0, size - len(self.wears)))
             self.together.resize((size, size))
 
-    def companions(self, rows: Rows) -> Rows:
-        found: Rows = np.unique(self.together[rows].indices).astype(np.int64)
-        return found
-
 
 @dataclass(frozen=True)
 class ItemGraph:
@@ -66,80 +62,57 @@ class ItemGraph:
     category: Tensor
     wears: Tensor
     """How many training outfits hold each item."""
-    company: Tensor
+    neighbours: Tensor
     """[items, width]: the mean content of the items that it was worn with, or zeros."""
-    pair_keys: Tensor
-    """`a * items + b` for each two items worn together, ascending, and then a sentinel."""
-    pair_counts: Tensor
+    together: sparse.csr_array
+    """[items, items]: how many training outfits hold both."""
 
     @classmethod
     def without_history(cls, content: Tensor, category: Tensor) -> "ItemGraph":
-        count, nothing = len(content), content.new_zeros(1)
-        sentinel = category.new_full((1,), count**2)
-        return cls(content, category, nothing.expand(count), nothing.expand_as(content), sentinel, nothing)
+        count, zero = len(content), content.new_zeros(1)
+        together = sparse.csr_array((count, count), dtype=np.float32)
+        return cls(content, category, zero.expand(count), zero.expand_as(content), together)
 
     @classmethod
     def of(cls, content: Tensor, category: Tensor, history: History, rows: Rows) -> "ItemGraph":
-        """The subgraph of `rows`. `content` and `category` cover them and their companions."""
-
-        def tensor(values: NDArray[np.generic], dtype: torch.dtype = torch.long) -> Tensor:
-            return torch.as_tensor(values, dtype=dtype, device=content.device)
-
+        """The subgraph of `rows`. `content` and `category` cover them and all that they were worn with."""
         worn = history.together[rows]
-        totals = np.repeat(worn.sum(1), np.diff(worn.indptr))
-        company = functional.embedding_bag(
-            tensor(worn.indices),
+        shares = worn.data / np.repeat(worn.sum(1), np.diff(worn.indptr))
+        neighbours = functional.embedding_bag(
+            category.new_tensor(worn.indices),
             content,
-            tensor(worn.indptr),
+            category.new_tensor(worn.indptr[:-1]),
             mode="sum",
-            per_sample_weights=tensor(worn.data / totals, content.dtype),
-            include_last_offset=True,
+            per_sample_weights=content.new_tensor(shares),
         )
-        among = worn[:, rows].sorted_indices().tocoo()
-        keys = np.append(among.row.astype(np.int64) * len(rows) + among.col, len(rows) ** 2)
-        return cls(
-            content[tensor(rows)],
-            category[tensor(rows)],
-            tensor(history.wears[rows], content.dtype),
-            company,
-            tensor(keys),
-            tensor(np.append(among.data, 0), content.dtype),
-        )
+        wears = content.new_tensor(history.wears[rows])
+        return cls(content[rows], category[rows], wears, neighbours, worn[:, rows].sorted_indices())
 
     @classmethod
     def joined(cls, graphs: Sequence["ItemGraph"]) -> "ItemGraph":
         """Their items one after another."""
-        total = sum(len(graph.content) for graph in graphs)
-        keys, start = [], 0
-        for graph in graphs:
-            count, own = len(graph.content), graph.pair_keys[:-1]
-            keys.append((start + own // count) * total + start + own % count)
-            start += count
         return cls(
             torch.cat([graph.content for graph in graphs]),
             torch.cat([graph.category for graph in graphs]),
             torch.cat([graph.wears for graph in graphs]),
-            torch.cat([graph.company for graph in graphs]),
-            functional.pad(torch.cat(keys), (0, 1), value=total**2),
-            functional.pad(torch.cat([graph.pair_counts[:-1] for graph in graphs]), (0, 1)),
+            torch.cat([graph.neighbours for graph in graphs]),
+            sparse.block_diag([graph.together for graph in graphs], "csr"),
         )
 
     def times_together(self, a: Tensor, b: Tensor) -> Tensor:
-        keys = a * len(self.content) + b
-        found = torch.searchsorted(self.pair_keys, keys)
-        return self.pair_counts[found] * (self.pair_keys[found] == keys)
+        return self.content.new_tensor(self.together[a.cpu().numpy().copy(), b.cpu().numpy().copy()])
 
 
 class OutfitBatch:
     """Outfits as one disjoint graph, with a node for each member."""
 
-    def __init__(self, members: Tensor) -> None:
-        """`members` is [outfits, longest]: rows of an `ItemGraph`, then `PADDING`."""
-        self.members = members
-        self.present = members != PADDING
+    def __init__(self, members: Rows, device: torch.device) -> None:
+        """The last axis of `members` is one outfit: rows of an `ItemGraph`, then `PADDING`."""
+        self.members = torch.as_tensor(members.reshape(-1, members.shape[-1]), device=device)
+        self.present = self.members != PADDING
         self.outfit = self.present.nonzero()[:, 0]
-        self.item = members[self.present]
-        self.node = self.present.flatten().cumsum(0).view_as(members) - 1
+        self.item = self.members[self.present]
+        self.node = self.present.flatten().cumsum(0).view_as(self.members) - 1
         """The node at each place of `members`."""
 
     def __len__(self) -> int:
@@ -161,13 +134,13 @@ class OutfitBatch:
         return torch.cat([one_way, one_way.flip(0)], 1)
 
 
-def flattened(outfits: Sequence[Sequence[int]]) -> tuple[Rows, Rows]:
+def flattened(outfits: OutfitRows) -> tuple[Rows, Rows]:
     """All members in one array, and each outfit's size."""
     sizes = np.fromiter(map(len, outfits), np.int64, len(outfits))
     return np.fromiter(chain.from_iterable(outfits), np.int64, sizes.sum()), sizes
 
 
-def padded(outfits: Sequence[Sequence[int]]) -> Rows:
+def padded(outfits: OutfitRows) -> Rows:
     items, sizes = flattened(outfits)
     members = np.full((len(outfits), sizes.max()), PADDING)
     members[np.arange(sizes.max()) < sizes[:, None]] = items

@@ -1,0 +1,111 @@
+"""From outfits as users give them to the members that a scorer takes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fgkg.domain import synonyms
+from fgkg.domain.arguments import AnyPath
+from fgkg.domain.catalogue import Outfit, OutfitItem
+from fgkg.domain.errors import InputError
+from fgkg.domain.scene import SceneGraph
+from fgkg.graph.identity import uid
+from fgkg.graph.items import products_by_sku
+from fgkg.outfits import photos
+from fgkg.outfits.reads import read_embeddings
+from fgkg.outfits.results import Member
+from fgkg.outfits.rules import one_of_each_pair
+from fgkg.outfits.scorer import OutfitScorer
+from fgkg.readers.outfits import is_outfit, parse_outfit, read_outfits
+from fgkg.readers.photos import PHOTO_SUFFIXES
+
+Outfits = AnyPath | Outfit | Mapping[str, Any] | Sequence[Any]
+
+
+def as_outfits(given: Outfits) -> list[Outfit]:
+    """From an outfit file, a photo of a dressed person, or the decoded JSON of one outfit or several."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given).expanduser()
+        if path.suffix.lower() in PHOTO_SUFFIXES:
+            return [Outfit(items=[OutfitItem(image=str(path.absolute()))], place=str(path))]
+        return read_outfits(path)
+    several = isinstance(given, Sequence) and given and (isinstance(given[0], Outfit) or is_outfit(given[0]))
+    return [
+        value.model_copy(update={"place": value.place or f"outfit {number}"})
+        if isinstance(value, Outfit)
+        else parse_outfit(value, f"outfit {number}")
+        for number, value in enumerate(given if several and isinstance(given, Sequence) else [given], 1)
+    ]
+
+
+def outfit_names(outfits: Sequence[Outfit]) -> list[str]:
+    return [outfit.id or str(number) for number, outfit in enumerate(outfits, 1)]
+
+
+def resolve(
+    scorer: OutfitScorer, outfits: Sequence[Outfit], scenes: Mapping[str, SceneGraph]
+) -> list[list[int]]:
+    """Each outfit's members. `scenes` has the outfits' photos by path. An unknown id is an error."""
+    stored = _stored_members(scorer, outfits)
+
+    def member(item: OutfitItem, outfit: Outfit) -> int:
+        if id(item) in stored:
+            return stored[id(item)]
+        if item.image:
+            return scorer.add_item(*photos.photo_item(scenes[item.image], _stated_category(item), item.text))
+        if item.text:
+            text = Member(kind="text", id=item.text, title=item.text, category=_stated_category(item))
+            return scorer.add_item(text)
+        raise InputError(
+            f"{outfit.place}: item {outfit.items.index(item) + 1}: no {_label(item).lower()} "
+            f"{item.product or item.garment!r} in the collection {scorer.cache.collection!r}"
+        )
+
+    def members(outfit: Outfit) -> list[int]:
+        first = outfit.items[0]
+        if len(outfit.items) == 1 and first.image and not (first.category or first.text):
+            worn = [scorer.add_item(*item) for item in photos.worn_items(scenes[first.image])]
+            if len(worn := one_of_each_pair(worn, scorer.facts)) > 1:
+                return worn
+        return one_of_each_pair([member(item, outfit) for item in outfit.items], scorer.facts)
+
+    return [members(outfit) for outfit in outfits]
+
+
+def _stored_members(scorer: OutfitScorer, outfits: Sequence[Outfit]) -> dict[int, int]:
+    """The products and garments that exist, by the `id()` of their mention, since hashing one is slow."""
+    cache = scorer.cache
+    named = {id(item): item for outfit in outfits for item in outfit.items if item.product or item.garment}
+    uids = {
+        key: uid(_label(item), cache.collection, item.product or item.garment or "")
+        for key, item in named.items()
+    }
+    rows = cache.find(set(uids.values()))
+    # The SKU of one size names its product, as it does in an ingested outfit.
+    if skus := {key: item.product for key, item in named.items() if item.product and uids[key] not in rows}:
+        ids = products_by_sku(cache.database(), cache.collection)
+        uids |= {key: uid("Product", cache.collection, ids[sku]) for key, sku in skus.items() if sku in ids}
+        rows = cache.find(set(uids.values()))
+    members = {key: rows[uids[key]] for key in uids if uids[key] in rows}
+    for key, row in members.items():
+        if (category := _stated_category(named[key])) and category != cache.facts[row].category:
+            members[key] = _with_category(scorer, row, category)
+    return members
+
+
+def _with_category(scorer: OutfitScorer, row: int, category: str) -> int:
+    """A loose copy of a stored item, so that the category holds for one outfit alone."""
+    cache, item = scorer.cache, scorer.items([row])[row]
+    [embedding] = read_embeddings(cache.database(), [cache.uids[row]], scorer.network.settings.image_size)
+    return scorer.add_item(Member(**dict(item) | {"category": category}), embedding)
+
+
+def _label(item: OutfitItem) -> str:
+    return "Product" if item.product else "Garment"
+
+
+def _stated_category(item: OutfitItem) -> str | None:
+    if item.category:
+        return synonyms.stated_category(item.category)
+    return synonyms.category_in(item.text) if item.text else None
