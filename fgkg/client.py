@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     from fgkg.ingest.delete import Deleted
     from fgkg.ingest.summary import IngestSummary
     from fgkg.ingest.uploads import Uploaded
-    from fgkg.outfits.advisor import Among, OutfitAdvisor, Outfits
+    from fgkg.outfits.advisor import Among, OutfitAdvisor
+    from fgkg.outfits.inputs import Outfits
     from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
     from fgkg.outfits.results import OutfitScore, Suggestion
     from fgkg.pictures.thumbnails import Ring
@@ -341,7 +342,7 @@ class Client:
         `outfits` is an outfit file, a photo of a dressed person, or the decoded JSON of one outfit or many.
         `model` is pairnet, ngnn, hypergraph or a file from `train_compat`.
         """
-        return self._advisor(model).compat(self.collection, outfits, explain)
+        return self._advisor(model).compat(outfits, explain)
 
     def complete(
         self,
@@ -361,7 +362,7 @@ class Client:
         `exclude` takes ids. `in_stock=None` also offers what is sold out.
         """
         filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
-        return self._advisor(model).complete(self.collection, outfits, k, filters, among)
+        return self._advisor(model).complete(outfits, k, filters, among)
 
     def complete_all(
         self,
@@ -378,11 +379,11 @@ class Client:
     ) -> Iterator[Suggestion]:
         """`complete` for every product alone. A suggestion's `outfit` is that product's id."""
         filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
-        return self._advisor(model).complete_all(self.collection, k, filters, among, report)
+        return self._advisor(model).complete_all(k, filters, among, report)
 
     def warm_outfits(self, model: AnyPath = DEFAULT_MODEL) -> None:
         """Loads the model and encodes the whole catalogue now, so that no later call waits for it."""
-        self._advisor(model).warm(self.collection)
+        self._advisor(model).warm()
 
     def draw_scores(self, scores: Sequence[OutfitScore]) -> Image:
         """The first 20 results of `compat(..., explain=True)`, each with its weakest item and its swap."""
@@ -392,7 +393,7 @@ class Client:
 
     def draw_suggestions(self, outfits: Outfits, suggestions: Sequence[Suggestion]) -> Image:
         """The first 20 outfits, each followed by what `complete` suggested for it."""
-        return self._advisor(DEFAULT_MODEL).draw_suggestions(self.collection, outfits, suggestions)
+        return self._advisor(DEFAULT_MODEL).draw_suggestions(outfits, suggestions)
 
     # Co-parsing
 
@@ -797,8 +798,8 @@ class Client:
     def _advisor(self, model: AnyPath) -> OutfitAdvisor:
         from fgkg.outfits.advisor import OutfitModels
 
-        models = self.shared("outfit models", lambda: OutfitModels(self.vision))
-        return models.advisor(model, lambda: self.database)
+        models = self.shared("outfit models", lambda: OutfitModels(self.vision, lambda: self.database))
+        return models.advisor(self.collection, model)
 
     def _coparser(self, features: Features, weights: AnyPath | None) -> Coparser:
         from fgkg.coparsing.coparser import Coparser
