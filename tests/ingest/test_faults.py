@@ -8,6 +8,8 @@ import pytest
 from builders import count, snapshot, write_labelled_photos, write_photo
 from processes import finish, start_fgkg, wait_until
 
+pytestmark = pytest.mark.models
+
 PHOTOS = 150
 SMALL_BATCHES = "import fgkg.ingest.overlap as overlap; overlap.WRITE_BATCH = 4"
 NO_NETWORK = """

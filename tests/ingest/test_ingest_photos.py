@@ -13,6 +13,8 @@ from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.readers.photos import photo_id
 from fgkg.vision.options import VisionOptions
 
+pytestmark = pytest.mark.models
+
 
 @pytest.fixture(scope="module")
 def embedder():

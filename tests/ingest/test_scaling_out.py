@@ -12,6 +12,8 @@ from processes import finish, start_fgkg, wait_until
 import fgkg
 from fgkg.domain.files import cache_folder
 
+pytestmark = pytest.mark.models
+
 OPTIONS = ("--embed-only", "--device", "cpu")
 
 

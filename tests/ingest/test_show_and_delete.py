@@ -53,6 +53,7 @@ def test_deleting_an_image_takes_all_that_is_its_own(client, run, labelled):
     assert count(client, "Feed") == 0
 
 
+@pytest.mark.models
 def test_deleting_an_upload_takes_its_file(client, run, tmp_path):
     (uploaded,) = client.upload([("mine.png", write_photo(tmp_path / "mine.png", 1).read_bytes())])
     assert Path(uploaded.scene.path).is_file()
