@@ -1,13 +1,29 @@
 """Products and outfits."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
+
+Audience = Literal["women", "men", "children", "unisex"]
 
 
 class Product(BaseModel):
     id: str
+    id_is_derived: bool = Field(False, exclude=True)
+    """Whether fgkg made the id from a group and a colourway, rather than reading it from the file."""
     title: str | None = None
+    description: str | None = None
+    """Plain text."""
+    brand: str | None = None
+    material: str | None = None
+    link: str | None = None
+    """The address of its page in the shop."""
+    gender: Literal["female", "male", "unisex"] | None = None
+    age_group: Literal["newborn", "infant", "toddler", "kids", "adult"] | None = None
+    audience: Audience | None = None
+    """Whom it is for, from `gender` and `age_group`."""
+    listed: str | None = None
+    """The ISO date on which the shop published or created it."""
     category: str | None = None
     """In the ontology where the shop's label maps to it."""
     shop_category: str | None = None
@@ -18,8 +34,8 @@ class Product(BaseModel):
     """What a broad label such as "Outerwear" allows, where the title does not say. The photo decides."""
     color: str | None = None
     """The shop's own name for it."""
-    color_name: str | None = None
-    """The same as one of the ontology's colours."""
+    color_names: list[str] = []
+    """The same in the ontology's colours, the main one first: "Navy/White" is blue and white."""
     attributes: list[str] = []
     """Those that the shop states, in the ontology's names."""
     price: float | None = None
@@ -37,6 +53,17 @@ class Product(BaseModel):
     """The other columns, stored with the prefix `x_`."""
     place: str = Field("", exclude=True, repr=False)
     """Its file and line, for messages."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def color_name(self) -> str | None:
+        """The main colour."""
+        return next(iter(self.color_names), None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_one_color(cls, fields: Any) -> Any:
+        return {"color_names": [fields["color_name"]]} | fields if fields.get("color_name") else fields
 
 
 class OutfitItem(BaseModel):

@@ -44,13 +44,15 @@ def read(folder, text, name="a.csv", **options):
 
 def dumped(catalogue):
     assert catalogue.problems == []
-    return [product.model_dump(exclude_defaults=True) for product in catalogue.products]
+    return [
+        product.model_dump(exclude_defaults=True, exclude={"color_name"}) for product in catalogue.products
+    ]
 
 
 def test_the_plain_format(tmp_path):
     assert dumped(read(tmp_path, as_csv(PLAIN))) == [
         {"id": "007", "title": 'The "Ada" coat, wool', "category": "coat", "shop_category": "Coats",
-         "color": "Dark navy", "color_name": "blue", "price": 1234.5, "in_stock": True,
+         "color": "Dark navy", "color_names": ["blue"], "price": 1234.5, "in_stock": True,
          "extras": {"care_label": "dry\nclean"}},
         {"id": "8", "title": "Café kimono", "category": "kimono", "shop_category": "Kimono", "price": 19.9,
          "in_stock": False},

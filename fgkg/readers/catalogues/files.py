@@ -18,7 +18,7 @@ from fgkg.readers.tables import Row, Table, column_key, find_table, table_of_rec
 MAX_ID_CHARACTERS = 500
 _FIELDS: dict[Role, tuple[str, ...]] = {
     "title": ("title",),
-    "color": ("color", "color_name"),
+    "color": ("color", "color_names"),
     "price": ("price",),
     "in_stock": ("in_stock",),
     "size": ("sizes",),
@@ -201,9 +201,9 @@ def _join_sizes(sizes: list[Product]) -> Product:
     if len(sizes) == 1:
         return sizes[0]
     product = next((size for size in sizes if size.category), sizes[0]).model_copy()
-    for name in ("title", "color", "color_name", "currency"):
+    for name in ("title", "color", "currency"):
         setattr(product, name, next(filter(None, (getattr(size, name) for size in sizes)), None))
-    for name in ("images", "skus", "sizes"):
+    for name in ("color_names", "images", "skus", "sizes"):
         setattr(product, name, list(dict.fromkeys(value for size in sizes for value in getattr(size, name))))
     stock = [size.in_stock for size in sizes if size.in_stock is not None]
     product.in_stock = any(stock) if stock else None

@@ -71,11 +71,10 @@ class ProductRows:
         sku = self.identifier(row, "sku") or (own_id if group else "")
         return Product(
             id=(f"{group}:{colourway}" if colourway else group) if group else own_id,
+            id_is_derived=bool(group),
             title=title,
             color=color,
-            color_name=next(
-                filter(None, (self._color(shade[:MAX_LABEL_CHARACTERS]) for shade in shades)), None
-            ),
+            color_names=[name for shade in shades if (name := self._color(shade[:MAX_LABEL_CHARACTERS]))][:1],
             attributes=self._attributes(row, category.get("category"), labels),
             price=amount,
             currency=self.first(row, "currency") or currency,
