@@ -1,15 +1,20 @@
 """Image files, as people have them, to upright sRGB photos."""
 
+import base64
 import hashlib
 import io
 import os
+import re
 import stat
+import unicodedata
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import pi_heif
+import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from fgkg.domain.arguments import AnyPath
@@ -24,12 +29,14 @@ MAX_BYTES = 300_000_000
 MAX_PIXELS = 160_000_000
 WORKING_SIDE = 2048
 """Larger photos are scaled down to this: no model sees more."""
+MAX_HASH_DIFFERENCE = 4
+"""Of 255, in any one cell of two `picture_hash` values. docs/photos.md has the measurement."""
 
 # Named, so that a file cannot choose one of Pillow's other readers, some of which run programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 _SRGB = ImageCms.createProfile("sRGB")
 
-pi_heif.register_heif_opener()
+pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
 
 
@@ -61,6 +68,66 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
         elif (real := path.resolve()) not in visited:
             visited.add(real)
             yield from _walk(path, visited)
+
+
+def locate_photo(folder: Path, written: str) -> Path:
+    """The photo that a file in `folder` names, as Windows or a Mac would find it.
+
+    Backslashes, letter case and the way an accent is stored do not matter. Of an absolute path on such a
+    machine, the longest ending that `folder` holds counts. If no file or several match, this is the path as
+    written.
+    """
+    written = written.replace("\\", "/")
+    plain = Path(os.path.normpath(folder / written))
+    if os.path.exists(plain):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+        return plain
+    base = next((above for above in (folder, *folder.parents) if plain.is_relative_to(above)), plain)
+    searches = [(base, plain.relative_to(base).parts)]
+    if re.match(r"[A-Za-z]:/|/Users/|/Volumes/", written):
+        parts = tuple(written.split("/"))
+        searches += [(folder, parts[start:]) for start in range(1, len(parts))]
+    for start, names in searches:
+        matches = [start]
+        for name in map(folded_name, names):
+            matches = [above / entry for above in matches for entry in _entries(above).get(name, ())]
+        if matches:
+            return matches[0] if len(matches) == 1 else plain
+    return plain
+
+
+def folded_name(name: str) -> str:
+    """The same for all spellings of a file's name that Windows or a Mac takes for one."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _entries(folder: Path) -> dict[str, list[str]]:
+    try:
+        return _cached_entries(folder, folder.stat().st_mtime_ns)
+    except (OSError, ValueError):
+        return {}
+
+
+@lru_cache(maxsize=256)
+def _cached_entries(folder: Path, modified: int) -> dict[str, list[str]]:
+    """The names in a folder, by their `folded_name`. A change of `modified` lists it again."""
+    entries = defaultdict(list)
+    for path in folder.iterdir():
+        entries[folded_name(path.name)].append(path.name)
+    return entries
+
+
+def picture_hash(picture: Image.Image) -> str:
+    """A signature for `same_picture`, of 288 characters: lightness on a 12 x 12 grid, and colour on 6 x 6."""
+    small = picture.convert("RGB").resize((12, 12), Image.Resampling.BILINEAR, reducing_gap=16)
+    lightness, *colors = small.convert("YCbCr").split()
+    cells = lightness.tobytes() + b"".join(plane.reduce(2).tobytes() for plane in colors)
+    return base64.b64encode(cells).decode()
+
+
+def same_picture(first: str, second: str) -> bool:
+    """Whether two `picture_hash` values are of one picture, at most recompressed or resized."""
+    cells = zip(base64.b64decode(first), base64.b64decode(second), strict=True)
+    return all(abs(one - other) <= MAX_HASH_DIFFERENCE for one, other in cells)
 
 
 def read_photo_bytes(path: AnyPath) -> bytes:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from fgkg.domain.errors import InputError
+from fgkg.readers.photos import folded_name
 from fgkg.readers.tables import read_table
 
 _NO_TAG = ("", "null", "none", "nan", "n/a")
@@ -15,7 +15,7 @@ _NO_TAG = ("", "null", "none", "nan", "n/a")
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(folded_name(text).split())
 
 
 def _split_tags(cell: str) -> list[str]:

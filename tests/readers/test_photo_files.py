@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from fgkg import InputError
 from fgkg.readers import photos
-from fgkg.readers.photos import find_photos, load_photo, photo_id
+from fgkg.readers.photos import find_photos, load_photo, locate_photo, photo_id, picture_hash, same_picture
 
 TURNS = Image.Transpose
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "photos"
 
 
 def clean(width=64, height=96):
@@ -137,3 +138,49 @@ def test_a_folder_gives_its_photos_once_and_nothing_hidden(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "sub" / "loop").symlink_to(tmp_path)
     assert find_photos([tmp_path, tmp_path / "b.JPG"]) == [tmp_path / "b.JPG", tmp_path / "sub" / "a.heic"]
+
+
+@pytest.mark.parametrize(
+    ("written", "found"),
+    [
+        ("shots\\img_01.jpg", "Shots/IMG_01.JPG"),
+        ("./SHOTS/../shots/Img_01.jpg", "Shots/IMG_01.JPG"),
+        ("../OTHER/a.jpg", "../other/a.jpg"),
+        ("C:\\Users\\shop\\Export\\shots\\IMG_01.jpg", "Shots/IMG_01.JPG"),
+        ("/Users/shop/Desktop/Shots/IMG_01.JPG", "Shots/IMG_01.JPG"),
+        ("Ch\u00e2le.jpg", "cha\u0302le.jpg"),
+        ("twin.JPG", "twin.JPG"),
+        ("TWIN.jpg", "TWIN.jpg"),
+        ("absent/IMG_01.JPG", "absent/IMG_01.JPG"),
+        ("/unmounted/Shots/IMG_01.JPG", "/unmounted/Shots/IMG_01.JPG"),
+        ("a\0b/" + "c" * 300, "a\0b/" + "c" * 300),
+    ],
+)
+def test_a_name_from_windows_or_a_mac_finds_its_photo_unless_two_match(tmp_path, written, found):
+    folder = tmp_path / "shop"
+    for name in ("Shots/IMG_01.JPG", "cha\u0302le.jpg", "twin.jpg", "twin.JPG", "../other/a.jpg"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    assert locate_photo(folder, written) == Path(os.path.normpath(folder / found))
+
+
+def test_a_photo_that_arrives_later_is_found(tmp_path):
+    os.utime(tmp_path, (0, 0))
+    assert locate_photo(tmp_path, "a.jpg") == tmp_path / "a.jpg"
+    (tmp_path / "A.JPG").touch()
+    assert locate_photo(tmp_path, "a.jpg") == tmp_path / "A.JPG"
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.jpg")), ids=lambda path: path.stem)
+def test_a_resaved_picture_is_the_same_and_a_changed_one_is_not(tmp_path, path):
+    picture = load_photo(path).picture
+
+    def is_same(other, name="a.png", **options):
+        resaved = load_photo(saved(tmp_path / name, other, **options))
+        return same_picture(picture_hash(picture), picture_hash(resaved.picture))
+
+    assert is_same(picture, "a.jpg", quality=30)
+    assert is_same(picture.reduce(3), "a.webp")
+    assert not is_same(ImageOps.crop(picture, 40), "a.bmp")
+    assert not is_same(ImageOps.mirror(picture), "a.bmp")
+    assert not is_same(picture.point([*range(256), *range(256), *(value * 0.85 for value in range(256))]))
