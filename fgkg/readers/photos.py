@@ -10,16 +10,18 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
+from fgkg.readers.photo_repair import completions, orientation_of, without_metadata
 
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".tif", ".tiff"}
@@ -34,6 +36,16 @@ MAX_HASH_DIFFERENCE = 4
 
 # Named, so that a file cannot choose one of Pillow's other readers, some of which run programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF orientation. ImageOps.exif_transpose also rewrites the other tags, and fails on an odd one."""
 _SRGB = ImageCms.createProfile("sRGB")
 
 pillow_heif.register_heif_opener()
@@ -158,7 +170,10 @@ def open_image(content: bytes, name: str) -> Image.Image:
         raise InputError(f"{name}: the file is empty")
     over_limit = f"the limit is {MAX_PIXELS // 10**6} megapixels"
     try:
-        image = Image.open(io.BytesIO(content), formats=_FORMATS)
+        try:
+            image = _open(content)
+        except (OSError, ValueError):
+            image = _open(without_metadata(content))
     except UnidentifiedImageError as error:
         raise InputError(f"{name}: not a JPEG, PNG, WebP, HEIC, AVIF or TIFF image, or truncated") from error
     except Image.DecompressionBombError as error:
@@ -170,29 +185,56 @@ def open_image(content: bytes, name: str) -> Image.Image:
     return image
 
 
+def _open(content: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(content), formats=_FORMATS)
+
+
+def photo_frame(path: Path) -> tuple[int, int, int]:
+    """The upright photo's width and height, and its EXIF orientation, from the header alone."""
+    with suppress(Exception):  # reading the whole file then repairs it, or names the cause
+        if path.is_file():
+            with Image.open(path, formats=_FORMATS) as image:
+                return _frame(image)
+    return _frame(open_image(read_photo_bytes(path), str(path)))
+
+
+def _frame(image: Image.Image) -> tuple[int, int, int]:
+    orientation = orientation_of(image)
+    sideways = orientation >= 5 and image.format != "TIFF"  # Pillow turns a TIFF itself
+    return (image.height, image.width, orientation) if sideways else (*image.size, orientation)
+
+
 def decode_photo(content: bytes, path: str) -> Photo:
     image = open_image(content, path)
     try:
-        picture, (width, height) = _upright(image)
-        picture = _as_srgb(picture)
+        width, height, picture = _decode(image)
     except Exception as error:  # decoders raise many kinds for damaged files
-        raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
-    picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
-    picture.info = {}
+        if not (repaired := _decode_repaired(content)):
+            raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
+        width, height, picture = repaired
     return Photo(hashlib.sha256(content).hexdigest(), path, width, height, picture)
 
 
-def _upright(image: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright picture, perhaps decoded at a fraction of its size, and its full size."""
+def _decode_repaired(content: bytes) -> tuple[int, int, Image.Image] | None:
+    with suppress(Exception):
+        first, *others = (_decode(open_image(one, "")) for one in completions(without_metadata(content)))
+        if all(other == first for other in others):
+            return first
+    return None
+
+
+def _decode(image: Image.Image) -> tuple[int, int, Image.Image]:
+    """The full upright width and height, and the picture at the working size."""
     width, height = image.size
-    scale = WORKING_SIDE / max(width, height)
-    drafted = scale < 1 and image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
+    if (scale := WORKING_SIDE / max(width, height)) < 1:
+        image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
     image.load()
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    ImageOps.exif_transpose(image, in_place=True)
-    if not drafted:
-        return image, image.size
-    return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+    if (orientation := orientation_of(image)) in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[orientation])
+    picture = _as_srgb(image)
+    picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
+    picture.info = {}
+    return (height, width, picture) if orientation >= 5 else (width, height, picture)
 
 
 def _as_srgb(image: Image.Image) -> Image.Image:
