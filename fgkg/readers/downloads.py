@@ -1,36 +1,22 @@
-"""Product photos from their URLs, into the cache."""
+"""Product photos from their URLs, kept in the cache and fetched again when they change."""
 
 import hashlib
-import ipaddress
+import json
 import os
-import socket
-import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
-from urllib.parse import urljoin, urlsplit
-
-import urllib3
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write, cache_folder, home_folder
-from fgkg.readers.photos import open_image
+from fgkg.readers.fetching import CONNECTIONS, Fetcher, Headers, Response
+from fgkg.readers.photos import decode_photo, open_image
 
-MAX_BYTES = 50_000_000
-CONNECTIONS = 16
-MAX_REDIRECTS = 5
-PAUSES = (0.0, 0.5, 2.0)
-"""Seconds before each attempt, unless the server asks for longer."""
-GIVE_UP_AFTER = 48
-"""Failures in a row to reach one host. Without this, a dead host would cost a timeout per product."""
 _SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"} | {
     name: f".{name.lower()}" for name in ("PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
 }
-_CARRIES_IPV4 = [ipaddress.ip_network(prefix) for prefix in ("::ffff:0:0/96", "64:ff9b::/96", "::/96")]
+_CONDITIONS = ".json"
+"""The suffix of the file beside each photo that holds the headers of its conditional request."""
 
 
 def download_folder(collection: str) -> Path:
@@ -39,56 +25,19 @@ def download_folder(collection: str) -> Path:
     return cache_folder() / "photos" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
 
 
-def is_public(address: str) -> bool:
-    parsed = ipaddress.ip_address(address)
-    if isinstance(parsed, ipaddress.IPv6Address):
-        if parsed.is_site_local:
-            return False
-        carries = any(parsed in network for network in _CARRIES_IPV4)
-        parsed = ipaddress.IPv4Address(parsed.packed[-4:]) if carries else parsed.sixtofour or parsed
-    return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
-
-
-class _BusyError(Exception):
-    def __init__(self, message: str, wait: float) -> None:
-        super().__init__(message)
-        self.wait = wait
-
-
-class _CheckedConnection(HTTPConnection):
-    """Refuses private addresses at the moment of connecting, so no redirect or DNS answer evades it."""
-
-    allowed_hosts: Collection[str] = ()
-
-    def _new_conn(self) -> socket.socket:
-        found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
-        addresses = [str(entry[4][0]) for entry in found]
-        if self.host.lower() not in self.allowed_hosts and not all(map(is_public, addresses)):
-            raise InputError(f"{self.host} is a private address; --allow-host {self.host} permits it")
-        for address in addresses:
-            try:
-                return urllib3.util.connection.create_connection((address, self.port), self.timeout)
-            except OSError as error:
-                failure = error
-        raise failure
+def forget_download(path: Path) -> None:
+    """Removes a downloaded photo from the cache. Does nothing to any other file."""
+    if path.parent.resolve().is_relative_to((cache_folder() / "photos").resolve()):
+        path.with_suffix(_CONDITIONS).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 class Downloader:
     def __init__(self, folder: Path, allowed_hosts: Collection[str] = (), timeout: float = 20.0) -> None:
-        """`timeout` is the longest silence, in seconds. A whole photo may take six times that."""
-        self.folder, self.timeout = folder, timeout
-        self._failures = Counter[str]()
-        headers = {"User-Agent": "fgkg", "Accept": "image/*"}
-        self._pools = urllib3.PoolManager(64, headers, maxsize=CONNECTIONS, retries=False, timeout=timeout)
-        allowed = {"allowed_hosts": {host.lower().strip("[]") for host in allowed_hosts}}
-
-        def checked(pool: type[Any], *bases: type[Any]) -> Any:
-            return type(pool.__name__, (pool,), {"ConnectionCls": type("Connection", bases, allowed)})
-
-        self._pools.pool_classes_by_scheme = {
-            "http": checked(urllib3.HTTPConnectionPool, _CheckedConnection),
-            "https": checked(urllib3.HTTPSConnectionPool, _CheckedConnection, HTTPSConnection),
-        }
+        self.folder = folder
+        self.written: set[str] = set()
+        """The URLs whose photo was new or had changed."""
+        self._fetcher = Fetcher(allowed_hosts, timeout)
 
     def cached(self, url: str) -> Path | None:
         stem = self._stem(url)
@@ -110,70 +59,52 @@ class Downloader:
             threads.shutdown(cancel_futures=True)
 
     def fetch(self, url: str) -> Path:
-        if path := self.cached(url):
-            return path
+        """The photo as it is now. If that fails, a copy in the cache stays as it was."""
+        path, stem = self.cached(url), self._stem(url)
+        known = _read_conditions(stem.with_suffix(_CONDITIONS)) if path else {}
         try:
-            content = self._content(url)
+            response = self._fetcher.get(url, lambda address: known.get(_digest(address), {}))
         except (InputError, ValueError) as error:
             raise InputError(f"{url}: {error}") from error
-        path = self._stem(url).with_suffix(_SUFFIXES[str(open_image(content, url).format)])
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as draft:
-            draft.write_bytes(content)
+        if response.content is None:
+            assert path  # only the request for a cached photo is conditional
+            return path
+        # An unchanged file is left alone, because ingest goes by its modification time.
+        if not path or path.read_bytes() != response.content:
+            if path:
+                decode_photo(response.content, url)  # only a whole photo may replace one
+            path = path or stem.with_suffix(_SUFFIXES[str(open_image(response.content, url).format)])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as draft:
+                draft.write_bytes(response.content)
+            self.written.add(url)
+        if (conditions := _conditions(response)) != known:
+            stem.with_suffix(_CONDITIONS).write_text(json.dumps(conditions), "utf-8")
         return path
 
     def _stem(self, url: str) -> Path:
-        digest = hashlib.sha256(url.encode()).hexdigest()
+        digest = _digest(url)
         return self.folder / digest[:2] / digest[2:34]
 
-    def _content(self, url: str) -> bytes:
-        """urllib3's own retries and redirects read the bodies that they pass over, with no limit."""
-        host, retry_after, cause = urlsplit(url).netloc, 0.0, ""
-        if self._failures[host] >= GIVE_UP_AFTER:
-            raise InputError(f"not tried, because {host} keeps failing")
-        for pause in PAUSES:
-            time.sleep(max(pause, retry_after))
-            try:
-                content = self._follow(url)
-            except _BusyError as error:
-                retry_after, cause = error.wait, str(error)
-            except (HTTPError, OSError) as error:
-                cause = f"download failed: {error.args[-1] if error.args else error}"
-            else:
-                self._failures[host] = 0
-                return content
-        self._failures[host] += 1
-        raise InputError(cause)
 
-    def _follow(self, url: str) -> bytes:
-        for _ in range(MAX_REDIRECTS + 1):
-            if urlsplit(url).scheme not in ("http", "https"):
-                raise InputError("only http and https addresses are read")
-            response = self._pools.request("GET", url, redirect=False, preload_content=False)
-            try:
-                if not (location := response.get_redirect_location()):
-                    return self._body(response)
-                url = urljoin(url, location)
-            finally:
-                response.close()  # a body that was read to its end has given its connection back already
-                response.release_conn()
-        raise InputError(f"more than {MAX_REDIRECTS} redirects")
+def _digest(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()
 
-    def _body(self, response: Any) -> bytes:
-        answer = f"the server answered {response.status} {response.reason}"
-        if response.status in (408, 429, 500, 502, 503, 504):
-            wait = response.headers.get("Retry-After", "")
-            raise _BusyError(answer, min(float(wait), 30) if wait.isdecimal() else 0)
-        if response.status != 200:
-            raise InputError(answer)
-        too_large = InputError(f"larger than the limit of {MAX_BYTES / 1e6:.0f} MB")
-        if (response.length_remaining or 0) > MAX_BYTES:
-            raise too_large
-        content, deadline = bytearray(), time.monotonic() + 6 * self.timeout
-        while chunk := response.read1(1 << 16, decode_content=True):
-            content += chunk
-            if len(content) > MAX_BYTES:
-                raise too_large
-            if time.monotonic() > deadline:
-                raise InputError(f"not finished after {6 * self.timeout:.0f} seconds")
-        return bytes(content)
+
+def _conditions(response: Response) -> dict[str, Headers]:
+    """The headers that ask whether this photo has changed, by the address that they hold for."""
+    modified = response.headers.get("Last-Modified")
+    # A date has whole seconds, so it says nothing about a file that changed in the second of the answer.
+    if modified == response.headers.get("Date"):
+        modified = None
+    values = {"If-None-Match": response.headers.get("ETag"), "If-Modified-Since": modified}
+    headers = {name: value for name, value in values.items() if value}
+    return {_digest(response.url): headers} if headers else {}
+
+
+def _read_conditions(path: Path) -> dict[str, Headers]:
+    """Empty if the file is missing or damaged, which only costs one full download."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        return {}

@@ -1,31 +1,52 @@
 import io
+import os
+import socket
 import threading
 import time
 from collections import Counter
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from fgkg import InputError
-from fgkg.readers import downloads
-from fgkg.readers.downloads import Downloader, download_folder, is_public
+from fgkg.readers import fetching
+from fgkg.readers.downloads import Downloader, download_folder, forget_download
+from fgkg.readers.fetching import is_public
 
-_content = io.BytesIO()
-Image.new("RGB", (32, 48), "red").save(_content, "PNG")
-PHOTO = _content.getvalue()
+
+def photo(color, kind="PNG"):
+    content = io.BytesIO()
+    Image.new("RGB", (32, 48), color).save(content, kind)
+    return content.getvalue()
+
+
+PHOTO = photo("red")
+OLD_DATE = "Wed, 01 Jan 2020 00:00:00 GMT"
 
 
 class Shop(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
+        self.server.requests.append((self.path, self.headers, self.client_address))
         name, _, argument = self.path[1:].partition("?")
         self.server.hits[name] += 1
         first = self.server.hits[name] == 1
         if name == "together":
             self.server.barrier.wait(10)
-        if name == "redirect":
+        if name in self.server.pages:
+            status, body, headers = self.server.pages[name]
+            pairs = [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")]
+            if any(self.headers[asked] == headers.get(own, "") for own, asked in pairs):
+                status, body = 304, b""
+            self.server.statuses.append(status)
+            self.answer(status, body, **headers)
+        elif name == "limited" and first:
+            self.answer(429, b"", **{"Retry-After": self.server.retry_after})
+        elif name == "redirect":
             self.answer(302, b"", Location=argument or self.path)
         elif name == "busy" and first:
             self.answer(503, b"later")
@@ -38,6 +59,10 @@ class Shop(BaseHTTPRequestHandler):
             self.close_connection = True
         else:
             self.answer(404 if name == "gone" else 200, b"<html>" if name == "page" else PHOTO)
+
+    def do_CONNECT(self):
+        self.server.requests.append((self.path, self.headers, self.client_address))
+        self.answer(403, b"")
 
     def answer(self, status, body, length=None, **headers):
         self.send_response(status)
@@ -53,9 +78,12 @@ class Shop(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def shop(monkeypatch):
-    monkeypatch.setattr(downloads, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(fetching, "PAUSES", (0, 0, 0))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
         server.hits, server.barrier = Counter(), threading.Barrier(4)
+        server.pages, server.requests, server.statuses = {}, [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -68,11 +96,160 @@ def downloader(tmp_path):
     return Downloader(tmp_path, ["127.0.0.1"])
 
 
-def test_a_photo_is_fetched_once(shop, downloader, tmp_path):
+def test_a_photo_is_kept_under_the_address_that_named_it(shop, downloader, tmp_path):
     path = downloader.fetch(f"{shop.url}/redirect?/photo")
     assert (path.suffix, path.read_bytes()) == (".png", PHOTO)
-    assert Downloader(tmp_path).fetch(f"{shop.url}/redirect?/photo") == path
-    assert shop.hits == {"redirect": 1, "photo": 1}
+    assert Downloader(tmp_path).cached(f"{shop.url}/redirect?/photo") == path
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "statuses"),
+    [
+        ({"ETag": 'W/"1"'}, {"ETag": 'W/"2"'}, [200, 304, 200, 304]),
+        (
+            {"Last-Modified": OLD_DATE},
+            {"Last-Modified": OLD_DATE.replace("2020", "2025")},
+            [200, 304, 200, 304],
+        ),
+        ({}, {}, [200] * 4),
+    ],
+)
+def test_a_photo_is_written_again_only_when_it_was_replaced(shop, tmp_path, before, after, statuses):
+    url, paths = f"{shop.url}/main", set()
+    for content, headers in ((PHOTO, before), (photo("blue", "JPEG"), after)):
+        shop.pages["main"] = 200, content, headers
+        for is_new in (True, False):
+            downloader = Downloader(tmp_path, ["127.0.0.1"])
+            paths.add(path := downloader.fetch(url))
+            assert path.read_bytes() == content
+            assert (url in downloader.written) == (path.stat().st_mtime > 0) == is_new
+            os.utime(path, (0, 0))
+    assert shop.statuses == statuses
+    assert len(paths) == 1
+
+
+def test_a_date_is_not_trusted_for_another_redirect_target(shop, downloader):
+    for name, content in (("a", PHOTO), ("b", photo("blue"))):
+        shop.pages = {
+            "main": (302, b"", {"Location": name}),
+            name: (200, content, {"Last-Modified": OLD_DATE}),
+        }
+        assert downloader.fetch(f"{shop.url}/main").read_bytes() == content
+
+
+def test_checks_of_unchanged_photos_share_one_connection(shop, downloader):
+    shop.pages["main"] = 200, PHOTO, {"ETag": '"1"'}
+    for _ in range(4):
+        downloader.fetch(f"{shop.url}/redirect?/main")
+    assert len({client for _, _, client in shop.requests}) == 1
+
+
+def test_a_cached_photo_without_validators_is_checked_in_full_once(shop, downloader):
+    shop.pages["main"] = 200, PHOTO, {"ETag": '"1"'}
+    path = downloader.fetch(f"{shop.url}/main")
+    path.with_suffix(".json").unlink()
+    assert [downloader.fetch(f"{shop.url}/main") for _ in range(2)] == [path, path]
+    assert shop.statuses == [200, 200, 304]
+
+
+@pytest.mark.parametrize("answer", [(404, b""), (503, b""), (200, b"<html>"), (200, photo("blue")[:60])])
+def test_a_failed_check_keeps_the_cached_photo(shop, downloader, answer):
+    shop.pages["main"] = 200, PHOTO, {"ETag": '"1"'}
+    path = downloader.fetch(f"{shop.url}/main")
+    shop.pages["main"] = *answer, {"ETag": '"2"'}
+    for _ in range(2):
+        with pytest.raises(InputError):
+            downloader.fetch(f"{shop.url}/main")
+    assert path.read_bytes() == PHOTO
+
+
+def test_forgetting_removes_a_download_and_nothing_else(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("FGKG_CACHE", str(tmp_path / "cache"))
+    shop.pages["main"] = 200, PHOTO, {"ETag": '"1"'}
+    folder = download_folder("shop")
+    path = Downloader(folder, ["127.0.0.1"]).fetch(f"{shop.url}/main")
+    (own := tmp_path / "own.png").write_bytes(PHOTO)
+    for one in (path, path, own, folder / "../../../own.png"):
+        forget_download(one)
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [own]
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_followed(shop, downloader, monkeypatch, as_date):
+    waits = []
+    monkeypatch.setattr(fetching, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits)))
+    shop.retry_after = formatdate(time.time() + 60, usegmt=True) if as_date else "60"
+    assert downloader.fetch(f"{shop.url}/limited").read_bytes() == PHOTO
+    assert sum(waits) == pytest.approx(60, abs=5)
+
+
+def test_a_host_that_asks_for_a_long_pause_is_left_alone(shop, downloader):
+    shop.retry_after = "3600"
+    for name in ("limited", "photo"):
+        with pytest.raises(InputError, match="asks not to be called for 60 minutes"):
+            downloader.fetch(f"{shop.url}/{name}")
+    assert shop.hits == {"limited": 1}
+
+
+@pytest.mark.parametrize(
+    ("location", "requested"),
+    [
+        ("/robe été.png".encode(), "/robe%20%C3%A9t%C3%A9.png"),
+        ("/靴.png?v=à".encode(), "/%E9%9D%B4.png?v=%C3%A0"),
+        ("/été.png".encode("latin-1"), "/%E9t%E9.png"),
+        (b"/%C3%A9.png", "/%C3%A9.png"),
+    ],
+)
+def test_a_redirect_keeps_the_bytes_of_its_address(shop, downloader, location, requested):
+    shop.pages["main"] = 301, b"", {"Location": location.decode("latin-1")}
+    downloader.fetch(f"{shop.url}/main")
+    assert shop.requests[-1][0] == requested
+
+
+@pytest.fixture
+def proxy(shop, monkeypatch):
+    """The test server as the proxy of a network in which no other name can be looked up."""
+    look_up = socket.getaddrinfo
+
+    def only_loopback(host, *arguments, **options):
+        if host != "127.0.0.1":
+            raise socket.gaierror("unknown name")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    for name in ("http_proxy", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, f"me:p%40ss@127.0.0.1:{shop.server_port}")
+    return shop
+
+
+def test_the_users_proxy_is_used_with_its_login(proxy, tmp_path):
+    assert Downloader(tmp_path).fetch("http://shop.example/a.png").read_bytes() == PHOTO
+    with pytest.raises(InputError, match="Tunnel connection failed: 403"):
+        Downloader(tmp_path).fetch("https://shop.example/a.png")
+    assert {(path, headers["Proxy-Authorization"]) for path, headers, _ in proxy.requests} == {
+        ("http://shop.example/a.png", "Basic bWU6cEBzcw=="),
+        ("shop.example:443", "Basic bWU6cEBzcw=="),
+    }
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "intranet", "files.internal"])
+def test_a_private_address_is_not_reached_through_the_proxy(proxy, tmp_path, host):
+    with pytest.raises(InputError, match="is a private address"):
+        Downloader(tmp_path).fetch(f"http://{host}:{proxy.server_port}/a.png")
+    assert not proxy.requests
+
+
+def test_no_proxy_goes_round_it(proxy, tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    Downloader(tmp_path, ["127.0.0.1"]).fetch(f"{proxy.url}/photo")
+    assert proxy.requests[0][0] == "/photo"
+
+
+def test_an_unusable_proxy_is_named_without_its_password(proxy, tmp_path, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"socks5://me:secret@127.0.0.1:{proxy.server_port}")
+    with pytest.raises(InputError, match="the proxy setting should be") as refusal:
+        Downloader(tmp_path).fetch("http://shop.example/a.png")
+    assert "secret" not in str(refusal.value)
 
 
 def test_photos_are_fetched_at_the_same_time(shop, downloader):
@@ -98,14 +275,14 @@ def test_a_passing_failure_is_tried_again(shop, downloader, name):
     ],
 )
 def test_what_is_no_photo_is_refused_and_not_kept(shop, downloader, tmp_path, monkeypatch, name, cause):
-    monkeypatch.setattr(downloads, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match=cause):
         downloader.fetch(f"{shop.url}/{name}")
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_silent_host_times_out_and_is_given_up(shop, tmp_path, monkeypatch):
-    monkeypatch.setattr(downloads, "GIVE_UP_AFTER", 1)
+    monkeypatch.setattr(fetching, "GIVE_UP_AFTER", 1)
     downloader = Downloader(tmp_path, ["127.0.0.1"], timeout=0.05)
     for cause in ("timed out", "keeps failing"):
         with pytest.raises(InputError, match=cause):
@@ -143,7 +320,6 @@ def test_ingest_fetches_only_when_it_may_and_delete_clears_the_cache(shop, run, 
     run(*allowed, "--dry-run")
     assert not shop.hits
 
-    run(*allowed)
     run(*allowed)
     assert shop.hits == {"photo": 1}
     assert client.query("MATCH (p:Product {collection: $collection}) RETURN size(p.embedding) AS n") == [
