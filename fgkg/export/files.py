@@ -10,25 +10,30 @@ from typing import Any, Literal, TextIO, get_args
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write
+from fgkg.domain.filters import Filters
 from fgkg.domain.scene import SceneGraph
 from fgkg.export.coco import write_coco
+from fgkg.export.nodes import read_nodes, uids_in
 from fgkg.export.provenance import SOURCES, checked_sources, only_from
-from fgkg.export.subgraph import Subgraph, read_subgraph, uids_in
-from fgkg.export.tags import Tagged, read_tags, write_tags
-from fgkg.graph.database import Database
+from fgkg.export.shops import write_google, write_shopify
+from fgkg.export.subgraph import SUBGRAPH_FIELDS, Subgraph, as_subgraph
+from fgkg.export.tags import Tagged, read_tag_rows, tagged, write_tags
+from fgkg.graph.database import Database, Row
 from fgkg.graph.querying import run_query
 from fgkg.graph.scenes import id_pages, iter_scenes
 from fgkg.pictures.notebook import ShownScene
 
-ExportKind = Literal["tags", "coco", "scenes", "pyg", "dgl"]
+ExportKind = Literal["tags", "shopify", "google", "coco", "scenes", "pyg", "dgl", "graphml"]
 TaggedKind = Literal["products", "garments"]
 Parameters = Mapping[str, Any] | None
-_OPTIONS: dict[ExportKind, set[str]] = {
-    "tags": {"of"},
-    "coco": {"sources"},
-    "scenes": {"sources", "embeddings"},
-    "pyg": {"sources", "query"},
-    "dgl": {"sources", "query"},
+_NO_FILTERS = Filters()
+_GRAPHS = ("pyg", "dgl", "graphml")
+_KINDS_THAT_TAKE = {
+    "of": ("tags",),
+    "where": ("tags", "shopify", "google"),
+    "sources": ("coco", "scenes", *_GRAPHS),
+    "embeddings": ("scenes",),
+    "query": _GRAPHS,
 }
 
 
@@ -47,54 +52,72 @@ class Exporter:
         query: str | None,
         parameters: Parameters,
         timeout: float,
+        filters: Filters = _NO_FILTERS,
     ) -> int:
-        if kind not in _OPTIONS:
-            raise InputError(f"cannot export {kind!r}; the kinds are {', '.join(_OPTIONS)}")
-        for name, given in {"of": of, "sources": sources, "query": query, "embeddings": embeddings}.items():
-            if given and name not in _OPTIONS[kind]:
-                raise InputError(f"the option {name!r} does not apply to {kind}")
+        _check(kind, of=of, sources=sources, query=query, embeddings=embeddings, where=filters != _NO_FILTERS)
         if self.database.revision(self.collection) is None:
             raise InputError(f"the collection {self.collection!r} is empty")
 
         def write_text(text: TextIO, folder: Path | None) -> int:
             if kind == "tags":
-                return write_tags(self.tags(of), text)
+                return write_tags(self.tags(of, filters), text)
+            if kind in ("shopify", "google"):
+                if not self._has_products():
+                    raise InputError(f"the collection {self.collection!r} has no products")
+                rows = read_tag_rows(self.database, self.collection, "Product", filters)
+                return write_shopify(rows, text) if kind == "shopify" else write_google(rows, text)
             scenes = self.scenes(embeddings, sources)
             return write_coco(scenes, text, folder) if kind == "coco" else _write_scenes(scenes, text)
 
-        is_graph = kind in ("pyg", "dgl")
         if not isinstance(out, str | os.PathLike):
-            if is_graph:
+            if kind in _GRAPHS:
                 raise InputError(f"a {kind} graph needs a file name (--out)")
             return write_text(out, None)
         path = Path(out).expanduser().resolve()
         with atomic_write(path) as draft:
-            if is_graph:
-                return _save_graph(self.subgraph(query, parameters, sources, timeout), kind, draft, path)
+            if kind == "graphml":
+                from fgkg.export.graphml import GRAPHML_FIELDS, write_graphml
+
+                return write_graphml(self._nodes(query, parameters, sources, timeout, GRAPHML_FIELDS), draft)
+            if kind in _GRAPHS:
+                return _save_tensors(self.subgraph(query, parameters, sources, timeout), kind, draft, path)
             # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
             with draft.open("w", encoding="utf-8-sig" if kind == "tags" else "utf-8", newline="") as text:
                 return write_text(text, path.parent)
 
-    def tags(self, of: TaggedKind | None) -> Iterator[Tagged]:
+    def tags(self, of: TaggedKind | None, filters: Filters = _NO_FILTERS) -> Iterator[Tagged]:
         if of not in (None, *get_args(TaggedKind)):
             raise InputError(f"tags are of products or garments, not {of!r}")
-        of_products = of == "products" if of else any(id_pages(self.database, "Product", self.collection, 1))
-        return read_tags(self.database, self.collection, "Product" if of_products else "Garment")
+        of_products = of == "products" if of else self._has_products()
+        rows = read_tag_rows(self.database, self.collection, "Product" if of_products else "Garment", filters)
+        return map(tagged, rows)
 
     def scenes(self, embeddings: bool, sources: Collection[str]) -> Iterator[SceneGraph]:
         found = iter_scenes(self.database, self.collection, embeddings=embeddings)
         return map(ShownScene.of, only_from(found, sources) if sources else found)
 
     def subgraph(
-        self,
-        query: str | None,
-        parameters: Parameters,
-        sources: Collection[str],
-        timeout: float,
+        self, query: str | None, parameters: Parameters, sources: Collection[str], timeout: float
     ) -> Subgraph:
+        return as_subgraph(self._nodes(query, parameters, sources, timeout, SUBGRAPH_FIELDS))
+
+    def _nodes(
+        self, query: str | None, parameters: Parameters, sources: Collection[str], timeout: float, fields: str
+    ) -> list[Row]:
         given = {"collection": self.collection, **(parameters or {})}
         uids = None if query is None else uids_in(run_query(self.database, query, given, timeout=timeout))
-        return read_subgraph(self.database, self.collection, uids, checked_sources(sources) or SOURCES)
+        return read_nodes(self.database, self.collection, uids, checked_sources(sources) or SOURCES, fields)
+
+    def _has_products(self) -> bool:
+        return any(id_pages(self.database, "Product", self.collection, 1))
+
+
+def _check(kind: str, **options: object) -> None:
+    if kind not in get_args(ExportKind):
+        raise InputError(f"cannot export {kind!r}; the kinds are {', '.join(get_args(ExportKind))}")
+    for name, given in options.items():
+        if given and kind not in _KINDS_THAT_TAKE[name]:
+            raise InputError(f"the option {name!r} does not apply to {kind}")
 
 
 def _write_scenes(scenes: Iterable[SceneGraph], out: TextIO) -> int:
@@ -105,16 +128,16 @@ def _write_scenes(scenes: Iterable[SceneGraph], out: TextIO) -> int:
     return count
 
 
-def _save_graph(subgraph: Subgraph, kind: str, draft: Path, path: Path) -> int:
+def _save_tensors(subgraph: Subgraph, kind: str, draft: Path, path: Path) -> int:
     if kind == "pyg":
-        import torch
+        from fgkg.export.pyg import save_hetero_data
 
-        torch.save(subgraph.to_pyg(), draft)
+        save_hetero_data(subgraph.to_pyg(), draft)
     else:
         graph = subgraph.to_dgl()
         import dgl
 
         dgl.save_graphs(str(draft), [graph])
-        names = {"ids": subgraph.ids, "classes": subgraph.classes}
-        path.with_name(f"{path.name}.json").write_text(json.dumps(names), "utf-8")
+        with atomic_write(path.with_name(f"{path.name}.json")) as names:
+            names.write_text(json.dumps({"ids": subgraph.ids, "classes": subgraph.classes}), "utf-8")
     return sum(map(len, subgraph.ids.values()))

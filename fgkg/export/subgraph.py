@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,18 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.errors import FgkgError, InputError
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FASHIONPEDIA_GARMENTS, GARMENTS, PARTS
+from fgkg.domain.ontology import CATEGORIES
+from fgkg.export.nodes import CLASSES, ITEM_LABELS, id_of, label_of
 from fgkg.export.provenance import SOURCES
-from fgkg.graph.database import Database, Row
-from fgkg.graph.identity import term_uid, uid
-from fgkg.graph.scenes import id_pages
+from fgkg.graph.database import Row
 
 EdgeType = tuple[str, str, str]
 Arrays = dict[str, NDArray[Any]]
 
-ITEM_LABELS = ("Image", "Garment", "Part", "Landmark", "Product", "Outfit")
-_CLASSES = tuple(dict.fromkeys((*FASHIONPEDIA_GARMENTS, *PARTS, *GARMENTS)))
-_VOCABULARY = {"Category": _CLASSES, "Attribute": tuple(ATTRIBUTES), "Color": COLORS}
+SUBGRAPH_FIELDS = (
+    ".category, .split, .score, .box, pos: [n.x, n.y], .width, .height, .price, .source, .embedding"
+)
 _NUMBERS = {
     "Image": ("width", "height"),
     "Garment": ("score", "box"),
@@ -30,15 +28,6 @@ _NUMBERS = {
     "Product": ("price",),
 }
 _SPLITS = {"train_mask": "train", "val_mask": "valid", "test_mask": "test"}
-# Categories are shared by all collections, so their WORN_WITH edges say whose they are.
-_NODE = """
-MATCH (n:Fgkg {uid: uid}) WHERE n.source IS NULL OR n.source IN $sources
-RETURN n {
-  .uid, .category, .split, .score, .box, pos: [n.x, n.y], .width, .height, .price, .source, .embedding,
-  edges: [(n)-[r]->(end:Fgkg) WHERE coalesce(r.collection, $collection) = $collection |
-    [type(r), end.uid, coalesce(r.score, r.share, r.weight, 1.0), coalesce(r.source, n.source)]]
-} AS node
-"""
 
 
 @dataclass(frozen=True)
@@ -86,67 +75,19 @@ class Subgraph:
         return graph
 
 
-def read_subgraph(
-    database: Database, collection: str, uids: Iterable[str] | None, sources: Collection[str] = SOURCES
-) -> Subgraph:
-    """The nodes with these uids, or the whole collection, and every edge between them.
-
-    Nodes and edges that name a source outside `sources` are left out.
-    """
-
-    def is_kept(kind: str, source: str | None) -> bool:
-        # WORN_WITH is counted over outfits of every source.
-        return set(sources) == set(SOURCES) if kind == "WORN_WITH" else source in (None, *sources)
-
-    def read(keys: Iterable[str]) -> Iterator[Row]:
-        wanted = [key for key in keys if _label(key) in (*ITEM_LABELS, *_VOCABULARY)]
-        for row in database.read_each(_NODE, wanted, collection=collection, sources=list(sources)):
-            node = row["node"]
-            node["embedding"] = node["embedding"] and np.array(node["embedding"], np.float32)
-            node["edges"] = [edge for edge in node["edges"] if is_kept(edge[0], edge[3])]
-            yield node
-
-    if uids is not None:
-        nodes = list(read(sorted(set(uids))))  # sorted, since Neo4j's order differs from run to run
-        if not nodes:
-            raise InputError("no nodes to export: the query should return nodes or paths")
-        return _as_arrays(nodes)
-    pages = ((label, ids) for label in ITEM_LABELS for ids in id_pages(database, label, collection))
-    nodes = list(read(uid(label, collection, id) for label, ids in pages for id in ids))
-    if not nodes:
-        raise InputError(f"no nodes to export: the collection {collection!r} has none")
-    # The whole ontology, then the terms that this collection has added, and no other's.
-    terms = [term_uid(label, name) for label, names in _VOCABULARY.items() for name in names]
-    used = {edge[1] for node in nodes for edge in node["edges"] if _label(edge[1]) in _VOCABULARY}
-    return _as_arrays([*nodes, *read(terms + sorted(used.difference(terms)))])
-
-
-def uids_in(value: object) -> Iterator[str]:
-    """The uids of the nodes anywhere in a query's rows."""
-    if isinstance(value, dict) and isinstance(value.get("uid"), str):
-        yield value["uid"]
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from uids_in(item)
-
-
-def _label(key: str) -> str:
-    return key.partition("/")[0]
-
-
-def _as_arrays(found: list[Row]) -> Subgraph:
+def as_subgraph(found: list[Row]) -> Subgraph:
     by_label: dict[str, list[Row]] = defaultdict(list)
     for node in found:
-        by_label[_label(node["uid"])].append(node)
+        by_label[label_of(node["uid"])].append(node)
     index = {node["uid"]: at for nodes in by_label.values() for at, node in enumerate(nodes)}
-    classes = [*_CLASSES, *sorted({node["category"] for node in found} - {None, *CATEGORIES})]
+    classes = [*CLASSES, *sorted({node["category"] for node in found} - {None, *CATEGORIES})]
 
     links: dict[EdgeType, list[tuple[int, int, float, int]]] = defaultdict(list)
     for node in found:
         for kind, end, weight, source in node["edges"]:
             if end in index:
                 link = index[node["uid"]], index[end], weight, _source_index(source)
-                links[_label(node["uid"]), kind, _label(end)].append(link)
+                links[label_of(node["uid"]), kind, label_of(end)].append(link)
     edges: dict[EdgeType, Arrays] = {}
     for edge_type, of_type in sorted(links.items()):
         starts, ends, weights, sources = zip(*sorted(of_type), strict=True)
@@ -156,7 +97,7 @@ def _as_arrays(found: list[Row]) -> Subgraph:
             "source": np.array(sources, np.int64),
         }
     return Subgraph(
-        ids={label: [node["uid"].split("/", 2)[2] for node in nodes] for label, nodes in by_label.items()},
+        ids={label: [id_of(node["uid"]) for node in nodes] for label, nodes in by_label.items()},
         nodes={label: _node_arrays(label, nodes, classes) for label, nodes in by_label.items()},
         edges=edges,
         classes=classes,

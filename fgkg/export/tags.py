@@ -4,19 +4,22 @@ import csv
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
+from fgkg.domain.filters import Filters
 from fgkg.domain.item import Item
 from fgkg.domain.spreadsheet import spreadsheet_cell
 from fgkg.graph.database import Database, Row
+from fgkg.graph.filtering import Kind, parameters, passes, resolved
 from fgkg.graph.identity import uid
 from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
 from fgkg.graph.scenes import id_pages
 
 _HEADER = "id,title,category,color,attributes,parts,tags,predicted,image,group,skus"
 _TAGS = f"""
-MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE}
+WITH n AS item {WITH_MAIN_IMAGE}
 RETURN item {{
     {ITEM_FIELDS}, .group, skus: coalesce(item.skus, []), image: coalesce(head(item.images), image.path)
   }} AS item,
+  item {{.color, .x_pattern, .x_product_detail}} AS shop, [(feed)-[:LISTS]->(item) | feed.name] AS feeds,
   [(item)-[fact:IS_A]->() | fact {{name: item.category, .source}}] AS category,
   COLLECT {{
     MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .source}}
@@ -47,12 +50,16 @@ class Tagged(Item):
     skus: list[str]
 
 
-def read_tags(database: Database, collection: str, label: str) -> Iterator[Tagged]:
+def read_tag_rows(database: Database, collection: str, label: Kind, filters: Filters) -> Iterator[Row]:
+    """The facts of each item that passes the filters, in the order of their ids."""
+    filters = resolved(database, collection, filters)
+    cypher = f"MATCH (n:Fgkg {{uid: uid}}) WITH n SKIP 0 WHERE {passes(label, filters)} {_TAGS}"
     for ids in id_pages(database, label, collection):
-        yield from map(_tagged, database.read_each(_TAGS, [uid(label, collection, id) for id in ids]))
+        uids = [uid(label, collection, id) for id in ids]
+        yield from database.read_each(cypher, uids, **parameters(label, collection, filters))
 
 
-def _tagged(row: Row) -> Tagged:
+def tagged(row: Row) -> Tagged:
     facts = [*row["category"], *row["color"], *row["attributes"], *row["parts"]]
     stated = {fact["name"] for fact in facts if fact["source"] != "predicted"}
     return Tagged(

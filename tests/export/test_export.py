@@ -1,7 +1,10 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 
+import networkx
 import numpy as np
 import pytest
 from builders import street, vector
@@ -93,6 +96,41 @@ def test_pyg_holds_this_collection_alone(shop, client, tmp_path):
     (held_out,) = data["Outfit", "CONTAINS", "Product"].edge_index[0].unique()
     assert data["Outfit"].test_mask[held_out]
     assert data["Outfit"].train_mask.sum() == 1
+
+
+@pytest.mark.slow
+def test_the_pyg_file_loads_in_a_fresh_interpreter(shop, tmp_path):
+    shop.export("pyg", tmp_path / "graph.pt")
+    script = (
+        "import torch; data = torch.load('graph.pt', weights_only=False); print(type(data), data.num_edges)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    edges = sum(len(arrays["source"]) for arrays in shop.subgraph().edges.values())
+    assert done.stdout.endswith(f".HeteroData'> {edges}\n"), done.stderr
+
+
+def test_a_query_never_exports_another_collections_nodes(shop, client, tmp_path):
+    (tmp_path / "feed.csv").write_text("id,title,category\n007,Sari,sari\nother,Jeans,pants\n")
+    client.ingest(tmp_path / "feed.csv")
+    names = {"names": [shop.collection, client.collection]}
+    cypher = """MATCH (p:Fgkg)-[:IS_A]->(c) WHERE p.collection IN $names
+        AND p.category IN ['coat', 'kimono', 'sari', 'pants'] AND p:Product RETURN p, c"""
+    ids = shop.subgraph(cypher, names).ids
+    assert ids == {"Category": ["coat", "kimono", "pants"], "Product": ["007", "8"]}
+    with pytest.raises(InputError, match="should return nodes or paths of"):
+        shop.subgraph("MATCH (p:Fgkg {uid: $uid}) RETURN p", {"uid": f"Product/{client.collection}/other"})
+
+
+def test_graphml_opens_in_networkx(shop, tmp_path):
+    count = shop.export("graphml", tmp_path / "graph.graphml")
+    graph = networkx.read_graphml(tmp_path / "graph.graphml")
+    assert len(graph) == count == sum(map(len, shop.subgraph().ids.values()))
+    coat = graph.nodes["Product/007"]
+    assert (coat["kind"], coat["label"], coat["fgkg_id"]) == ("Product", "=1+1, é", "007")
+    assert graph.nodes["Garment/a-0"]["box"] == "0.0|20.0|200.0|300.0"
+    over = [edge for *_, edge in graph.edges("Garment/a-0", data=True) if edge["kind"] == "OVER"]
+    assert [(edge["weight"], edge["provenance"]) for edge in over] == [(0.7, "predicted")]
+    assert not {"embedding", "mask"} & {key for _, values in graph.nodes(data=True) for key in values}
 
 
 def test_a_query_or_a_source_cuts_a_subgraph(shop):
