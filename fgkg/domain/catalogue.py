@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
 Audience = Literal["women", "men", "children", "unisex"]
+Gender = Literal["female", "male", "unisex"]
+AgeGroup = Literal["newborn", "infant", "toddler", "kids", "adult"]
 
 
 class Product(BaseModel):
@@ -18,10 +20,10 @@ class Product(BaseModel):
     material: str | None = None
     link: str | None = None
     """The address of its page in the shop."""
-    gender: Literal["female", "male", "unisex"] | None = None
-    age_group: Literal["newborn", "infant", "toddler", "kids", "adult"] | None = None
+    gender: Gender | None = None
+    age_group: AgeGroup | None = None
     audience: Audience | None = None
-    """Whom it is for, from `gender` and `age_group`."""
+    """Whom it is for, from `gender` and `age_group`, or else from a category such as "Men > Shirts"."""
     listed: str | None = None
     """The ISO date on which the shop published or created it."""
     category: str | None = None
@@ -36,6 +38,8 @@ class Product(BaseModel):
     """The shop's own name for it."""
     color_names: list[str] = []
     """The same in the ontology's colours, the main one first: "Navy/White" is blue and white."""
+    color_from_title: bool = False
+    """The shop's name gave no colour, so those are read from the title."""
     attributes: list[str] = []
     """Those that the shop states, in the ontology's names."""
     price: float | None = None

@@ -10,12 +10,15 @@ import tomllib
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
+from typing import NamedTuple
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, PARTS
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, PARTS, slot_of
 
 MAX_PHRASE_WORDS = 4
-_ENDS_THE_NAME = re.compile(r"\b(?:with|without|in|for|featuring)\b|\s[-\u2013|]\s|[,(]", re.IGNORECASE)
+_BETWEEN_CLAUSES = re.compile(r"\sin\s|\s[-\u2013\u2014]\s|[,(|]|:\s", re.IGNORECASE)
+_BEFORE_TRIMMINGS = re.compile(r"(?<=\S)\s(?:(?:with|without|for|featuring)\b|w/)", re.IGNORECASE)
+_BETWEEN_COLORS = re.compile(r"[/,;&+|\n]|\b(?:and|with)\b", re.IGNORECASE)
 _TABLES = tomllib.loads(files(__package__).joinpath("synonyms.toml").read_text("utf-8"))
 
 
@@ -75,6 +78,12 @@ HAVING_WORDS = _by_key(_TABLES["having"])
 """The part that a word says a garment has: "hooded" says hood."""
 FAMILY_WORDS: dict[str, list[str]] = _TABLES["families"]
 _EXACT_WORDS = _by_key({name: [name] for name in (*CATEGORIES, *COLORS, *_TABLES["exact"]["words"])})
+DETAIL_WORDS = _by_key({"": [*PARTS, *_TABLES["titles"]["details"]]})
+"""The words before which a garment's word only describes a detail, as in "tie waist"."""
+DETAIL_PHRASES = _by_key({"": _TABLES["titles"]["phrases"]})
+"""The phrases that end in a garment's word and only describe a detail, such as "high top"."""
+_TITLE_COLORS = {*COLORS, *_TABLES["titles"]["colors"]}
+_THING_WORDS = {garment: _by_key({"": words}) for garment, words in _TABLES["things"].items()}
 
 
 def category_named(label: str) -> str | None:
@@ -117,14 +126,53 @@ def stated_category(label: str) -> str:
     return category_named(label) or label.strip().lower()
 
 
+class HeadNoun(NamedTuple):
+    """What a title sells: a garment's category, or else the words for a thing such as "shoe polish"."""
+
+    category: str | None = None
+    thing: str | None = None
+
+
+def head_noun(title: str) -> HeadNoun:
+    """Of "Shirt dress with belt" and of "Dress, tie waist" it is the dress. "Watch strap" is no watch."""
+    best, found = 0, HeadNoun()
+    for clause in _BETWEEN_CLAUSES.split(title):
+        words = words_of(_BEFORE_TRIMMINGS.split(clause)[0])
+        # A clause's last noun is its head. A later clause wins only with a surer one, as in "Cape Cod - linen
+        # shirt", and then not with an accessory, as in "Coat Ada - detachable belt".
+        for weight, noun in reversed(list(_nouns_in(words))):
+            if weight > best and (best < 2 or slot_of(noun.category or "") != "accessory"):
+                best, found = weight, noun
+    return found
+
+
+def _nouns_in(words: list[str]) -> Iterator[tuple[int, HeadNoun]]:
+    """Each noun, weighted 1 where it describes a detail, 3 where it ends the words and 2 elsewhere."""
+    phrases = list(phrases_in(words, CATEGORY_WORDS, ATTRIBUTE_WORDS, DETAIL_PHRASES))
+    end = 0
+    for key, phrase in phrases:
+        end += len(phrase)
+        named = phrase[-1] if key in DETAIL_PHRASES else key
+        category = CATEGORY_WORDS.get(named) or styled_category(key, phrase)
+        if not category or category in PARTS:
+            continue
+        following, after_that = [*words[end : end + 2], "", ""][:2]
+        if is_thing_for(phrase[-1], following) and after_that not in DETAIL_WORDS:
+            yield 3 if end + 1 == len(words) else 2, HeadNoun(thing=" ".join([*phrase, following]))
+        elif key in DETAIL_PHRASES or (following in DETAIL_WORDS and after_that not in DETAIL_WORDS):
+            yield 1, HeadNoun(category)
+        else:
+            yield 3 if end == len(words) else 2, HeadNoun(category)
+
+
+def is_thing_for(garment: str, word: str) -> bool:
+    """Whether two words, such as "watch" and "strap", name a thing for a garment."""
+    return word in _THING_WORDS["any"] or word in _THING_WORDS.get(garment, ())
+
+
 def category_in(title: str) -> str | None:
     """The garment that a title sells: "Shirt dress with belt" is a dress."""
-    for piece in _ENDS_THE_NAME.split(title):
-        phrases = phrases_in(words_of(piece), CATEGORY_WORDS, ATTRIBUTE_WORDS)
-        named = [CATEGORY_WORDS.get(key) or styled_category(key, words) for key, words in phrases]
-        if garments := [name for name in named if name and name not in PARTS]:
-            return garments[-1]
-    return None
+    return head_noun(title).category
 
 
 def styled_category(key: str, words: Sequence[str]) -> str | None:
@@ -133,14 +181,32 @@ def styled_category(key: str, words: Sequence[str]) -> str | None:
     return _style_category(styles[0]) if styles and words[-1] in CATEGORY_WORDS else None
 
 
+def color_parts(text: str) -> list[str]:
+    """The parts of a name for several colours, such as "Black/White"."""
+    return _BETWEEN_COLORS.split(text)
+
+
 def color_in(text: str) -> str | None:
     """The main colour in a shop's name for it: "Dark navy/white" is blue, "Rose red" is red."""
-    for piece in re.split(r"[/,&+|]|\b(?:and|with)\b", text):
-        phrases = phrases_in(words_of(piece), COLOR_WORDS)
+    for part in color_parts(text):
+        phrases = phrases_in(words_of(part), COLOR_WORDS)
         if keys := [key for key, _ in phrases if key in COLOR_WORDS]:
             basic = [key for key in keys if key in COLORS or key == "gray"]
             return COLOR_WORDS[basic[-1] if basic else keys[0]]
     return None
+
+
+def colors_in_title(title: str) -> list[str]:
+    """The colours that a title states. "Ada dress in rose" is pink, but in "Rose dress" it may be a name."""
+    names = []
+    for number, clause in enumerate(_BETWEEN_CLAUSES.split(title)):
+        for part in color_parts(_BEFORE_TRIMMINGS.split(clause)[0]):
+            words = words_of(part)
+            if sure := [word for word in words if word in _TITLE_COLORS]:
+                names.append(color_in(" ".join(sure)))
+            elif number:
+                names.append(color_named(part))
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _unknown(kind: str, word: str, words: Mapping[str, str]) -> InputError:

@@ -40,6 +40,25 @@ def test_labels_name_categories(label, category):
         ("Boot cut jeans", "pants"),
         ("Wrap dresses", "dress"),
         ("Gift card", None),
+        ("Blouse tie neck", "shirt"),
+        ("Sneakers high top white", "shoe"),
+        ("Jeans boot cut", "pants"),
+        ("Hoodie tie dye", "top"),
+        ("Bag top handle", "bag"),
+        ("Dress print floral", "dress"),
+        ("Shirt stand collar", "shirt"),
+        ("Black tie", "tie"),
+        ("Gown black tie", "dress"),
+        ("Cape Cod | Linen shirt", "shirt"),
+        ("Coat Ada - detachable belt", "coat"),
+        ("Made in Italy wool coat", "coat"),
+        ("For Him chinos", "pants"),
+        ("Watch cap", "hat"),
+        ("Watch with leather strap", "watch"),
+        ("Suede brush for boots", None),
+        ("Watch strap 20 mm", None),
+        ("Cedar shoe trees", None),
+        ("Velvet coat hangers, set of 5", None),
     ],
 )
 def test_a_title_names_the_garment_on_sale(title, category):
@@ -49,6 +68,21 @@ def test_a_title_names_the_garment_on_sale(title, category):
 def test_a_shops_colour_name_gives_its_main_colour():
     names = ["Dark navy/white", "Rose red", "Light Gray", "Multi"]
     assert [synonyms.color_in(name) for name in names] == ["blue", "red", "grey", None]
+
+
+@pytest.mark.parametrize(
+    ("title", "colors"),
+    [
+        ("Navy dress", ["blue"]),
+        ("Black and white scarf", ["black", "white"]),
+        ("Ada dress in Sage", ["green"]),
+        ("Rose dress", []),
+        ("Stone Island navy coat", ["blue"]),
+        ("Blazer with red buttons", []),
+    ],
+)
+def test_a_title_states_a_colour_only_where_it_is_no_name(title, colors):
+    assert synonyms.colors_in_title(title) == colors
 
 
 def test_the_category_settles_an_attribute_with_several_meanings():
