@@ -7,7 +7,8 @@ import openpyxl
 import pytest
 
 from fgkg import InputError
-from fgkg.readers.catalogues.cells import parse_photos
+from fgkg.readers.catalogues.categories import CategoryReader
+from fgkg.readers.catalogues.cells import photo_reference, split_photos
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.catalogues.profiles import load_profile
 
@@ -201,8 +202,9 @@ def test_hm_gets_its_zeros_back_and_finds_its_photo(tmp_path):
 
 def test_the_hm_profile_agrees_with_the_label_maps_of_the_figures(shared):
     labels, profile = json.loads((shared / "labels.json").read_text()), load_profile("hm")
-    assert {label: profile.category_options(label)[0] for label in labels["hm_types"]} == labels["hm_types"]
-    assert {label: profile.color(label) for label in labels["hm_colors"]} == labels["hm_colors"]
+    options = CategoryReader(profile).options
+    assert {label: options(label)[0] for label in labels["hm_types"]} == labels["hm_types"]
+    assert {label: profile.color_names(label)[0] for label in labels["hm_colors"]} == labels["hm_colors"]
     assert {label: profile.attribute(label, None) for label in labels["hm_patterns"]} == labels["hm_patterns"]
 
 
@@ -232,8 +234,5 @@ def test_a_profile_of_ones_own(tmp_path):
 
 
 def test_a_cell_of_photos_is_split_only_between_them():
-    assert parse_photos("coat, red.jpg|b\\c.png, d.jpg", "/s") == [
-        "/s/coat, red.jpg",
-        "/s/b/c.png",
-        "/s/d.jpg",
-    ]
+    names = split_photos("coat, red.jpg|b\\c.png, d.jpg")
+    assert [photo_reference(name, "/s") for name in names] == ["/s/coat, red.jpg", "/s/b/c.png", "/s/d.jpg"]

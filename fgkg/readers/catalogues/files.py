@@ -1,64 +1,31 @@
 """Catalogue files to products."""
 
+import os
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
-from fgkg.readers.catalogues import shopify
-from fgkg.readers.catalogues.profiles import Profile, Role, built_in_profiles, load_profile
+from fgkg.readers.catalogues.catalogue import Catalogue
+from fgkg.readers.catalogues.cells import is_url
+from fgkg.readers.catalogues.notes import describe, notes_on
+from fgkg.readers.catalogues.profiles import Profile, load_profile, recognise
 from fgkg.readers.catalogues.rows import ProductRows
+from fgkg.readers.catalogues.shopify_json import as_export
+from fgkg.readers.catalogues.variants import variant_rows
 from fgkg.readers.outfits import outfit_values, polyvore_item_id
-from fgkg.readers.tables import Row, Table, column_key, find_table, table_of_records
+from fgkg.readers.tables import Row, Table, find_table, table_of_records
+from fgkg.readers.text import naming_errors, while_memory_lasts
+
+__all__ = ["Catalogue", "describe", "read_catalogue", "read_polyvore_products"]
 
 MAX_ID_CHARACTERS = 500
-_FIELDS: dict[Role, tuple[str, ...]] = {
-    "title": ("title",),
-    "color": ("color", "color_names"),
-    "price": ("price",),
-    "in_stock": ("in_stock",),
-    "size": ("sizes",),
-    "image": ("images",),
-}
-
-
-@dataclass
-class Catalogue:
-    profile: Profile
-    columns: dict[Role, list[str]]
-    """The file's columns that play each role, as it names them."""
-    extra_columns: list[str]
-    """The keys of the columns that are kept as `x_` properties."""
-    products: list[Product] = field(default_factory=list)
-    problems: list[InputError] = field(default_factory=list)
-    """One for each row that was left out."""
-    troubled: set[str] = field(default_factory=set)
-    """The ids and groups of those rows."""
-    nameless_problems: bool = False
-    """Whether one of those rows has no usable id, and so could be any product's."""
-
-    @property
-    def only_updates(self) -> bool:
-        """Whether the file, like a price list, has neither titles nor photos to say what its products are."""
-        return not self.columns.keys() & {"title", "image"}
-
-    def over(self, stored: Product, product: Product) -> Product:
-        """The product, with what was stored for each column that this file lacks."""
-        missing = [name for role, names in _FIELDS.items() if role not in self.columns for name in names]
-        update = {name: getattr(stored, name) for name in missing if getattr(product, name) in (None, [])}
-        kept = [name for name in ("currency", "group", "skus") if not getattr(product, name)]
-        if "category" not in self.columns and (stored.shop_category or "title" not in self.columns):
-            kept += ["category", "shop_category", "category_from_title", "category_options"]
-        same_label = "category" not in self.columns or product.shop_category == stored.shop_category
-        if same_label and not self.columns.keys() & {"pattern", "attributes"}:
-            kept.append("attributes")
-        update |= {name: getattr(stored, name) for name in kept}
-        others = {key: value for key, value in stored.extras.items() if key not in self.extra_columns}
-        return product.model_copy(update=update | {"extras": others | product.extras})
+_FROM_ANY_SIZE = (
+    "title", "description", "brand", "material", "link", "gender", "age_group", "audience", "listed", "color",
+    "currency",
+)  # fmt: skip
 
 
 def read_catalogue(
@@ -70,12 +37,13 @@ def read_catalogue(
 
     def profile_for(keys: Collection[str]) -> Profile | None:
         if chosen:
-            return chosen if any(key in keys for key in chosen.id_keys) else None
-        return next((known for known in built_in_profiles().values() if known.recognises(keys)), None)
+            return chosen if chosen.can_read(keys) else None
+        return recognise(keys)
 
     table = find_table(file, lambda keys: profile_for(keys) is not None, encoding)
     if found := profile_for(table.columns):
-        return catalogue_of(table, found, file.absolute().parent)
+        with naming_errors(file):
+            return _catalogue_of(table, found, file)
     named = next(iter(chosen.id_keys if chosen else ()), "id")
     raise InputError(
         f"{file}: no column {named!r} among {table.header}; rename one, or map it with --profile"
@@ -85,7 +53,7 @@ def read_catalogue(
 def read_polyvore_products(path: Path, profile: str | Path | None = None) -> Catalogue:
     """The items inside Maryland Polyvore's sets."""
     table = table_of_records(_polyvore_items(path))
-    return catalogue_of(table, load_profile(profile or "polyvore"), path.absolute().parent)
+    return _catalogue_of(table, load_profile(profile or "polyvore"), path)
 
 
 def _polyvore_items(path: Path) -> Iterator[tuple[str, Any]]:
@@ -103,18 +71,22 @@ def _polyvore_items(path: Path) -> Iterator[tuple[str, Any]]:
                 )
 
 
-def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
+def _catalogue_of(table: Table, profile: Profile, file: Path) -> Catalogue:
     if table.rows and _is_total(table.rows[-1]):
         table.rows.pop()
-    if profile.layout == "shopify":
-        table = shopify.variant_rows(table, profile)
-    reader = ProductRows(table, profile, folder)
+    if profile.variants:
+        if {"handle", "variants"} <= table.columns.keys():
+            table = as_export(table)
+        table = variant_rows(table, profile, profile.variants)
+    reader = ProductRows(table, profile, file.absolute().parent)
     catalogue = Catalogue(profile, reader.column_names, reader.extra_keys, problems=table.problems)
     catalogue.nameless_problems = bool(table.problems)
 
-    variants: dict[tuple[str, str], list[Product]] = {}
-    patterns: dict[str, str] = {}
-    for row in table.rows:
+    # Two prints in one colour are two colourways. A row that names no print has its colour's first.
+    colourways: dict[str, dict[str, list[Product]]] = {}
+    table.rows.reverse()
+    for _ in while_memory_lasts(range(len(table.rows))):
+        row = table.rows.pop()  # its memory is free for the next product
         own_id, group = reader.identifier(row, "id"), reader.identifier(row, "group")
         try:
             _check_id(group or own_id, row, table)
@@ -128,45 +100,39 @@ def catalogue_of(table: Table, profile: Profile, folder: Path) -> Catalogue:
             catalogue.problems.append(InputError(f"{row.place}: {error}"))
             catalogue.troubled.add(group or own_id)
             continue
-        pattern = column_key(reader.first(row, "pattern") or "") if group else ""
-        first_pattern = patterns.setdefault(product.id, pattern)
-        earlier = variants.setdefault((product.id, pattern or first_pattern), [])
+        prints = colourways.setdefault(product.id, {})
+        pattern = reader.id_part(row, "pattern") if group else ""
+        earlier = prints.setdefault(pattern or next(iter(prints), ""), [])
         if earlier and not group and (clash := _clash(earlier[0], product)):
             cause = f"the id {product.id!r} is also at {earlier[0].place}, with another {clash}"
             catalogue.problems.append(InputError(f"{row.place}: {cause}"))
         else:
             earlier.append(product)
 
-    # Two prints in one colour are two colourways.
-    several_prints = {name for name, pattern in variants if pattern != patterns[name]}
-    for (name, pattern), sizes in variants.items():
-        product = _join_sizes(sizes)
-        if name in several_prints and pattern:
-            product.id = f"{name}:{pattern.replace('_', '-')}"
-        catalogue.products.append(product)
+    for name, prints in colourways.items():
+        for pattern, sizes in prints.items():
+            product = _join_sizes(sizes)
+            if len(prints) > 1 and pattern:
+                product.id = f"{name}:{pattern}"
+            catalogue.products.append(product)
+    notes = _without_absent_photos(catalogue) + notes_on(catalogue, reader.unread)
+    catalogue.notes = [f"{file}: {note}" for note in notes]
     return catalogue
 
 
-def describe(catalogue: Catalogue, path: Path) -> str:
-    """How the file was understood, for a dry run."""
-    products = catalogue.products
-
-    def tally(pairs: Iterable[tuple[str | None, str | None]]) -> str:
-        # Labels that map to nothing come first, as they are what the user can mend.
-        counts = sorted(Counter(pairs).most_common(), key=lambda entry: entry[0][1] is not None)
-        shown = [f"{label or '(blank)'} -> {name or '?'} ({count:,})" for (label, name), count in counts[:40]]
-        return ", ".join(shown) + f", and {len(counts) - 40} more" * (len(counts) > 40)
-
-    lines = [f"{path}: {len(products):,} products, read with the profile {catalogue.profile.name}"]
-    lines += [f"  {role:<12} from {', '.join(names)}" for role, names in catalogue.columns.items()]
-    details = {
-        "extras": ", ".join(f"x_{key}" for key in catalogue.extra_columns),
-        "categories": tally(
-            (one.shop_category, " or ".join(one.category_options) or one.category) for one in products
-        ),
-        "colours": tally((one.color, one.color_name) for one in products if one.color),
-    }
-    return "\n".join(lines + [f"  {name:<12} {text}" for name, text in details.items() if text])
+def _without_absent_photos(catalogue: Catalogue) -> list[str]:
+    """Leaves the photos out, with one note, if an export that only names them came without any of them."""
+    photos = [photo for product in catalogue.products for photo in product.images]
+    found = (is_url(photo) or os.path.isfile(photo) for photo in photos)  # noqa: PTH113 (it never raises)
+    if not (catalogue.profile.photo_base and photos) or any(found):
+        return []
+    del catalogue.columns["image"]
+    for product in catalogue.products:
+        product.images = []
+    return [
+        f"none of its photos was found (the first would be {photos[0]}), so they were left out; "
+        "give their folder or URL as photo_base in a --profile."
+    ]
 
 
 def _is_total(row: Row) -> bool:
@@ -201,9 +167,11 @@ def _join_sizes(sizes: list[Product]) -> Product:
     if len(sizes) == 1:
         return sizes[0]
     product = next((size for size in sizes if size.category), sizes[0]).model_copy()
-    for name in ("title", "color", "currency"):
+    for name in _FROM_ANY_SIZE:
         setattr(product, name, next(filter(None, (getattr(size, name) for size in sizes)), None))
-    for name in ("color_names", "images", "skus", "sizes"):
+    colored = min(sizes, key=lambda size: (not size.color_names, size.color_from_title))
+    product.color_names, product.color_from_title = colored.color_names, colored.color_from_title
+    for name in ("images", "skus", "sizes"):
         setattr(product, name, list(dict.fromkeys(value for size in sizes for value in getattr(size, name))))
     stock = [size.in_stock for size in sizes if size.in_stock is not None]
     product.in_stock = any(stock) if stock else None

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -12,14 +13,26 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from fgkg.domain import synonyms
 from fgkg.domain.errors import InputError
-from fgkg.domain.ontology import PARTS
+from fgkg.readers.catalogues.cells import setting_key
 from fgkg.readers.tables import column_key
 from fgkg.readers.text import first_complaint, read_text
 
 Role = Literal[
     "id", "group", "title", "category", "color", "color_family", "attributes", "pattern", "price", "currency",
-    "in_stock", "image", "sku", "size",
+    "in_stock", "image", "sku", "size", "brand", "material", "description", "link", "gender", "age_group",
+    "listed", "sale_price", "sale_start", "sale_end", "sale_period", "discount", "discount_percent",
+    "surcharge",
 ]  # fmt: skip
+_ROLES_IN_EVERY_PROFILE = (
+    "currency",
+    "brand",
+    "material",
+    "description",
+    "link",
+    "gender",
+    "age_group",
+    "listed",
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -29,6 +42,8 @@ def _as_list(value: Any) -> Any:
 Key = Annotated[str, AfterValidator(column_key)]
 Columns = Annotated[list[Key], BeforeValidator(_as_list)]
 Category = Annotated[str, AfterValidator(synonyms.stated_category)]
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+Conditions = dict[Key, list[Annotated[str, AfterValidator(setting_key)]]]
 
 
 class Derived(BaseModel, extra="forbid"):
@@ -40,20 +55,76 @@ class Derived(BaseModel, extra="forbid"):
     lower_case: bool = False
 
 
+class Stock(BaseModel, extra="forbid"):
+    """The values of columns that overrule the quantity."""
+
+    never: Conditions = {}
+    """The shop does not offer the product, as it is a draft or hidden."""
+    always: Conditions = {}
+    """The shop sells it whatever the quantity. A blank value matches a blank cell."""
+
+    def ruling_out(self, cells: Mapping[str, str]) -> list[str]:
+        """The columns that say that the shop does not offer it."""
+        return [
+            key for key, values in self.never.items() if key in cells and setting_key(cells[key]) in values
+        ]
+
+    def verdict(self, cells: Mapping[str, str], columns: Collection[str]) -> bool | None:
+        """Whether it is in stock, or None if the quantity decides."""
+        if self.ruling_out(cells):
+            return False
+        rules = ((key, values) for key, values in self.always.items() if key in columns)
+        return any(setting_key(cells.get(key, "")) in values for key, values in rules) or None
+
+
+class Variants(BaseModel, extra="forbid"):
+    """How the rows of a parent and its variants belong together. docs/catalogues.md explains each key."""
+
+    share_group: bool = False
+    parent: Columns = []
+    children: Columns = []
+    parent_is_variant: bool = False
+    parent_decides: Columns = []
+    not_inherited: Columns = []
+    translation: Columns = []
+    option_name: str = ""
+    option_value: Texts = []
+    swatches: bool = False
+    attributes: Columns = []
+    quantity: Columns = []
+    quantities_after: Key | None = None
+    add_up_locations: bool = False
+    gallery: Columns = []
+    variant_photo: Columns = []
+    alt_text: Columns = []
+    position: Columns = []
+
+
 class Profile(BaseModel, extra="forbid"):
     name: str
     recognised_by: list[Columns] = []
     """A file is of this kind if it has all the columns of any one of these lists."""
-    layout: Literal["rows", "shopify"] = "rows"
+    variants: Variants | None = None
+    stock: Stock = Stock()
+    list_separator: str = ""
+    """What stands between several categories, or several choices of an option, in one cell."""
+    between_steps: re.Pattern[str] = re.compile(r">|\s/\s|\n")
+    """What stands between the steps of a category's path."""
+    google_taxonomy: bool = False
+    """Whether a category may be a number or a bare name from Google's taxonomy."""
     own_categories: bool = False
     """Whether a label that fgkg does not know becomes a category of its own."""
     id_digits: int = 0
     """Restores the leading zeros of ids that always have this length."""
     photo_beside: str | None = None
     """A template for where a row's photo lies, if it is there."""
+    photo_base: str | None = None
+    """The URL or folder of the photos that are given by name and do not lie beside the file."""
     columns: dict[Role, Columns] = {}
     keep: Columns = []
     """Columns that play a role, and are kept as extras too."""
+    ignore: Texts = []
+    """Columns that are not kept as extras. A * stands for any text."""
     derived: dict[Key, Derived] = {}
     translations: dict[Key, str] = {}
     """Labels in English, for derived columns and colours."""
@@ -61,33 +132,34 @@ class Profile(BaseModel, extra="forbid"):
     colors: dict[Key, Annotated[str, AfterValidator(synonyms.resolve_color)]] = {}
     attributes: dict[Key, Annotated[str, AfterValidator(synonyms.resolve_attribute)]] = {}
 
-    def recognises(self, keys: Collection[str]) -> bool:
-        return any(all(key in keys for key in needed) for needed in self.recognised_by)
+    def fit(self, keys: Collection[str]) -> int:
+        """How many of a file's columns mark it as this profile's. 0 if it is not."""
+        found = (len(needed) for needed in self.recognised_by if all(key in keys for key in needed))
+        return max(found, default=0) if self.can_read(keys) else 0
+
+    def can_read(self, keys: Collection[str]) -> bool:
+        return any(key in keys for key in self.id_keys)
+
+    def ignores(self, column: str) -> bool:
+        return any(fnmatchcase(column.lower(), pattern.lower()) for pattern in self.ignore)
 
     @property
     def id_keys(self) -> list[str]:
         """The columns that can say which product a row is."""
         return [*self.columns.get("id", ()), *self.columns.get("group", ())]
 
-    def category_options(self, label: str) -> list[str] | None:
-        """The categories that a label allows: one, several or none. None if the label is unknown."""
-        steps = [label, *reversed(re.split(r">|\s/\s|\n", label))]
-        # The whole label, then the last two steps of a path such as "Women > Dresses > Maxi".
-        for step in steps[:3]:
-            if (options := self.categories.get(column_key(step))) is not None:
-                return options
-            if step is label and len(steps) > 2:
-                continue
-            if (name := synonyms.category_named(step)) and "," not in step:
-                return [name] if name not in PARTS else None
-            named = map(synonyms.category_in, re.split(r"[&/,]|\band\b", step))
-            if options := list(dict.fromkeys(filter(None, named))):
-                return options
-        return None
-
-    def color(self, label: str) -> str | None:
+    def color_names(self, label: str) -> list[str]:
+        """The ontology's colours in a label, the main one first."""
         key = column_key(label)
-        return self.colors.get(key) or synonyms.color_in(self.translations.get(key, label))
+        if key in self.colors:
+            return [self.colors[key]]
+        parts = synonyms.color_parts(self.translations.get(key, label))
+        names = (
+            self.colors.get(column_key(part))
+            or synonyms.color_in(self.translations.get(column_key(part), part))
+            for part in parts
+        )
+        return list(dict.fromkeys(filter(None, names)))
 
     def attribute(self, label: str, category: str | None) -> str | None:
         return self.attributes.get(column_key(label)) or synonyms.attribute_named(label, category)
@@ -95,10 +167,15 @@ class Profile(BaseModel, extra="forbid"):
 
 @cache
 def built_in_profiles() -> dict[str, Profile]:
-    """By name, in the order in which they are tried on a file."""
     found = (file.name for file in files("fgkg.profiles").iterdir() if file.name.endswith(".toml"))
-    names = sorted((name.removesuffix(".toml") for name in found), key=lambda name: (name == "plain", name))
+    names = sorted(name.removesuffix(".toml") for name in found)
     return {name: _validated(name, _settings(name)) for name in names}
+
+
+def recognise(keys: Collection[str]) -> Profile | None:
+    """The built-in profile that fits a file's columns best."""
+    best = max(built_in_profiles().values(), key=lambda profile: profile.fit(keys))
+    return best if best.fit(keys) else None
 
 
 def load_profile(name_or_path: str | Path) -> Profile:
@@ -113,16 +190,26 @@ def load_profile(name_or_path: str | Path) -> Profile:
         own = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
-    base = own.pop("extends", "plain")
-    if base not in list(built_in_profiles()):
-        raise InputError(f"{path}: extends should be one of {known}, not {base!r}")
-    return _validated(str(path), _merged(_settings(base), own))
+    base, layout = own.pop("extends", "plain"), own.pop("layout", "rows")
+    for key, name in (("extends", base), ("layout", "plain" if layout == "rows" else layout)):
+        if name not in list(built_in_profiles()):
+            raise InputError(f"{path}: {key} should be one of {known}, not {name!r}")
+    settings = _settings(base)
+    if layout != "rows":
+        settings |= {key: value for key, value in _settings(layout).items() if key in ("variants", "stock")}
+    return _validated(str(path), _merged(settings, own))
 
 
 def _settings(name: str) -> dict[str, Any]:
-    """A built-in profile's TOML, over the plain profile's category labels."""
+    """A built-in profile's TOML over the one that it extends, or else over what all share with `plain`."""
     own = tomllib.loads(files("fgkg.profiles").joinpath(f"{name}.toml").read_text("utf-8"))
-    return own if name == "plain" else _merged({"categories": _settings("plain")["categories"]}, own)
+    if name == "plain":
+        return own
+    if "extends" in own:
+        return _merged(_settings(own.pop("extends")), own)
+    plain = _settings("plain")
+    columns = {role: plain["columns"][role] for role in _ROLES_IN_EVERY_PROFILE}
+    return _merged({"categories": plain["categories"], "columns": columns}, own)
 
 
 def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

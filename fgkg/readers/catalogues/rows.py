@@ -1,118 +1,231 @@
 """One row of a catalogue to one product, through a profile."""
 
+import os
 import re
-from functools import cache
+from collections import Counter, defaultdict
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from fgkg.domain import synonyms
 from fgkg.domain.catalogue import Product
 from fgkg.domain.ontology import ATTRIBUTES, FACETS
-from fgkg.readers.catalogues.cells import NOT_GIVEN, decimal_mark_of, parse_photos, parse_price, parse_stock
+from fgkg.domain.synonyms import colors_in_title
+from fgkg.readers.catalogues import variants
+from fgkg.readers.catalogues.audiences import audience_in, audience_of, parse_gender_and_age
+from fgkg.readers.catalogues.categories import CategoryReader, style_named
+from fgkg.readers.catalogues.cells import (
+    NOT_GIVEN,
+    decode_entities,
+    parse_stock,
+    photo_reference,
+    plain_text,
+    split_list,
+    split_photos,
+    unguarded,
+)
+from fgkg.readers.catalogues.dates import day_first_of, has_passed, readings_of
+from fgkg.readers.catalogues.prices import MAX_PRICE_CHARACTERS, currency_named, decimal_mark_of, parse_price
 from fgkg.readers.catalogues.profiles import Derived, Profile, Role
 from fgkg.readers.tables import Row, Table, column_key
 
-# Of several columns that could play any other role, the first wins and the rest are extras.
-_READS_ALL: tuple[Role, ...] = ("category", "color", "attributes", "image")
-_KEPT_AS_EXTRAS: tuple[Role, ...] = ("color_family", "attributes", "pattern")
+# These roles read all their columns. In any other the first column wins, and the rest are extras.
+_READS_ALL = {"category", "color", "attributes", "image", "brand", "material", "description", "listed"}
+# The columns of the other roles are kept as extras too, since a product holds only what was read from them.
+_NOT_EXTRAS = {"id", "group", "title", "category", "color", "price", "currency", "in_stock", "image", "size"}
+_DATES: tuple[Role, ...] = ("listed", "sale_start", "sale_end")
+_PRICES: tuple[Role, ...] = ("price", "sale_price")
+_ADJUSTMENTS: tuple[Role, ...] = ("surcharge", "discount", "discount_percent")
 MAX_LABEL_CHARACTERS = 300
 
 
 class ProductRows:
     def __init__(self, table: Table, profile: Profile, folder: Path) -> None:
-        self.profile, self.folder = profile, str(folder)
+        self.profile, self.folder, self.columns = profile, str(folder), table.columns
+        self.unread: defaultdict[Role, Counter[str]] = defaultdict(Counter)
+        """The values of each role that were not understood, and so left blank."""
         # Labels repeat, and reading one is the slow part.
-        self._options = cache(profile.category_options)
-        self._color = cache(profile.color)
+        self._categories = CategoryReader(profile)
+        self._color_names = cache(profile.color_names)
+        self._title_colors = lru_cache(maxsize=100)(colors_in_title)
         self._attribute = cache(profile.attribute)
-        self._style = cache(_style_named)
-        self._title_category = cache(synonyms.category_in)
+        self._style = cache(style_named)
+        self._gender_and_age = cache(parse_gender_and_age)
+        self._audience_in = cache(audience_in)
+        self._parse_price = lru_cache(maxsize=10_000, typed=True)(parse_price)
+        self._parse_stock = lru_cache(maxsize=10_000)(parse_stock)
+        self._plain_text = lru_cache(maxsize=100)(plain_text)
 
         names = {key: f"derived {key}" for key in profile.derived} | table.columns
-        self.keys = {role: _present(role, wanted, names) for role, wanted in profile.columns.items()}
+        self.keys = {role: self._present(role, names) for role in profile.columns}
         self.column_names = {role: [names[key] for key in keys] for role, keys in self.keys.items() if keys}
+        # A variant's SKU is in `skus`, and an extra could hold only that of the first size.
+        consumed = _NOT_EXTRAS | ({"sku"} if profile.variants else set())
         used = {
             key
             for role, keys in self.keys.items()
             for key in (keys if role == "image" else keys[:1])
-            if role not in _KEPT_AS_EXTRAS
+            if role in consumed
         }
-        self.extra_keys = [key for key in names if key not in used - set(profile.keep)]
-        self.decimal_mark = decimal_mark_of(filter(None, (self.first(row, "price") for row in table.rows)))
+        used.difference_update(profile.keep)
+        self.extra_keys = [
+            key
+            for key, name in names.items()
+            if key not in used and not (profile.ignores(name) or profile.ignores(key))
+        ]
+        prices = (price for row in table.rows for price in self.values(row, *_PRICES))
+        self.decimal_mark = decimal_mark_of(prices)
+        self.day_first = day_first_of(date for row in table.rows for date in self.values(row, *_DATES))
 
-    def values(self, row: Row, role: Role) -> list[str]:
-        cells = (row.cells.get(key) for key in self.keys.get(role, ()))
-        return [cell for cell in cells if cell and cell.lower() not in NOT_GIVEN]
+    def _present(self, role: Role, names: dict[str, str]) -> list[str]:
+        wanted = self.profile.columns[role]
+        if role == "image":  # also image2, image_3 and so on
+            return [key for name in wanted for key in names if re.fullmatch(rf"{name}(_?\d+)?", key)]
+        keys = [key for key in wanted if key in names]
+        # A shop's import file leaves the ID of a new product blank, and gives its SKU.
+        return keys if role in _READS_ALL or (role == "id" and self.profile.variants) else keys[:1]
+
+    def values(self, row: Row, *roles: Role) -> list[str]:
+        return [
+            decode_entities(cell)
+            for role in roles
+            for key in self.keys.get(role, ())
+            if (cell := row.cells.get(key)) and cell.lower() not in NOT_GIVEN
+        ]
 
     def first(self, row: Row, role: Role) -> str | None:
-        return next(iter(self.values(row, role)), None)
+        return next(iter(self.values(row, role)), None) if self.keys.get(role) else None
 
     def identifier(self, row: Row, role: Role) -> str:
-        """The cell, without the marks that make a spreadsheet keep it as text: '007 and ="007"."""
-        name = next((row.cells[key] for key in self.keys.get(role, ()) if key in row.cells), "")
-        if guarded := re.fullmatch(r"""'([\d=+@-].*)|="(.*)\"""", name):
-            name = guarded[1] or guarded[2]
-        return name.zfill(self.profile.id_digits) if name.isdecimal() else str(name)
+        name = unguarded(next((row.cells[key] for key in self.keys.get(role, ()) if key in row.cells), ""))
+        return name.zfill(self.profile.id_digits) if name.isdecimal() else name
+
+    def id_part(self, row: Row, role: Role) -> str:
+        """The colour or pattern as it stands in an id: from the cell as written, entities and all."""
+        cells = [row.cells.get(key, "") for key in self.keys.get(role, ())]
+        cells = [cell for cell in cells if cell and cell.lower() not in NOT_GIVEN]
+        if self.profile.variants and role == "color":
+            # Only a colour that tells variants apart, not one that describes the whole design.
+            cells = [row.cells.get(variants.COLOR, "")]
+        elif self.profile.variants:
+            cells.append(row.cells.get(variants.PATTERN, ""))
+        return column_key(cells[0]).replace("_", "-") if cells else ""
 
     def product(self, row: Row, own_id: str, group: str) -> Product:
         """The product that one row describes. Raises ValueError for a price or stock that cannot be read."""
         for key, derived in self.profile.derived.items():
             if key not in row.cells and (value := self._derive(derived, row, own_id)):
                 row.cells[key] = value
-        title, color = self.first(row, "title"), self.first(row, "color")
-        price, stock = self.first(row, "price"), self.first(row, "in_stock")
-        amount, currency = parse_price(price, self.decimal_mark) if price else (None, None)
-        # Only a colour that tells variants apart is in the id, not one that describes the whole design.
-        option = row.cells.get("variant_color") if self.profile.layout == "shopify" else color
-        colourway = column_key(option or "").replace("_", "-")
-        labels = [label[:MAX_LABEL_CHARACTERS] for label in self.values(row, "category")]
-        category = self._category(labels, (title or "")[:MAX_LABEL_CHARACTERS])
-        shades = (*self.values(row, "color_family"), *self.values(row, "color"))
-        sku = self.identifier(row, "sku") or (own_id if group else "")
-        return Product(
+        title, description = self.first(row, "title"), self.first(row, "description")
+        brand, material = self.first(row, "brand"), self.first(row, "material")
+        short_title = (title or "")[:MAX_LABEL_CHARACTERS]
+        labels = [
+            label[:MAX_LABEL_CHARACTERS]
+            for cell in self.values(row, "category")
+            for label in split_list(cell, self.profile.list_separator)
+        ]
+        category = self._categories.category(labels, short_title)
+        colourway = self.id_part(row, "color") if group else ""
+        sku = self.identifier(row, "sku")
+        # A feed's row of one size has an id of its own, by which price lists name it.
+        skus = [sku, own_id] if group and not (sku and self.profile.variants) else [sku]
+        fields = dict(
             id=(f"{group}:{colourway}" if colourway else group) if group else own_id,
             id_is_derived=bool(group),
-            title=title,
-            color=color,
-            color_names=[name for shade in shades if (name := self._color(shade[:MAX_LABEL_CHARACTERS]))][:1],
-            attributes=self._attributes(row, category.get("category"), labels),
-            price=amount,
-            currency=self.first(row, "currency") or currency,
-            in_stock=parse_stock(stock) if stock else None,
+            title=title and title.replace("\xa0", " ").strip(),
+            description=(self._plain_text(description) or None) if description else None,
+            brand=brand,
+            material=re.sub(r"\s?[|\n]\s?", ", ", material) if material else None,
+            link=self._link(row),
+            listed=self._listed(row),
+            color=self.first(row, "color") or row.cells.get(variants.COLOR),
+            attributes=self._attributes(row, category.category, labels),
+            in_stock=self._in_stock(row),
             group=group or None,
-            skus=[sku] if sku else [],
-            sizes=self.values(row, "size"),
+            skus=list(dict.fromkeys(filter(None, skus))),
+            sizes=[size for cell in self.values(row, "size") for size in cell.split("\n")],
             images=self._photos(row, own_id),
             extras={key: row.cells[key] for key in self.extra_keys if key in row.cells},
             place=row.place,
-            **category,
+            **category._asdict(),
+            **self._colors(row, short_title, brand),
+            **self._price(row),
+            **self._audience(row, labels),
         )
+        # pydantic remembers which fields were given, at a kilobyte a product if all are.
+        return Product.model_validate({name: value for name, value in fields.items() if value is not None})
 
-    def _category(self, labels: list[str], title: str) -> dict[str, Any]:
-        readings = [(label, self._options(label)) for label in labels]
-        # The narrowest label wins: a shop's "Cardigans" over Google's "Shirts & Tops".
-        known = [(label, options) for label, options in readings if options]
-        label, options = min(known, key=lambda reading: len(reading[1]), default=(None, []))
-        if len(options) == 1:
-            return {"category": options[0], "shop_category": label}
-        if not options and readings and readings[0][1] is None and self.profile.own_categories:
-            own = " ".join(labels[0].rpartition(">")[2].lower().split())
-            return {"category": own or None, "shop_category": labels[0]}
-        guess = self._title_category(title)
-        if options and guess not in options:
-            # With the label's help, any word will do: "Denim short w/ belt" under "Bottoms".
-            words = reversed(synonyms.words_of(title))
-            named = (synonyms.CATEGORY_WORDS.get(word + end) for word in words for end in ("", "s"))
-            guess = next((name for name in named if name in options), None)
-        if guess in options:
-            return {"category": guess, "shop_category": label}
-        if options:
-            return {"category": options[0], "category_options": options, "shop_category": label}
-        label = labels[0] if labels else None
-        return {"category": guess, "category_from_title": guess is not None, "shop_category": label}
+    def _price(self, row: Row) -> dict[str, Any]:
+        """What a customer pays today, and its currency."""
+        unit = (self.first(row, "currency") or "")[:MAX_PRICE_CHARACTERS]
+        (price, named), (sale, named_by_sale) = (self._amount(row, role, unit) for role in _PRICES)
+        currency = currency_named(unit) or unit or named or named_by_sale
+        reduced = [sale or 0]
+        if price is not None:
+            surcharge, discount, percent = (self._amount(row, role, unit)[0] or 0 for role in _ADJUSTMENTS)
+            price = round(price + surcharge, 6)
+            if discount or percent:
+                reduced.append(round((price - discount) * (1 - percent / 100), 2))
+        # Exports write 0 where there is no sale.
+        reduced = [amount for amount in reduced if amount > 0 and (price is None or amount < price)]
+        return {"price": min(reduced) if reduced and self._sale_is_on(row) else price, "currency": currency}
+
+    def _amount(self, row: Row, role: Role, unit: str) -> tuple[float | None, str | None]:
+        if not (cell := self.first(row, role)):
+            return None, None
+        if role == "surcharge" and cell.startswith(("-", "'-")):
+            return -self._parse_price(cell.lstrip("'-"), self.decimal_mark, unit)[0], None
+        cell = cell.rstrip("% ") if role == "discount_percent" else cell
+        return self._parse_price(cell, self.decimal_mark, unit)
+
+    def _sale_is_on(self, row: Row) -> bool:
+        start, end = self.first(row, "sale_start"), self.first(row, "sale_end")
+        if period := self.first(row, "sale_period"):
+            start, _, end = (side.strip() for side in period.partition("/"))
+        has_begun = not start or has_passed(start, self.day_first)
+        return has_begun and not (end and has_passed(end, self.day_first, whole_day=True))
+
+    def _in_stock(self, row: Row) -> bool | None:
+        if (verdict := self.profile.stock.verdict(row.cells, self.columns)) is not None:
+            return verdict
+        return self._parse_stock(cell) if (cell := self.first(row, "in_stock")) else None
+
+    def _colors(self, row: Row, title: str, brand: str | None) -> dict[str, Any]:
+        labels = [label[:MAX_LABEL_CHARACTERS] for label in self.values(row, "color_family", "color")]
+        names = next(filter(None, map(self._color_names, labels)), list[str]())
+        if labels and not names:
+            self.unread["color"][labels[-1]] += 1
+        if names or variants.COLOR in row.cells:  # the title is that of all the colourways
+            return {"color_names": names}
+        names = self._title_colors(title.replace(brand, "") if brand else title)  # such as Red Wing
+        return {"color_names": names, "color_from_title": bool(names)}
+
+    def _audience(self, row: Row, labels: list[str]) -> dict[str, Any]:
+        stated = " ".join(self.values(row, "gender", "age_group"))[:MAX_LABEL_CHARACTERS]
+        gender, age_group = self._gender_and_age(stated)
+        if not (gender or age_group) and stated:
+            self.unread["gender"][stated] += 1
+        audience = audience_of(gender, age_group) or self._audience_in(tuple(labels))
+        return {"gender": gender, "age_group": age_group, "audience": audience}
+
+    def _link(self, row: Row) -> str | None:
+        link = self.first(row, "link")
+        if link and not re.match("https?://", link, re.IGNORECASE):
+            self.unread["link"][link] += 1
+            return None
+        return link.partition("\n")[0] if link else None
+
+    def _listed(self, row: Row) -> str | None:
+        if not (cell := self.first(row, "listed")):
+            return None
+        try:
+            (moment,) = readings_of(cell, self.day_first)
+        except ValueError:
+            self.unread["listed"][cell] += 1
+            return None
+        return moment.date().isoformat()
 
     def _attributes(self, row: Row, category: str | None, labels: list[str]) -> list[str]:
-        cells = (*self.values(row, "pattern"), *self.values(row, "attributes"))
+        cells = self.values(row, "pattern", "attributes")
         words = [word[:MAX_LABEL_CHARACTERS] for cell in cells for word in re.split(r"[|,;\n]", cell)]
         names = [self._attribute(word.strip(), category) for word in words]
         names += [self._style(label, category) for label in labels]
@@ -124,11 +237,12 @@ class ProductRows:
 
     def _photos(self, row: Row, own_id: str) -> list[str]:
         if self.profile.photo_beside:
-            beside = parse_photos(self._fill(self.profile.photo_beside, row, own_id), self.folder)
-            if beside and Path(beside[0]).is_file():
-                return beside
-        cells = self.values(row, "image")
-        return list(dict.fromkeys(photo for cell in cells for photo in parse_photos(cell, self.folder)))
+            beside = photo_reference(self._fill(self.profile.photo_beside, row, own_id), self.folder)
+            if os.path.isfile(beside):  # noqa: PTH113 (it never raises)
+                return [beside]
+        names = (name for cell in self.values(row, "image") for name in split_photos(cell))
+        photos = (photo_reference(name, self.folder, self.profile.photo_base) for name in names)
+        return list(dict.fromkeys(photos))
 
     def _fill(self, template: str, row: Row, own_id: str) -> str:
         """`{Column}` is its cell, in English if the profile translates it; `{Column:3}` is its start."""
@@ -148,18 +262,3 @@ class ProductRows:
             return found[0] if found else None
         # "leather" and "Leather Jacket" make one "leather".
         return " ".join({word.lower(): word for word in text.split()}.values())
-
-
-def _present(role: Role, wanted: list[str], names: dict[str, str]) -> list[str]:
-    if role == "image":  # also image2, image_3 and so on
-        return [key for name in wanted for key in names if re.fullmatch(rf"{name}(_?\d+)?", key)]
-    keys = [key for key in wanted if key in names]
-    return keys if role in _READS_ALL else keys[:1]
-
-
-def _style_named(label: str, category: str | None) -> str | None:
-    """The style that a category label implies: "Jeans" says more than the category `pants`."""
-    names = synonyms.attributes_named(label.rpartition(">")[2].strip(), category) if category else []
-    styles = [name for name in names if ATTRIBUTES[name].group == "nickname"]
-    # "T-shirt" and "Shorts" are also the names of these two styles, but say no more than the category.
-    return next((name for name in styles if name not in ("classic", "short (shorts)")), None)
