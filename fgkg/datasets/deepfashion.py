@@ -19,7 +19,8 @@ _OFFICIAL_SPLITS = {"train": ("train",), "test": ("test", "query", "gallery")}
 _OCCLUDED, _CUT_OFF = 1, 2
 
 # By DeepFashion2 category: the numbers of its points that give each of our landmarks, left then right.
-# DeepFashion marks a sleeve at the middle of its cuff, so a pair stands for its midpoint.
+# DeepFashion marks a sleeve at the middle of its cuff, so a pair stands for its midpoint. A dress's
+# waist is the third of the five points down each side.
 _DENSE_POINTS: dict[int, tuple[ClothesType, list[int | tuple[int, int]]]] = {
     1: ("top", [2, 6, (9, 10), (22, 23), 15, 17]),
     2: ("top", [2, 6, (11, 12), (28, 29), 19, 21]),
@@ -30,8 +31,8 @@ _DENSE_POINTS: dict[int, tuple[ClothesType, list[int | tuple[int, int]]]] = {
     7: ("bottom", [1, 3, 5, 9]),
     8: ("bottom", [1, 3, 6, 12]),
     9: ("bottom", [1, 3, 5, 7]),
-    10: ("full body", [2, 6, (9, 10), (26, 27), 14, 22, 17, 19]),
-    11: ("full body", [2, 6, (11, 12), (32, 33), 18, 26, 21, 23]),
+    10: ("full body", [2, 6, (9, 10), (26, 27), 15, 21, 17, 19]),
+    11: ("full body", [2, 6, (11, 12), (32, 33), 19, 25, 21, 23]),
     12: ("full body", [2, 6, 7, 19, 10, 16, 12, 14]),
     13: ("full body", [2, 6, 7, 19, 10, 16, 12, 14]),
 }

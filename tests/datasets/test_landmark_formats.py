@@ -95,3 +95,14 @@ def test_bad_labels_name_their_place(tmp_path):
     for split, name in (("train", "a"), ("test", "b")):
         with pytest.raises(InputError, match=f"img/{name}.jpg needs a box, a clothes type"):
             read_landmarks(tmp_path, split)
+
+
+@pytest.mark.parametrize(
+    ("category", "count", "left_hem", "right_hem"), [(10, 29, 17, 19), (11, 37, 21, 23), (12, 19, 12, 14)]
+)
+def test_a_deepfashion2_waist_is_two_points_above_the_hem(tmp_path, category, count, left_hem, right_hem):
+    dense = [value for number in range(1, count + 1) for value in (number, 0, 2)]
+    item = {"category_id": category, "bounding_box": [0, 0, 40, 60], "landmarks": dense}
+    write(tmp_path, {"annos/1.json": json.dumps({"item1": item})})
+    numbers = read_landmarks(tmp_path, "test")[0].points[4:, 0].tolist()
+    assert numbers == [left_hem - 2, right_hem + 2, left_hem, right_hem]
