@@ -1,6 +1,6 @@
-"""Outfit files: JSON, JSON Lines and Maryland Polyvore's sets."""
+"""Outfit files: JSON, JSON Lines and the sets of both Polyvore data sets."""
 
-import re
+import difflib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +12,11 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
 from fgkg.readers.catalogues.cells import photo_reference
+from fgkg.readers.splits import split_in, split_named
 from fgkg.readers.text import JSON_LINES_SUFFIXES, first_complaint, json_lines, parse_json, read_text
 
 MAX_ITEMS = 100
 _ITEM_LISTS = ("items", "outfit", "items_index")
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
-    ("val", "valid", "validation"), "valid"
-)
 
 
 def read_outfits(path: AnyPath) -> list[Outfit]:
@@ -75,23 +73,40 @@ def parse_outfit(value: Any, place: str = "outfit", folder: Path = Path()) -> Ou
     if "set_id" in fields:
         listed = [polyvore_item_id(fields, item) for item in listed]
     items = [_item(item, f"{place}: item {number}", folder) for number, item in enumerate(listed, 1)]
-    name, split = fields.get("id", fields.get("set_id")), fields.get("split")
-    if isinstance(split, str):
-        split = _SPLITS.get(split.strip().lower(), split)
     try:
-        return Outfit(id=name, split=split, items=items, place=place)
+        return Outfit(
+            id=fields.get("id", fields.get("set_id")), split=_split(fields), items=items, place=place
+        )
     except ValidationError as error:
         raise InputError(f"{place}: {first_complaint(error)}") from error
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _split(fields: dict[str, Any]) -> str | None:
+    """A mistyped key is refused, or a test outfit would be stored for training."""
+    for key, value in fields.items():
+        if key.strip().lower() == "split":
+            return None if value in (None, "") else split_named(str(value))
+        if isinstance(value, str) and _looks_like_split(key) and split_in(value):
+            raise InputError(f'unknown key {key!r}; did you mean "split"?')
+    return None
+
+
+@lru_cache(maxsize=256)
+def _looks_like_split(key: str) -> bool:
+    return bool(difflib.get_close_matches(key.lower(), ["split"], cutoff=0.75))
 
 
 def polyvore_item_id(outfit: dict[str, Any], item: Any) -> str:
-    return f"{outfit['set_id']}_{item.get('index') if isinstance(item, dict) else item}"
+    """Polyvore Outfits gives each item an id. Maryland Polyvore names it by its set and its index."""
+    fields = item if isinstance(item, dict) else {"index": item}
+    return str(fields.get("item_id") or f"{outfit['set_id']}_{fields.get('index')}")
 
 
 def split_named_by(path: Path) -> str:
     """`test` for test_outfits.jsonl, `valid` for valid_no_dup.json, and otherwise `train`."""
-    words = re.findall("[a-z]+", path.stem.lower())
-    return next((_SPLITS[word] for word in words if word in _SPLITS), "train")
+    return split_in(path.stem) or "train"
 
 
 @lru_cache(maxsize=1 << 18)
