@@ -30,7 +30,7 @@ def without_metadata(content: bytes) -> bytes:
     if content.startswith(_JPEG):
         return _JPEG + b"".join(map(_plain_jpeg_segment, _jpeg_segments(content)))
     if content.startswith(_PNG):
-        return _PNG + b"".join(filter(_png_needs, _png_chunks(content)))
+        return _PNG + b"".join(chunk for chunk in _png_chunks(content) if _png_needs(chunk))
     if content[8:12] == b"WEBP":
         chunks = b"".join(_webp_chunks(content))
         return b"RIFF" + struct.pack("<I", len(chunks) + 4) + b"WEBP" + chunks
