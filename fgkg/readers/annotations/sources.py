@@ -15,7 +15,7 @@ from fgkg.readers.annotations.scenes import has_loose_parts
 from fgkg.readers.annotations.yolo import find_yolo, is_yolo, read_yolo
 from fgkg.readers.photos import PHOTO_SUFFIXES
 from fgkg.readers.splits import split_in
-from fgkg.readers.text import read_bytes, read_json
+from fgkg.readers.text import read_json, read_text
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +100,6 @@ def _label_files(folder: Path) -> list[Path]:
 def _is_coco_file(file: Path) -> bool:
     """Goes by the keys alone, so that a damaged export is named and not passed over."""
     with suppress(InputError):
-        content = read_bytes(file)
-        return not file.name.startswith(".") and b'"images"' in content and b'"annotations"' in content
+        content = read_text(file)
+        return not file.name.startswith(".") and '"images"' in content and '"annotations"' in content
     return False
