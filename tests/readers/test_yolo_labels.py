@@ -63,7 +63,7 @@ LAYOUTS = {
     },
     "Label Studio": {"classes.txt": LIST, "images/a.png": None, "labels/a.txt": ROW, "notes.json": "{}"},
     "labelImg": {"labels/classes.txt": LIST, "images/a.jpg": None, "labels/a.txt": ROW},
-    "one folder": {"classes.txt": LIST, "a.jpg": None, "a.txt": ROW},
+    "one folder": {"classes.txt": "hat \r\r\nTrousers", "a.jpg": None, "a.txt": ROW},
 }
 
 

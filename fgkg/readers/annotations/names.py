@@ -53,7 +53,7 @@ class LabelClass:
 
 def own_class(name: str, is_part: bool) -> LabelClass:
     """The class without synonyms. `is_part` counts only for a name that the ontology lacks."""
-    category = first_term(name) or name.strip()
+    category = " ".join((first_term(name) or name).split())
     return LabelClass(name, category, category in PARTS if category in CATEGORIES else is_part)
 
 
@@ -86,7 +86,7 @@ def _label_class(name: str, meaning: str | None, is_part: bool) -> LabelClass:
 
 def attribute(name: str, group: str | None = None) -> Attribute:
     """The ontology's attribute of exactly this name, or else one of the user's own in `group`."""
-    name = name.strip().lower()
+    name = " ".join(name.lower().split())
     term = ATTRIBUTES.get(name) or _BY_FASHIONPEDIA_NAME.get(name)
     name, group = (term.name, term.group) if term else (name, group or "other")
     return Attribute(name=name, group=group, source="annotated")

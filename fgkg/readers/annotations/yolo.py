@@ -80,8 +80,7 @@ def _read_config(file: Path) -> dict[str, Any]:
 
 
 def _listed_names(file: Path) -> dict[int, str]:
-    lines = read_text(file).strip().splitlines()
-    return {number: line.strip() for number, line in enumerate(lines) if line.strip()}
+    return dict(enumerate(line.strip() for _, line in numbered_lines(read_text(file))))
 
 
 def _config_names(config: dict[str, Any], file: Path) -> dict[int, str]:
