@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fgkg.coparsing.folder import Coparsing
     from fgkg.coparsing.settings import Features
     from fgkg.doctor import Check
+    from fgkg.domain.item import SavedOutfit
     from fgkg.domain.photo import Photo
     from fgkg.domain.scene import SceneGraph
     from fgkg.export.files import Exporter, ExportKind, TaggedKind
@@ -59,7 +60,7 @@ DEFAULT_MODEL = "pairnet"
 
 
 def connect(
-    collection: str = "default",
+    collection: str | None = None,
     device: str = "auto",
     *,
     runtime: Runtime = "int8",
@@ -68,9 +69,9 @@ def connect(
     attributes: str | None = None,
     embed_only: bool = False,
 ) -> Client:
-    """A client for one collection. The database and the models start on first use.
+    """A client for one collection, `default` unless named. The database and the models start when needed.
 
-    `detector` and `attributes` name your own weights, in the place of the shipped ones.
+    `detector` and `attributes` name your own weights, which the collection then remembers, or `default`.
     """
     return Client(collection, VisionOptions(device, runtime, detector, label_map, attributes, embed_only))
 
@@ -78,8 +79,9 @@ def connect(
 class Client:
     """Every command, as a method that returns typed records."""
 
-    def __init__(self, collection: str = "default", options: VisionOptions | None = None) -> None:
-        self.collection = checked_collection(collection)
+    def __init__(self, collection: str | None = None, options: VisionOptions | None = None) -> None:
+        self.collection = checked_collection("default" if collection is None else collection)
+        self._collection_is_named = collection is not None
         self.options = options or VisionOptions()
         self._resources: dict[str, Any] = {}
         self._locks: dict[str, threading.Lock] = {}
@@ -109,6 +111,7 @@ class Client:
         annotations: AnyPath | bool = False,
         profile: str | None = None,
         sync: bool = False,
+        yes: bool | Callable[[str], bool] = False,
         dry_run: bool = False,
         download: bool = True,
         allow_hosts: Sequence[str] = (),
@@ -123,7 +126,8 @@ class Client:
         """Loads photos, folders, catalogues and outfit files. A rerun does only what is missing.
 
         `annotations` names a COCO file whose labels are loaded in the place of predictions. A file that
-        cannot be used is in the summary's `skipped`, and the rest are loaded.
+        cannot be used is in the summary's `skipped`, and the rest are loaded. A `sync` that looks like an
+        accident raises an error, unless `yes` is true, or is a function that accepts its warning.
         """
         from fgkg.ingest.photos import PhotoIngest
         from fgkg.ingest.run import existing_paths, ingest
@@ -134,6 +138,7 @@ class Client:
             annotations=bool(annotations),
             profile=profile,
             sync=sync,
+            confirm=yes if callable(yes) else lambda warning: yes,
             dry_run=dry_run,
             download=download,
             allow_hosts=allow_hosts,
@@ -144,13 +149,13 @@ class Client:
             workers=workers,
             ray=ray,
         )
-        return ingest(named, PhotoIngest(self.database, self.collection, self.vision, options, report))
+        return ingest(named, PhotoIngest(self.database, self.collection, self._reader(), options, report))
 
     def upload(self, photos: Iterable[tuple[str, bytes]]) -> list[Uploaded]:
         """Keeps each named photo in fgkg's home folder, and ingests it. A bad one does not stop the rest."""
         from fgkg.ingest.uploads import upload
 
-        return upload(self.database, self.collection, self.vision, photos)
+        return upload(self.database, self.collection, self._reader(), photos)
 
     def edit(
         self,
@@ -160,20 +165,34 @@ class Client:
         color: str | None = None,
         add: Names = (),
         remove: Names = (),
+        name: str | None = None,
         reject: bool = False,
         undo: bool = False,
         new: bool = False,
     ) -> Edited:
         """Corrects a product, garment or part. The correction outlasts every later ingest and model.
 
-        `add` and `remove` are attributes. `reject` says that a garment or part is not there. `undo` forgets
-        the item's edits. `new` accepts a category or attribute that is not in the vocabulary.
+        `add` and `remove` are attributes, and `name` is a garment's title. `reject` says that a garment or
+        part is not there. `undo` brings back a rejected one, and else forgets the item's edits. `new` accepts
+        a category or attribute that is not in the vocabulary.
         """
         from fgkg.ingest.corrections.edit import edit
         from fgkg.ingest.corrections.request import Correction
 
-        correction = Correction(category, color, as_names(add), as_names(remove), new)
-        return edit(self.database, self.collection, self.vision, id, correction, reject, undo)
+        correction = Correction(category, color, as_names(add), as_names(remove), new, name, reject, undo)
+        return edit(self.database, self.collection, self._reader, id, correction)
+
+    def save_outfit(self, items: Sequence[str | Mapping[str, str]], id: str | None = None) -> str:
+        """Stores an outfit of products and garments, given by id, and returns the outfit's id."""
+        from fgkg.ingest.outfits import save_outfit
+
+        return save_outfit(self.database, self.collection, items, id)
+
+    def outfits(self, after: str = "", limit: int = 1000) -> list[SavedOutfit]:
+        """The outfits that were saved or loaded from files, in the order of their ids."""
+        from fgkg.graph.items import read_saved_outfits
+
+        return read_saved_outfits(self.database, self.collection, after, limit)
 
     def delete(
         self, images: Sequence[AnyPath] | AnyPath = (), products: Names = (), outfits: Names = ()
@@ -209,13 +228,22 @@ class Client:
         write: bool = False,
         timeout: float = 30,
         max_rows: int | None = None,
+        all_collections: bool = False,
         **more_parameters: Any,
     ) -> QueryResult:
-        """Runs Cypher, or a named query. `$collection` is this client's."""
+        """Runs Cypher, or a named query. `$collection` is this client's.
+
+        If the client's collection was named and there are others, Cypher must use `$collection`, unless
+        `all_collections` is true.
+        """
         from fgkg.graph.querying import run_query
 
         given = {"collection": self.collection, **(parameters or {}), **more_parameters}
-        return run_query(self.database, cypher, given, write, timeout, max_rows)
+        everywhere = all_collections or not self._collection_is_named
+        result = run_query(self.database, cypher, given, write, timeout, max_rows, everywhere)
+        if result.changes:
+            _refresh_if_stale(self.database)
+        return result
 
     def named_queries(self) -> list[NamedQuery]:
         from fgkg.graph.named_queries import named_queries
@@ -264,11 +292,17 @@ class Client:
         category: Names = None,
         color: Names = None,
         attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        where: Names = None,
     ) -> Page:
         """A page of photos, garments or products. `text` must be in the id, title, category or path."""
         from fgkg.browse.reads import read_page
 
-        filters = Filters.of(category, color, attribute)
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, where=where)
+        )
         return read_page(self.database, self.collection, kind, filters, text, after, limit)
 
     def facets(
@@ -278,11 +312,18 @@ class Client:
         category: Names = None,
         color: Names = None,
         attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        where: Names = None,
     ) -> Facets:
         """How many there are of each category, colour and attribute."""
         from fgkg.browse.reads import read_facets
 
-        return read_facets(self.database, self.collection, kind, Filters.of(category, color, attribute))
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, where=where)
+        )
+        return read_facets(self.database, self.collection, kind, filters)
 
     def totals(self) -> Totals:
         from fgkg.browse.reads import read_totals
@@ -315,22 +356,27 @@ class Client:
         min_price: float | None = None,
         max_price: float | None = None,
         in_stock: bool | None = None,
+        audience: str | None = None,
+        where: Names = None,
         weights: Mapping[str, float] | None = None,
         mixtures: AnyPath | None = None,
     ) -> SearchResult:
         """The k best photos and products for a sentence, a query graph or a photo, or for filters alone.
 
+        `where` takes conditions on any property, such as `brand=Acme` or `price<50`.
         `weights` are for a photo: any of embedding, objects, hierarchy, attributes and colors.
         `mixtures` is a file from `train_relations`.
         """
-        filters = Filters.of(category, color, attribute, min_price, max_price, in_stock)
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
+        )
         return self._searcher(mixtures).search(text, graph, image, k, filters, weights or {})
 
     def reindex(self) -> int:
-        """Brings search up to date after the graph was changed with Cypher. Returns the number of nodes."""
-        from fgkg.search.index import reindex
+        """Brings search, named queries and outfits up to date after another client changed the graph."""
+        from fgkg.ingest.refresh import refresh
 
-        return reindex(self.database, self.collection)
+        return refresh(self.database, self.collection)
 
     # Outfits
 
@@ -351,17 +397,23 @@ class Client:
         *,
         model: AnyPath = DEFAULT_MODEL,
         category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
         exclude: Names = None,
         min_price: float | None = None,
         max_price: float | None = None,
         in_stock: bool | None = True,
+        audience: str | None = None,
+        where: Names = None,
         among: Among | None = None,
     ) -> list[Suggestion]:
         """The k best items to add to each outfit, from each of its missing slots in turn.
 
         `exclude` takes ids. `in_stock=None` also offers what is sold out.
         """
-        filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, exclude, audience, where)
+        )
         return self._advisor(model).complete(outfits, k, filters, among)
 
     def complete_all(
@@ -370,15 +422,21 @@ class Client:
         *,
         model: AnyPath = DEFAULT_MODEL,
         category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
         exclude: Names = None,
         min_price: float | None = None,
         max_price: float | None = None,
         in_stock: bool | None = True,
+        audience: str | None = None,
+        where: Names = None,
         among: Among | None = None,
         report: Report = no_report,
     ) -> Iterator[Suggestion]:
         """`complete` for every product alone. A suggestion's `outfit` is that product's id."""
-        filters = Filters.of(category, None, None, min_price, max_price, in_stock, exclude)
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, exclude, audience, where)
+        )
         return self._advisor(model).complete_all(k, filters, among, report)
 
     def warm_outfits(self, model: AnyPath = DEFAULT_MODEL) -> None:
@@ -433,16 +491,18 @@ class Client:
         query: str | None = None,
         parameters: Mapping[str, Any] | None = None,
         timeout: float = 600,
+        where: Names = None,
     ) -> int:
         """Writes a file, whole or not at all, and returns the number of rows, photos or nodes in it.
 
         The keywords are those of `tags` for tags, of `scenes` for coco and scenes, and else of `subgraph`.
         """
-        return self._exporter().write(kind, out, embeddings, of, sources, query, parameters, timeout)
+        filters = self._filters(Filters.of(where=where))
+        return self._exporter().write(kind, out, embeddings, of, sources, query, parameters, timeout, filters)
 
-    def tags(self, of: TaggedKind | None = None) -> Iterator[Tagged]:
+    def tags(self, of: TaggedKind | None = None, where: Names = None) -> Iterator[Tagged]:
         """The tags of each product, or of each garment if the collection has no products."""
-        return self._exporter().tags(of)
+        return self._exporter().tags(of, self._filters(Filters.of(where=where)))
 
     def scenes(self, embeddings: bool = False, sources: Collection[str] = ()) -> Iterator[SceneGraph]:
         """Every photo's scene graph, in bounded memory. `sources` keeps only those facts: see `subgraph`."""
@@ -776,19 +836,36 @@ class Client:
     def database(self) -> Database:
         from fgkg.server.connection import open_database
 
-        return self.shared("database", open_database)
+        return self.shared("database", lambda: _refresh_if_stale(open_database()))
 
     @property
     def vision(self) -> SceneReader:
-        from fgkg.vision.reader import SceneReader
-
-        return self.shared("vision", lambda: SceneReader(self.options))
+        """The models that the client's options name, whatever the collection remembers."""
+        return self._reader_of(self.options)
 
     @property
     def text_encoder(self) -> TextEncoder:
         from fgkg.vision.encoder.model import TextEncoder
 
         return self.shared("text encoder", lambda: TextEncoder(self.options.device))
+
+    def _reader(self) -> SceneReader:
+        """The collection's own models, unless the client's options name others."""
+        from fgkg.ingest.models import remembered_options
+
+        return self._reader_of(remembered_options(self.database, self.collection, self.options))
+
+    def _reader_of(self, options: VisionOptions) -> SceneReader:
+        from fgkg.ingest.models import without_shipped
+        from fgkg.vision.reader import SceneReader
+
+        chosen = without_shipped(options)
+        return self.shared(f"vision {chosen}", lambda: SceneReader(chosen))
+
+    def _filters(self, filters: Filters) -> Filters:
+        from fgkg.graph.filtering import with_stored_keys
+
+        return with_stored_keys(self.database, self.collection, filters)
 
     def _searcher(self, mixtures: AnyPath | None = None) -> Searcher:
         from fgkg.search.searcher import Searcher
@@ -812,3 +889,14 @@ class Client:
         from fgkg.export.files import Exporter
 
         return Exporter(self.database, self.collection)
+
+
+def _refresh_if_stale(database: Database) -> Database:
+    """Finishes what a migration or a write in Cypher has left to do."""
+    from fgkg.graph.collections import stale_collections
+
+    if stale_collections(database):
+        from fgkg.ingest.refresh import refresh_stale
+
+        refresh_stale(database)
+    return database

@@ -99,17 +99,21 @@ def snapshot(client):
     """Every node and relationship of the collection, in a form that two collections can share."""
     found = client.database.read(
         """
-        MATCH (n:Fgkg) WHERE n.collection = $collection
+        MATCH (n:Fgkg|FgkgAbsent) WHERE n.collection = $collection
         RETURN n.uid AS key, properties(n) AS properties, labels(n) AS labels
         UNION ALL
-        MATCH (a:Fgkg)-[r]->(b) WHERE a.collection = $collection OR r.collection = $collection
+        MATCH (a:Fgkg|FgkgAbsent)-[r]->(b) WHERE a.collection = $collection OR r.collection = $collection
         RETURN a.uid + ' ' + type(r) + ' ' + b.uid AS key, properties(r) AS properties, [] AS labels
         """,
         collection=client.collection,
     )
     lines = []
     for row in found:
-        properties = {k: v for k, v in row["properties"].items() if k not in ("revision", "search_terms")}
+        properties = {
+            k: v
+            for k, v in row["properties"].items()
+            if k not in ("revision", "search_terms", "first_seen", "at")
+        }
         line = json.dumps([row["key"], sorted(row["labels"]), properties], sort_keys=True)
         lines.append(line.replace(client.collection, "COLLECTION"))
     return sorted(lines)

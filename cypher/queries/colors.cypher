@@ -1,6 +1,6 @@
 // The colours of one category's garments, most common first.
 // param category = "dress"
-// param min_share = 0.3
+// param min_share = 0.25
 MATCH (g:Fgkg:Garment {collection: $collection, category: $category})-[has:HAS_COLOR]->(c)
 USING INDEX g:Fgkg(collection, category)
 WHERE has.share >= $min_share

@@ -2,7 +2,7 @@
 // param category = "dress"
 // param color = null
 // param attribute = null
-// param min_share = 0.3
+// param min_share = 0.25
 // param limit = 25
 MATCH (g:Fgkg {collection: $collection, category: $category})
 USING INDEX g:Fgkg(collection, category, score)

@@ -1,7 +1,7 @@
 // The outfits that hold one product or garment, with their other items.
 // param id
 // param limit = 25
-MATCH (item:Fgkg) WHERE item.uid IN ['Product/' + $collection + '/' + $id, 'Garment/' + $collection + '/' + $id]
+MATCH (item:Fgkg {collection: $collection, id: $id})
 MATCH (o)-[:CONTAINS]->(item)
 WITH o, item LIMIT $limit
 CALL (o, item) {

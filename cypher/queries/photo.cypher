@@ -1,7 +1,7 @@
 // The garments in one photo, given its id or its absolute path.
 // param image
-MATCH (n:Fgkg) WHERE n.uid IN ['Image/' + $collection + '/' + $image, 'File/' + $collection + '/' + $image]
-MATCH (n)-[:HOLDS*0..1]->()-[:SHOWS]->(g)
+// A File, whose id is its path, holds an image.
+MATCH (:Fgkg {collection: $collection, id: $image})-[:HOLDS*0..1]->()-[:SHOWS]->(g)
 RETURN g.id AS garment, g.category AS category, g.score AS score, g.source AS source,
   COLLECT { MATCH (g)-[has:HAS_COLOR]->(c) RETURN c.name ORDER BY has.share DESC } AS colors,
   COLLECT { MATCH (g)-[:HAS_ATTRIBUTE]->(a) RETURN a.name ORDER BY a.name } AS attributes,

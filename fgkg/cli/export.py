@@ -7,11 +7,20 @@ from typing import Any
 import click
 
 from fgkg.cli.groups import main
-from fgkg.cli.options import NEW_FILE, with_client
+from fgkg.cli.options import NEW_FILE, where_option, with_client
 from fgkg.cli.output import note
 from fgkg.client import Client
 
-_UNITS = {"tags": "rows", "coco": "photos", "scenes": "photos", "pyg": "nodes", "dgl": "nodes"}
+_UNITS = {
+    "tags": "rows",
+    "shopify": "products",
+    "google": "items",
+    "coco": "photos",
+    "scenes": "photos",
+    "pyg": "nodes",
+    "dgl": "nodes",
+    "graphml": "nodes",
+}
 
 
 @main.command()
@@ -20,7 +29,7 @@ _UNITS = {"tags": "rows", "coco": "photos", "scenes": "photos", "pyg": "nodes", 
 @click.option(
     "--of", type=click.Choice(["products", "garments"]), help="tags: by default products, if there are any."
 )
-@click.option("--query", metavar="CYPHER", help="pyg, dgl: only the nodes that this returns.")
+@click.option("--query", metavar="CYPHER", help="pyg, dgl, graphml: only the nodes that this returns.")
 @click.option(
     "--source",
     "sources",
@@ -29,9 +38,10 @@ _UNITS = {"tags": "rows", "coco": "photos", "scenes": "photos", "pyg": "nodes", 
     help="All but tags: only facts from this source. Repeat it for several.",
 )
 @click.option("--embeddings", is_flag=True, help="scenes: with the vectors.")
+@where_option
 @with_client()
 def export(client: Client, out: Path | None, **options: Any) -> None:
-    """Write tags as CSV, COCO JSON, scene graphs as JSON Lines, or a PyG or DGL graph.
+    """Write tags for a shop, COCO JSON, scene graphs, or a PyG, DGL or GraphML graph.
 
     Example: fgkg export tags --out tags.csv
     """

@@ -1,5 +1,6 @@
-"""The commands that change the graph: `ingest`, `edit` and `delete`."""
+"""The commands that change the graph: `ingest`, `edit`, `outfits` and `delete`."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,13 @@ import click
 
 from fgkg.cli.groups import main
 from fgkg.cli.options import EXISTING_PATH, POSITIVE, VISION, format_option, with_client
-from fgkg.cli.output import note, print_rows, progress
+from fgkg.cli.output import note, print_rows, printable, progress
 from fgkg.client import Client
+
+
+def _ask(warning: str) -> bool:
+    """Without a terminal the answer is no, so that a nightly job fails rather than waits."""
+    return sys.stdin.isatty() and click.confirm(f"{printable(warning)}. Go on?", err=True)
 
 
 @main.command()
@@ -29,6 +35,7 @@ from fgkg.client import Client
     "--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Fetch from this private host too."
 )
 @click.option("--sync", is_flag=True, help="Remove what has left each folder or file.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before a sync that removes much.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @click.option("--download/--no-download", default=True, help="Whether to fetch a catalogue's image URLs.")
 @click.option(
@@ -43,13 +50,13 @@ from fgkg.client import Client
 @click.option("--ray", metavar="ADDRESS", help="Run the models on this Ray cluster.")
 @format_option
 @with_client(*VISION, "embed_only")
-def ingest(client: Client, paths: tuple[Path, ...], output_format: str, **options: Any) -> None:
+def ingest(client: Client, paths: tuple[Path, ...], yes: bool, output_format: str, **options: Any) -> None:
     """Load photos, folders, catalogues and outfit files into the graph.
 
     Example: fgkg ingest photos/ products.csv --collection shop
     """
     with progress() as report:
-        summary = client.ingest(*paths, report=report, **options)
+        summary = client.ingest(*paths, yes=yes or _ask, report=report, **options)
     for line in "\n".join(summary.notes).splitlines():
         note(line)
     for skipped in summary.skipped:
@@ -69,8 +76,9 @@ def ingest(client: Client, paths: tuple[Path, ...], output_format: str, **option
     "--attribute", "add", multiple=True, help="An attribute that it has. Those that contradict it go."
 )
 @click.option("--no-attribute", "remove", multiple=True, help="An attribute that it does not have.")
+@click.option("--name", help="What to call a garment.")
 @click.option("--reject", is_flag=True, help="This garment or part is not in the photo.")
-@click.option("--undo", is_flag=True, help="Forget its edits. A garment's photo is read again.")
+@click.option("--undo", is_flag=True, help="Bring it back if it was rejected, and else forget its edits.")
 @click.option("--new", is_flag=True, help="Accept a category or attribute outside the vocabulary.")
 @format_option
 @with_client(*VISION)
@@ -79,9 +87,28 @@ def edit(client: Client, item_id: str, output_format: str, **changes: Any) -> No
 
     Example: fgkg edit SKU-1 --category cardigan --color beige --attribute stripe
     """
-    if not any(value for name, value in changes.items() if name != "new"):
-        raise click.UsageError("Give --category, --color, --attribute, --no-attribute, --reject or --undo.")
+    if all(value in (None, (), False) for name, value in changes.items() if name != "new"):
+        raise click.UsageError("Give a correction, such as --category or --color; or --reject; or --undo.")
     print_rows([client.edit(item_id, **changes)], output_format)
+
+
+@main.command()
+@click.option(
+    "--save", "items", multiple=True, metavar="ITEM", help="Save an outfit of these ids; repeat it."
+)
+@click.option("--id", "outfit_id", help="The id to save it under. By default one is made from its items.")
+@format_option
+@with_client()
+def outfits(client: Client, items: tuple[str, ...], outfit_id: str | None, output_format: str) -> None:
+    """List the saved outfits, or save one.
+
+    Example: fgkg outfits --save TOP-1 --save PANTS-1 --id monday
+    """
+    if items or outfit_id:
+        return print_rows([{"id": client.save_outfit(items, outfit_id)}], output_format)
+    saved = client.outfits(limit=sys.maxsize)
+    rows = ({"id": one.id, "items": [item.id for item in one.items], "absent": one.absent} for one in saved)
+    return print_rows(rows, output_format)
 
 
 @main.command()

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fgkg.client import connect
+from fgkg.domain.filters import AUDIENCES
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -24,7 +25,7 @@ VISION = ("device", "runtime", "detector", "label_map", "attributes")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _CLIENT_OPTIONS = {
     "collection": click.option(
-        "--collection", default="default", help="Whose items: a shop, a person, a data set."
+        "--collection", help="Whose items: a shop, a person, a data set.  [default: default]"
     ),
     "device": click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
     "runtime": click.option(
@@ -34,10 +35,10 @@ _CLIENT_OPTIONS = {
         help="How a CPU runs the networks.",
     ),
     "detector": click.option(
-        "--detector", help="A file from `fgkg train detector`, or a Hugging Face detection checkpoint."
+        "--detector", help="A file from `fgkg train detector`, a Hugging Face checkpoint, or default."
     ),
     "label_map": click.option("--label-map", help="A JSON file from that checkpoint's labels to categories."),
-    "attributes": click.option("--attributes", help="A file from `fgkg train attributes`."),
+    "attributes": click.option("--attributes", help="A file from `fgkg train attributes`, or default."),
     "embed_only": click.option(
         "--embed-only", is_flag=True, help="Embed each whole photo and look for no garments."
     ),
@@ -85,8 +86,17 @@ format_option = click.option(
     default="table",
     help="How to print the rows.",
 )
+where_option = click.option(
+    "--where", multiple=True, metavar="CONDITION", help="On any property or column: brand=Acme, 'price<50'."
+)
 filter_options = stacked(
     click.option("--category", multiple=True, help="Only this category; repeat for any of several."),
+    click.option("--color", "--colour", multiple=True, help="Only this colour; repeat for any of several."),
+    click.option("--attribute", multiple=True, help="Only with this attribute; repeat for all of several."),
+    click.option(
+        "--audience", type=click.Choice(AUDIENCES), help="Leave out the products that are for others."
+    ),
+    where_option,
     click.option("--min-price", type=float, help="Only products that cost at least this."),
     click.option("--max-price", type=float, help="Only products that cost at most this."),
 )

@@ -30,6 +30,7 @@ def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, .
     help="A value for $NAME: JSON if it parses, else text.",
 )
 @click.option("--write", is_flag=True, help="Let the query change the graph.")
+@click.option("--all-collections", is_flag=True, help="With --collection, allow Cypher that sees the others.")
 @click.option("--timeout", type=float, default=30, help="Seconds that it may take.")
 @click.option("--list", "list_names", is_flag=True, help="List the named queries, or print the one named.")
 @format_option

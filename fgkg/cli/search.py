@@ -11,7 +11,7 @@ from fgkg.cli.options import EXISTING_FILE, EXISTING_PATH, VISION, format_option
 from fgkg.cli.output import note, print_figures, print_rows
 from fgkg.client import Client
 
-_FILTERS = ("category", "color", "attribute", "min_price", "max_price", "in_stock")
+_FILTERS = ("category", "color", "attribute", "min_price", "max_price", "in_stock", "audience", "where")
 mixtures_option = click.option("--mixtures", type=EXISTING_FILE, help="A file from `fgkg train relations`.")
 
 
@@ -30,8 +30,6 @@ def _weights(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 )
 @options.k_option(help="How many hits.")
 @options.filter_options
-@click.option("--color", "--colour", multiple=True, help="Only this colour; repeat for any of several.")
-@click.option("--attribute", multiple=True, help="Only with this attribute; repeat for all of several.")
 @click.option("--in-stock/--out-of-stock", default=None, help="Only products in stock, or only the others.")
 @click.option(
     "--weight",
@@ -43,7 +41,7 @@ def _weights(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 )
 @mixtures_option
 @options.picture_option(help="Draw the hits and what matched in this picture.")
-@click.option("--reindex", is_flag=True, help="First bring search up to date with changes made in Cypher.")
+@click.option("--reindex", is_flag=True, help="First catch up with another client's changes to the graph.")
 @format_option
 @with_client(*VISION)
 def search(

@@ -28,7 +28,7 @@ def serve(client: Client, open_browser: bool, **options: Any) -> None:
     from fgkg.web.server import Server
 
     server = Server(client, **options)
-    client.db_start()
+    client.collections()
     server.warm_up()
     note(f"The app is at {server.url} and the API's docs at {server.url}/docs (Ctrl-C stops it)")
     if open_browser:

@@ -1,5 +1,6 @@
 """Hard conditions on what a search or a completion may return."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,31 @@ from fgkg.domain.synonyms import resolve_attribute, resolve_categories, resolve_
 
 COLOR_SHARE = 0.25
 """A garment has a colour when this much of it does."""
+AUDIENCES = ("women", "men", "children", "unisex")
+_CONDITION = re.compile(r"\s*([^=!<>]*[^=!<>\s])\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test on one property of a node, which may be one of the shop's own columns."""
+
+    key: str
+    operator: str
+    values: tuple[str, ...]
+    """Several only for `=`, where any may match, and for `!=`, where none may."""
+
+    @classmethod
+    def parse_all(cls, texts: Iterable[str]) -> tuple["Condition", ...]:
+        """From texts such as `brand=Acme` and `price<50`."""
+        values: dict[tuple[str, str, str], list[str]] = {}
+        for text in texts:
+            if not (match := _CONDITION.fullmatch(text)) or not match[3]:
+                raise InputError(f"a condition looks like brand=Acme or price<50; got {text!r}")
+            operator = match[2].replace("==", "=")
+            values.setdefault((match[1], operator, "" if operator in ("=", "!=") else text), []).append(
+                match[3]
+            )
+        return tuple(cls(key, operator, tuple(own)) for (key, operator, _), own in values.items())
 
 
 @dataclass(frozen=True)
@@ -23,8 +49,13 @@ class Filters:
     in_stock: bool | None = None
     exclude: tuple[str, ...] = ()
     """Ids."""
+    audience: str | None = None
+    """Products for another audience fail. Those with none pass, and unisex ones pass for adults."""
+    where: tuple[Condition, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.audience not in (None, *AUDIENCES):
+            raise InputError(f"the audience is one of {', '.join(AUDIENCES)}; got {self.audience!r}")
         if self.min_price is not None and self.max_price is not None and self.min_price > self.max_price:
             raise InputError(
                 f"the lowest price, {self.min_price:g}, is above the highest, {self.max_price:g}"
@@ -40,10 +71,20 @@ class Filters:
         max_price: float | None = None,
         in_stock: bool | None = None,
         exclude: Names = None,
+        audience: str | None = None,
+        where: Names = None,
     ) -> "Filters":
         """From a verb's arguments, where each list may also be a single name."""
         words = as_names(category), as_names(color), as_names(attribute)
-        return cls(*words, min_price, max_price, in_stock, as_names(exclude))
+        return cls(
+            *words,
+            min_price,
+            max_price,
+            in_stock,
+            as_names(exclude),
+            audience,
+            Condition.parse_all(as_names(where)),
+        )
 
     @property
     def on_garment(self) -> bool:

@@ -30,3 +30,12 @@ class Item(BaseModel):
     def name(self) -> str:
         """What a caption calls it."""
         return self.title or (PurePath(self.path).name if self.path and self.kind != "product" else self.id)
+
+
+class SavedOutfit(BaseModel):
+    """An outfit that a person made, saved through the client or loaded from a file."""
+
+    id: str
+    items: list[Item]
+    absent: list[str]
+    """The ids of its other items, which have left their feed or folder, or were rejected."""

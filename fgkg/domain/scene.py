@@ -41,12 +41,16 @@ class Landmark(BaseModel):
 
 
 class Edits(BaseModel):
-    """A person's corrections to one garment or part, applied again after each new prediction."""
+    """A person's corrections to one product, garment or part, applied again after each new prediction."""
 
     category: str | None = None
     color: str | None = None
     attributes: dict[str, bool] = Field(default_factory=dict)
     """True adds the attribute and drops those that contradict it; False rejects it."""
+    name: str | None = None
+    """What its owner calls a garment."""
+    rejected: bool = False
+    """The garment or part is not in the photo."""
 
 
 class Region(BaseModel):
@@ -61,6 +65,8 @@ class Region(BaseModel):
     source: Source = "predicted"
     attributes: list[Attribute] = []
     edits: Edits | None = None
+    uncorrected: dict[str, Any] | None = Field(None, exclude=True, repr=False)
+    """The fields that `edits` replaced, for undo. Empty if they are not known."""
 
 
 class Part(Region):
@@ -111,6 +117,8 @@ class SceneGraph(BaseModel):
     doubts: list[Proposal] = Field([], repr=False)
     embedding: Vector | None = Field(None, repr=False)
     """Of the whole photo."""
+    picture_hash: str | None = Field(None, exclude=True, repr=False)
+    """A perceptual hash, which tells a photo that was saved again from another one."""
     model: str | None = None
     """What predicted it; changes whenever the predictions could."""
     embedding_model: str | None = None
@@ -119,7 +127,7 @@ class SceneGraph(BaseModel):
     annotation: str | None = None
     """A digest of the labels, if the garments are annotated."""
     rejected: list[Region] = []
-    """Garments and parts that a person said are not there. New predictions of them are dropped."""
+    """Garments and parts that a person said are not there."""
 
     def regions(self) -> list[Region]:
         """Every garment, followed by its parts."""

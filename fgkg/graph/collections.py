@@ -1,4 +1,4 @@
-"""What holds for a collection as a whole: its name and its embedding model."""
+"""What holds for a collection as a whole: its name, its embedding model and whether it is stale."""
 
 from fgkg.domain.errors import ModelError
 from fgkg.graph.database import Database, Transaction, rows
@@ -11,6 +11,16 @@ RETURN c.embedding_model AS model
 """
 _STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model AS model"
 
+_MARK_STALE = """
+MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' + coalesce($collection + '/', '')
+SET c:FgkgStale, c.stale = randomUUID(), c.revision = randomUUID()
+"""
+_STALE = "MATCH (c:FgkgStale) RETURN c.collection AS name, c.stale AS mark"
+_MARK_FRESH = "MATCH (c:Fgkg {uid: $uid}) WHERE c.stale = $mark REMOVE c:FgkgStale, c.stale"
+_HAS_OTHERS = """
+MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' AND c.collection <> $collection
+RETURN c.collection LIMIT 1
+"""
 _COLLECTIONS = (
     "MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' RETURN c.collection AS name ORDER BY name"
 )
@@ -18,6 +28,25 @@ _COLLECTIONS = (
 
 def collection_names(database: Database) -> list[str]:
     return [row["name"] for row in database.read(_COLLECTIONS)]
+
+
+def has_other_collections(database: Database, collection: str) -> bool:
+    return bool(database.read(_HAS_OTHERS, collection=collection))
+
+
+def mark_stale(tx: Transaction, collection: str | None) -> None:
+    """Marks the collection, or with None all of them, as needing its derived data made again."""
+    rows(tx, _MARK_STALE, collection=collection)
+
+
+def stale_collections(database: Database) -> dict[str, str]:
+    """The mark of each stale collection, which `mark_fresh` takes."""
+    return {row["name"]: row["mark"] for row in database.read(_STALE)}
+
+
+def mark_fresh(database: Database, collection: str, mark: str) -> None:
+    """Leaves the collection stale if it was marked again in the meantime."""
+    database.write(lambda tx: rows(tx, _MARK_FRESH, uid=uid("Collection", collection), mark=mark))
 
 
 def claim_embedding_model(tx: Transaction, collection: str, model: str) -> None:

@@ -42,10 +42,13 @@ _KEYWORDS_AFTER_A_VARIABLE = frozenset(
 )
 
 
+def uses_collection(cypher: str) -> bool:
+    """Whether the parameter `$collection` stands outside strings and comments."""
+    return any(token[0] == "$collection" for token in _tokens(cypher))
+
+
 def check_reach(cypher: str) -> None:
-    # Neo4j expands \uXXXX everywhere before it parses, also outside strings.
-    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[0], cypher)
-    tokens = [token for token in _TOKEN.finditer(text) if token.lastgroup != "comment"]
+    tokens = _tokens(cypher)
     words = ["", *(token[0].lower() for token in tokens), "", ""]
     is_name = [False, *(token.lastgroup == "name" for token in tokens), False, False]
     for start in range(1, len(tokens) + 1):
@@ -61,3 +64,9 @@ def check_reach(cypher: str) -> None:
         is_procedure = words[start - 1] == "call" and ("." in name or name not in _KEYWORDS_AFTER_A_VARIABLE)
         if (is_function or is_procedure) and not _ALLOWED.fullmatch(name):
             raise InputError(f"{name} is not allowed: a query may call only Neo4j's own graph procedures")
+
+
+def _tokens(cypher: str) -> list[re.Match[str]]:
+    # Neo4j expands \uXXXX everywhere before it parses, also outside strings.
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[0], cypher)
+    return [token for token in _TOKEN.finditer(text) if token.lastgroup != "comment"]

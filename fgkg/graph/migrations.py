@@ -1,5 +1,6 @@
 """Brings a graph up to the schema in cypher/migrations/. Every statement there is safe to run twice."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 
@@ -34,17 +35,30 @@ def migrate(database: Database) -> None:
     scripts, current = migrations(), checked_version(database)
     for version in [version for version in scripts if version > current]:
         for statement in filter(str.strip, scripts[version].split(";\n")):
-            _run_once(database, statement)
-        database.read(_AWAIT_INDEXES, names=[row["name"] for row in database.read(_OUR_INDEXES)])
+            _with_retries(partial(_run, database, statement))
+        _with_retries(partial(_await_indexes, database))
         database.write(write_ontology)
+        if version == 2 and current:
+            from fgkg.graph.migration_002 import convert
+
+            convert(database)
         database.write(partial(_set_version, version=version))
 
 
-def _run_once(database: Database, statement: str) -> None:
-    """Two first commands may race to create one index, and `IF NOT EXISTS` does not cover that."""
+def _run(database: Database, statement: str) -> None:
+    """Outside a transaction, so that a statement may commit in batches."""
+    database.in_session(lambda session: session.run(statement).consume())
+
+
+def _await_indexes(database: Database) -> None:
+    database.read(_AWAIT_INDEXES, names=[row["name"] for row in database.read(_OUR_INDEXES)])
+
+
+def _with_retries(step: Callable[[], None]) -> None:
+    """Two first commands may race to create or drop one index, and `IF NOT EXISTS` does not cover that."""
     for attempts_left in (2, 1, 0):
         try:
-            database.write(lambda tx: rows(tx, statement))
+            step()
             return
         except DatabaseError:
             if not attempts_left:

@@ -11,14 +11,17 @@ import neo4j
 from neo4j.graph import Node, Path, Relationship
 
 from fgkg.domain.errors import DatabaseError, InputError
+from fgkg.graph.collections import has_other_collections, mark_stale
 from fgkg.graph.database import Database, Row, rows
-from fgkg.graph.guard import check_reach
+from fgkg.graph.guard import check_reach, uses_collection
 from fgkg.graph.named_queries import find_named_query
 
-_BULKY_PROPERTIES = ("embedding", "search_terms")
+_BULKY_PROPERTIES = ("embedding", "search_terms", "picture_hash", "uncorrected")
 _PLAN_PREFIX = re.compile(r"\s*(EXPLAIN|PROFILE)\b", re.IGNORECASE)
-_TOUCH_COLLECTIONS = """
-MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' SET c.revision = randomUUID(), c.tallied = false
+_WRITES = re.compile(r"Create|Merge|Set|Remove|Delete|Foreach|ProcedureCall")
+_ADDS = {"Create", "Merge", "LockingMerge", "SetProperty", "SetProperties", "SetLabels"}
+_NEW_REVISIONS = """
+MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' SET c.revision = randomUUID()
 """
 
 
@@ -46,8 +49,13 @@ def run_query(
     write: bool = False,
     timeout: float = 30,
     max_rows: int | None = None,
+    all_collections: bool = True,
 ) -> QueryResult:
-    """`EXPLAIN` and `PROFILE` give the steps of the plan as their rows."""
+    """Runs Cypher or a named query. `EXPLAIN` and `PROFILE` give the steps of the plan as their rows.
+
+    Without `all_collections`, Cypher must use `$collection` where there are other collections. A write marks
+    what it may have changed as stale.
+    """
     if not 0 < timeout < 1e9:
         raise InputError(f"the timeout should be a positive number of seconds; got {timeout}")
     if named := find_named_query(cypher.strip()):
@@ -63,21 +71,26 @@ def run_query(
         return QueryResult(steps, ["operator", "details", "rows"])
     if not write and (planned.query_type != "r" or any("Terminate" in step["operator"] for step in steps)):
         raise InputError("this query would change the database; add --write to allow that")
+    collection = parameters["collection"] if uses_collection(cypher) else None
+    if not (all_collections or collection or named) and has_other_collections(
+        database, parameters["collection"]
+    ):
+        raise InputError(
+            "this Cypher would see every collection; use $collection in it, as in "
+            "(p:Product {collection: $collection}), or add --all-collections"
+        )
 
     # Not a managed transaction: the user's statement may be unsafe to run twice.
-    mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
-    with (
-        _explained_errors(timeout),
-        database.plain_errors(),
-        database.driver.session(database=database.name, default_access_mode=mode) as session,
-    ):
+    with _explained_errors(timeout), database.session(write) as session:
         result = session.run(neo4j.Query(cypher, timeout=timeout), dict(parameters))
         columns = result.keys()
         found = [dict(zip(columns, map(_plain, record), strict=True)) for record in islice(result, max_rows)]
         summary = result.consume()
     changes = {name: count for name, count in vars(summary.counters).items() if type(count) is int}
     if changes:
-        database.write(lambda tx: rows(tx, _TOUCH_COLLECTIONS))
+        database.write(lambda tx: rows(tx, _NEW_REVISIONS))
+        if any(map(_may_change_facts, steps)):
+            database.write(lambda tx: mark_stale(tx, collection))
     if summary.profile:
         return QueryResult(_steps(summary.profile), ["operator", "details", "rows"], changes)
     return QueryResult(found, columns, changes)
@@ -93,6 +106,17 @@ def _explained_errors(timeout: float) -> Iterator[None]:
         if "TimedOut" in (getattr(error.__cause__, "code", None) or ""):
             raise DatabaseError(f"the query took more than {timeout:g} s; raise --timeout") from error
         raise
+
+
+def _may_change_facts(step: Row) -> bool:
+    """False for a step that only reads, or adds the user's own nodes, edges and properties."""
+    from fgkg.graph.schema import EDGE_TYPES, PROPERTIES
+
+    if step["operator"] not in _ADDS:
+        return bool(_WRITES.search(step["operator"]))
+    facts = {name for names in PROPERTIES.values() for name in names} - {"price", "in_stock"}
+    names = set(re.findall(r"[.:]`?(\w+)`?(?= =|[\]): {]|$)", step["details"] or ""))
+    return "$(" in (step["details"] or "") or not names.isdisjoint({*facts, *EDGE_TYPES, "Fgkg"})
 
 
 def _steps(plan: Mapping[str, Any]) -> Iterator[Row]:

@@ -8,43 +8,49 @@ from pathlib import Path
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
+from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Database, Row, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix, uids
 
 _PAGE = 256
-_SCENES = """
+_REGION = (
+    """.id, .category, .score, .box, .source, .uncorrected, mask: CASE WHEN $masks THEN {0}.mask END,
+    attributes: [({0})-[r:HAS_ATTRIBUTE]->(a) | r {{name: a.name, group: a.group, .score, .source}}],
+    edits: """
+    + CORRECTIONS_OF
+)
+_SCENES = f"""
 UNWIND $uids AS uid
-MATCH (i:Fgkg {uid: uid})
-RETURN i {
-  .id, .path, .width, .height, .model, .embedding_model, .landmark_model, .annotation, .rejected, .doubts,
+MATCH (i:Fgkg {{uid: uid}})
+RETURN i {{
+  .id, .path, .width, .height, .picture_hash, .model, .embedding_model, .landmark_model, .annotation, .doubts,
   embedding: CASE WHEN $embeddings THEN i.embedding END,
-  garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
-    .id, .category, .score, .box, .source, .edits,
+  garments: [(i)-[:SHOWS]->(g:Fgkg) | g {{
+    {_REGION.format("g")},
     .category_probabilities, .attribute_probabilities, .color_probabilities,
-    mask: CASE WHEN $masks THEN g.mask END,
     embedding: CASE WHEN $embeddings THEN g.embedding END,
-    attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}],
-    colors: [(g)-[r:HAS_COLOR]->(c) | r {name: c.name, .hex, .share, .source}],
-    landmarks: [(g)-[:HAS_LANDMARK]->(l) | l {.name, .x, .y, .score, .source}],
+    colors: [(g)-[r:HAS_COLOR]->(c) | r {{name: c.name, .hex, .share, .source}}],
+    landmarks: [(g)-[:HAS_LANDMARK]->(l:Fgkg) | l {{.name, .x, .y, .score, .source}}],
     relations: [(g)-[r:ABOVE|OVER]->(o) |
-      r {subject: g.id, predicate: toLower(type(r)), object: o.id, .score, .source}],
-    parts: [(g)-[owns:HAS_PART]->(p) | p {
-      .id, .category, .score, .box, .source, .edits, owner_score: owns.score,
-      mask: CASE WHEN $masks THEN p.mask END,
-      attributes: [(p)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}]
-    }]
-  }],
+      r {{subject: g.id, predicate: toLower(type(r)), object: o.id, .score, .source}}],
+    parts: [(g)-[owns:HAS_PART]->(p) WHERE p.id IS NOT NULL AND p.box IS NOT NULL |
+      p {{{_REGION.format("p")}, owner_score: coalesce(owns.score, 1.0)}}]
+  }}],
+  rejected: [(i)-[:SHOWS*0..1]->()-[was:WAS]->(n) WHERE was.type IN ['SHOWS', 'HAS_PART'] |
+    n {{.id, .category, .box, edits: {CORRECTIONS_OF.format("n")}}}],
   outfits: [(i)<-[:SEEN_IN]-(o:Fgkg) WHERE o.source IN ['predicted', 'annotated'] |
     [(o)-[:CONTAINS]->(g) | g.id]]
-} AS scene
+}} AS scene
 """
 _IDS_AFTER = """
 MATCH (n:Fgkg) WHERE n.uid > $after AND n.uid < $end
 RETURN n.id AS id ORDER BY n.uid LIMIT $limit
 """
 _IMAGE_OF = """
-MATCH (n:Fgkg) WHERE n.uid IN $uids
-MATCH (i:Image)-[:SHOWS]->()-[:HAS_PART*0..1]->(n)
+UNWIND $uids AS uid
+MATCH (n:Fgkg|FgkgAbsent {uid: uid})
+MATCH (n) (()<-[e:SHOWS|HAS_PART|WAS]-() WHERE coalesce(e.type, type(e)) IN ['SHOWS', 'HAS_PART']){1,2} (i)
+WHERE i:Image
 RETURN i.id AS id
 """
 _IMAGE_AT = "MATCH (:Fgkg {uid: $uid})-[:HOLDS]->(i) RETURN i.id AS id"
@@ -53,7 +59,15 @@ _NAMED = """
 MATCH (f:Fgkg)-[:HOLDS]->(i) WHERE f.uid STARTS WITH $prefix AND f.uid ENDS WITH $ending
 RETURN DISTINCT i.id AS id LIMIT 2
 """
-_JSON_PROPERTIES = re.compile(r"edits|rejected|doubts|\w+_probabilities")
+_JSON_PROPERTIES = {
+    "uncorrected",
+    "doubts",
+    "category_probabilities",
+    "attribute_probabilities",
+    "color_probabilities",
+}
+_WRITTEN_IN_CYPHER = {"source": "edited", "score": 1.0, "share": 1.0, "group": "other"}
+"""What stands in for a property that a person's own node or edge lacks."""
 
 
 def read_scenes(
@@ -87,7 +101,7 @@ def id_pages(database: Database, label: str, collection: str, size: int = _PAGE)
 
 
 def image_of(database: Database, collection: str, region_id: str) -> str | None:
-    """The id of the image that shows this garment or part."""
+    """The id of the image that shows this garment or part, also if that was rejected."""
     found = database.read(
         _IMAGE_OF, uids=[uid(label, collection, region_id) for label in ("Garment", "Part")]
     )
@@ -126,7 +140,8 @@ def _scene(scene: Row) -> SceneGraph:
     """The record of a row. Neo4j keeps no order among relationships, so every list is sorted."""
     garments = scene["garments"]
     for region in [*garments, *(part for garment in garments for part in garment["parts"])]:
-        _unpack(region)
+        for fact in (region, *region["attributes"], *region.get("colors", ()), *region.get("relations", ())):
+            _unpack(fact)
         region["attributes"].sort(key=lambda attribute: (-attribute["score"], attribute["name"]))
     for garment in garments:
         garment["parts"].sort(key=_best_first)
@@ -136,10 +151,13 @@ def _scene(scene: Row) -> SceneGraph:
         garment["landmarks"].sort(key=lambda point: point["name"])
     garments.sort(key=_best_first)
     rank = {garment["id"]: index for index, garment in enumerate(garments)}
-    relations = [link for garment in garments for link in garment.pop("relations")]
+    relations = [link for garment in garments for link in garment.pop("relations") if link["object"] in rank]
     relations.sort(key=lambda link: (rank[link["subject"]], rank[link["object"]], link["predicate"]))
-    outfits = sorted(sorted(rank[member] for member in outfit) for outfit in scene["outfits"])
-    scene["outfits"] = [[garments[index]["id"] for index in outfit] for outfit in outfits]
+    outfits = sorted(
+        sorted(rank[member] for member in outfit if member in rank) for outfit in scene["outfits"]
+    )
+    scene["outfits"] = [[garments[index]["id"] for index in outfit] for outfit in outfits if outfit]
+    scene["rejected"] = sorted(map(_unpack, scene["rejected"]), key=lambda region: region["id"])
     return SceneGraph.model_validate(_unpack(scene) | {"relations": relations})
 
 
@@ -148,7 +166,12 @@ def _best_first(region: Row) -> tuple[float, int, str]:
 
 
 def _unpack(properties: Row) -> Row:
-    for name in list(filter(_JSON_PROPERTIES.fullmatch, properties)):
-        if text := properties.pop(name):
-            properties[name] = json.loads(text)
+    for name, value in list(properties.items()):
+        if name == "edits":
+            properties[name] = as_edits(value)
+        elif value is None:
+            properties.pop(name)
+            properties.update({name: _WRITTEN_IN_CYPHER[name]} if name in _WRITTEN_IN_CYPHER else {})
+        elif name in _JSON_PROPERTIES:
+            properties[name] = json.loads(value)
     return properties

@@ -11,7 +11,7 @@ from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.files import PhotoFile
 from fgkg.readers.coco import LabelledImage, annotated_scene
-from fgkg.readers.photos import load_photo
+from fgkg.readers.photos import load_photo, picture_hash
 from fgkg.vision.reader import EMBED_ONLY, SceneReader
 
 if TYPE_CHECKING:
@@ -57,16 +57,20 @@ class Models:
         ready = [(job, photo) for job, photo in pairs if isinstance(photo, Photo)]
         if not ready:
             return failed
-        if jobs[0].labels:
-            return failed + [JobResult(job, _annotate(job, photo)) for job, photo in ready]
         pictures = [photo for _, photo in ready]
-        if scenes := [job.scene for job, _ in ready if job.scene]:
+        results: Sequence[SceneGraph | InputError]
+        if jobs[0].labels:
+            results = [_annotate(job, photo) for job, photo in ready]
+        elif scenes := [job.scene for job, _ in ready if job.scene]:
             self.landmarks.add(pictures, scenes)
+            results = scenes
         else:
-            scenes = self.reader.read(pictures)
-            for scene in scenes:
+            results = self.reader.read(pictures)
+        for scene, photo in zip(results, pictures, strict=True):
+            if isinstance(scene, SceneGraph):
                 scene.model = None if scene.model == EMBED_ONLY else scene.model
-        return failed + [JobResult(job, scene) for (job, _), scene in zip(ready, scenes, strict=True)]
+                scene.picture_hash = picture_hash(photo.picture)
+        return failed + [JobResult(job, result) for (job, _), result in zip(ready, results, strict=True)]
 
 
 def decode(job: Job) -> Photo | InputError:

@@ -8,6 +8,7 @@ from fgkg.domain.errors import InputError
 from fgkg.ingest.outfits import ingest_outfits
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.products import ProductIngest
+from fgkg.ingest.sync import SyncRefusedError
 from fgkg.readers.catalogues.files import describe, read_catalogue, read_polyvore_products
 from fgkg.readers.catalogues.profiles import load_profile
 from fgkg.readers.outfits import is_outfit, outfit_values, scan_outfits
@@ -37,11 +38,15 @@ def ingest_listings(paths: Sequence[Path], photos: PhotoIngest) -> None:
                 products.load_catalogue(catalogue, path)
             if kind != "catalogue":
                 outfit_files.append((path, kind))
+        except SyncRefusedError:
+            raise
         except InputError as error:
             photos.summary.skip(path, error)
     for path, kind in outfit_files:
         try:
             ingest_outfits(list(scan_outfits(path)), path, products, owns_products=kind == "outfits")
+        except SyncRefusedError:
+            raise
         except InputError as error:
             photos.summary.skip(path, error)
 

@@ -1,21 +1,24 @@
-"""Outfits from a file into the graph."""
+"""Outfits into the graph, from a file or one at a time."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fgkg.domain import synonyms
 from fgkg.domain.catalogue import Outfit, OutfitItem, Product
 from fgkg.domain.errors import InputError
+from fgkg.graph.database import Database
 from fgkg.graph.items import existing_ids, products_by_sku
 from fgkg.ingest.overlap import batches
 from fgkg.ingest.products import ProductIngest
-from fgkg.ingest.sync import sync_feed
-from fgkg.ingest.writes.outfits import LinkedOutfit, write_outfits
+from fgkg.ingest.sync import check_feed, remove_from_feed
+from fgkg.ingest.writes.outfits import OUTCOMES, LinkedOutfit, write_outfits
+from fgkg.ingest.writes.settle import settle
 from fgkg.readers.catalogues.cells import is_url
-from fgkg.readers.outfits import split_named_by
+from fgkg.readers.outfits import parse_outfit, split_named_by
 from fgkg.readers.photos import photo_id
 
 _TRANSACTION = 1000
@@ -27,9 +30,12 @@ def ingest_outfits(
 ) -> None:
     """`owns_products` says that the only products in this file are its items of photos and text."""
     database, collection, options = products.database, products.collection, products.options
-    members = _Members([entry for entry in entries if isinstance(entry, Outfit)], products)
+    members = _Members(
+        [entry for entry in entries if isinstance(entry, Outfit)], database, collection, products.planned
+    )
     split = options.split or split_named_by(path)
     linked: dict[str, LinkedOutfit] = {}
+    places: dict[str, str] = {}
     failures = 0
     for entry in entries:
         try:
@@ -38,12 +44,19 @@ def ingest_outfits(
             outfit = _linked(entry, members, split)
             if set(linked.setdefault(outfit.id, outfit).members) != set(outfit.members):
                 raise InputError(f"{entry.place}: an earlier outfit has the id {outfit.id!r}")
+            places.setdefault(outfit.id, entry.place)
         except InputError as error:
             products.skip(error)
             failures += 1
     products.summary.count("outfits repeated", len(entries) - failures - len(linked))
 
     used = {name for outfit in linked.values() for _, name in outfit.members if name in members.made}
+    left: dict[str, list[str]] = {}
+    if options.sync and failures:
+        products.summary.notes.append(f"{path}: --sync removed no outfits, as some could not be read.")
+    elif options.sync:
+        left["Outfit"] = check_feed(products.photos, path, "Outfit", linked)
+        left["Product"] = check_feed(products.photos, path, "Product", used) if owns_products else []
     products.load([product for name, product in members.made.items() if name in used], path)
     done = 0
     for batch in batches(linked.values(), _TRANSACTION):
@@ -51,21 +64,38 @@ def ingest_outfits(
             write_outfits, collection=collection, feed=str(path), outfits=batch, dry_run=options.dry_run
         )
         outcomes = database.read_with(work) if options.dry_run else database.change(collection, work)
-        for outcome, number in outcomes.items():
-            products.summary.count(f"outfits {outcome}", number)
+        for id, outcome in outcomes.items():
+            if outcome in OUTCOMES:
+                products.summary.count(f"outfits {outcome}")
+            else:
+                products.summary.skip(places[id], _clash(id, outcome))
         done += len(batch)
         products.photos.report("outfits", done, len(linked))
     if linked and split != "train":
         products.summary.notes.append(
             f"{path}: stored as {split} outfits; --split train lets models learn them."
         )
+    for label, ids in left.items():
+        remove_from_feed(products.photos, path, label, ids)
 
-    if options.sync and failures:
-        products.summary.notes.append(f"{path}: --sync removed no outfits, as some could not be read.")
-    elif options.sync:
-        products.summary.count("outfits removed", sync_feed(products.photos, path, "Outfit", linked))
-        if owns_products:
-            products.summary.count("products removed", sync_feed(products.photos, path, "Product", used))
+
+def save_outfit(database: Database, collection: str, items: Sequence[Any], id: str | None) -> str:
+    """Stores an outfit of stored products and garments, and returns its id. The same id replaces it."""
+    garments = existing_ids(database, collection, "Garment", (one for one in items if isinstance(one, str)))
+    items = [{"garment": one} if isinstance(one, str) and one in garments else one for one in items]
+    outfit = parse_outfit({"id": id, "items": items}, "the outfit")
+    if not all(item.product or item.garment for item in outfit.items):
+        raise InputError("a saved outfit holds stored products and garments; ingest its photos first")
+    linked = _linked(outfit, _Members([outfit], database, collection, {}), "train")
+    work = partial(write_outfits, collection=collection, feed=None, outfits=[linked])
+    if (outcome := database.change(collection, work)[linked.id]) not in OUTCOMES:
+        raise InputError(_clash(linked.id, outcome))
+    settle(database, collection)
+    return linked.id
+
+
+def _clash(id: str, source: str) -> str:
+    return f"another outfit has the id {id!r}, from {source}; give this one another id, or delete that one"
 
 
 def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
@@ -84,15 +114,17 @@ def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
 class _Members:
     """Finds the node for each item. An item given as a photo or as text becomes a product."""
 
-    def __init__(self, outfits: Sequence[Outfit], products: ProductIngest) -> None:
-        database, self.collection = products.database, products.collection
+    def __init__(
+        self, outfits: Sequence[Outfit], database: Database, collection: str, planned: dict[str, str]
+    ) -> None:
+        self.collection = collection
         items = [item for outfit in outfits for item in outfit.items]
         named = {item.product for item in items if item.product}
         self.garments = existing_ids(
-            database, self.collection, "Garment", {item.garment for item in items if item.garment}
+            database, collection, "Garment", {item.garment for item in items if item.garment}, absent_too=True
         )
-        self.products = products.planned | {
-            name: name for name in existing_ids(database, self.collection, "Product", named)
+        self.products = planned | {
+            name: name for name in existing_ids(database, collection, "Product", named, absent_too=True)
         }
         if not named <= self.products.keys():
             self.products = products_by_sku(database, self.collection) | self.products
@@ -123,7 +155,7 @@ def _as_product(item: OutfitItem, place: str) -> Product:
         title=item.text,
         category=stated or guess,
         category_from_title=guess is not None,
-        color_name=synonyms.color_in(item.text) if item.text else None,
+        color_names=[color] if item.text and (color := synonyms.color_in(item.text)) else [],
         images=[item.image] if item.image else [],
         place=place,
     )

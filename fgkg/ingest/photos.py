@@ -2,23 +2,26 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from fgkg.domain.arguments import Report, no_report
 from fgkg.domain.errors import InputError
-from fgkg.domain.scene import SceneGraph
+from fgkg.domain.scene import Garment, Part, SceneGraph
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database, Transaction
-from fgkg.graph.files import ImageState, PhotoFile, known_images, link_files, paths_of, unlink_files
+from fgkg.graph.files import ImageState, PhotoFile, known_images, paths_of, unlink_files
 from fgkg.graph.scenes import read_scenes
+from fgkg.ingest.corrections.apply import uncorrect
 from fgkg.ingest.jobs import Job, JobResult, Models
+from fgkg.ingest.models import remember, remembered_landmark_weights
 from fgkg.ingest.overlap import batches, run_here, write_behind
 from fgkg.ingest.summary import IngestOptions, IngestSummary
 from fgkg.ingest.survey import Survey, survey
 from fgkg.ingest.workers import run_models
 from fgkg.ingest.writes.merging import is_coparsed
-from fgkg.ingest.writes.scenes import rewrite_scenes, write_scenes
+from fgkg.ingest.writes.scenes import link_stored_files, rewrite_scenes, write_scenes
 from fgkg.readers.coco import LabelledImage
 from fgkg.vision.reader import EMBED_ONLY, SceneReader
 
@@ -42,7 +45,10 @@ class PhotoIngest:
         self.options = options or IngestOptions()
         self.report = report
         self.summary = IngestSummary()
-        self.models = Models(reader, self.options.landmark_weights)
+        weights = self.options.landmark_weights
+        if self.options.landmarks or weights:
+            weights = remembered_landmark_weights(database, collection, weights)
+        self.models = Models(reader, weights)
 
     def annotate(self, images: Sequence[LabelledImage], feed: str) -> dict[Path, str]:
         """As `ensure`, with labels in the place of the models."""
@@ -111,6 +117,8 @@ class PhotoIngest:
         else:
             self._record(done, found)
         self._finish([], done)
+        if not labels and any(found.states[file.image_id].model == self.reader.model for file in done):
+            self._remember_models()
         return jobs
 
     def _is_current(self, state: ImageState) -> bool:
@@ -128,7 +136,7 @@ class PhotoIngest:
         gone = [path for path in old_paths if not Path(path).exists()]
 
         def work(tx: Transaction) -> None:
-            link_files(tx, self.collection, unrecorded)
+            link_stored_files(tx, self.collection, unrecorded)
             unlink_files(tx, self.collection, gone)
 
         if unrecorded or gone:
@@ -146,11 +154,21 @@ class PhotoIngest:
         written = write_scenes(
             self.database, self.collection, scenes, [file for job in jobs for file in job.files]
         )
-        self.summary.count("garments", sum(len(scene.garments) for scene in written))
-        self.summary.count(
-            "parts", sum(len(garment.parts) for scene in written for garment in scene.garments)
-        )
+        standing = [
+            one for scene in written for one in scene.regions() if not (one.edits and one.edits.rejected)
+        ]
+        self.summary.count("garments", sum(isinstance(region, Garment) for region in standing))
+        self.summary.count("parts", sum(isinstance(region, Part) for region in standing))
         self._finish(jobs)
+        if jobs and not jobs[0].labels:
+            self._remember_models()
+
+    def _remember_models(self) -> None:
+        """Only once they have read a photo, so that a mistyped name is never remembered."""
+        options = self.reader.options
+        if not (options.embed_only or self.options.dry_run):
+            names = {name: getattr(options, name) for name in ("detector", "label_map", "attributes")}
+            remember(self.database, self.collection, **names)
 
     def _finish(self, jobs: Sequence[Job], files: Iterable[PhotoFile] = ()) -> None:
         for job in jobs:
@@ -185,12 +203,12 @@ class PhotoIngest:
                 if isinstance(done.result, InputError):
                     self.summary.skip(done.job.files[-1].path, done.result)
             scenes = {done.result.id: done.result for done in results if isinstance(done.result, SceneGraph)}
-            rewrite_scenes(
-                self.database,
-                self.collection,
-                list(scenes),
-                lambda stored: _copy_landmarks(scenes[stored.id], stored, model),
+            copy = partial(_copy_landmarks, scenes, model)
+            self.database.change(
+                self.collection, lambda tx: rewrite_scenes(tx, self.collection, list(scenes), copy)
             )
+            if scenes:
+                remember(self.database, self.collection, landmark_weights=self.models.landmark_weights)
             finished += len(results)
             self.summary.count("photos given landmarks", len(scenes))
             self.report("landmarks", finished, len(missing))
@@ -198,8 +216,9 @@ class PhotoIngest:
         self._work(jobs, write)
 
 
-def _copy_landmarks(placed: SceneGraph, stored: SceneGraph, model: str) -> None:
-    points = {garment.id: garment.landmarks for garment in placed.garments}
+def _copy_landmarks(placed: Mapping[str, SceneGraph], model: str, stored: SceneGraph) -> None:
+    points = {garment.id: garment.landmarks for garment in placed[stored.id].garments}
+    uncorrect(*stored.garments)
     for garment in stored.garments:
         if all(point.source == "predicted" for point in garment.landmarks):
             garment.landmarks = points.get(garment.id, [])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from fgkg.domain.catalogue import Product
+from fgkg.domain.filters import COLOR_SHARE
 from fgkg.domain.ontology import ATTRIBUTES, GARMENTS, PAIRED, slot_of
 from fgkg.domain.scene import Attribute, Color, Edits, Garment, Source
 from fgkg.ingest.corrections.apply import OWN_ATTRIBUTE_GROUP, applies_to, rivals_of
@@ -35,11 +36,14 @@ class ProductFacts(BaseModel):
     """What predicted the colours and attributes that come from a photo."""
     worn_garment: str | None = None
     """The garment on sale in the main photo, if a person wears it there."""
+    corrected: set[str | None] = set()
+    """The names that the product's own corrections give."""
 
 
 def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]) -> ProductFacts:
     """`photos` has the main one first."""
     facts = ProductFacts(id=product.id, category=edits.category or product.category)
+    facts.corrected = {edits.category, edits.color, *edits.attributes}
     options = [] if edits.category else product.category_options
     if edits.category:
         facts.category_source = "edited"
@@ -51,7 +55,7 @@ def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]
     undecided, shown = bool(options) or facts.category is None, None
     for photo in photos:
         allowed = options if undecided else [facts.category or ""]
-        on_sale = garments_on_sale(photo, allowed, edits.color or product.color_name)
+        on_sale = garments_on_sale(photo, allowed, edits.color or next(iter(product.color_names), None))
         facts.garments += [garment.id for garment in on_sale]
         if not on_sale or shown:
             continue
@@ -95,11 +99,16 @@ def garments_on_sale(photo: ProductPhoto, categories: Sequence[str], color: str 
 
 def _colors(product: Product, edits: Edits, shown: Garment | None) -> list[Color]:
     measured = shown.colors if shown else []
-    name = edits.color or product.color_name
-    if name is None:
-        return measured
-    shade = next((color.hex for color in measured if color.name == name), None)
-    return [Color(name=name, hex=shade, source="edited" if edits.color else "catalogue")]
+    names = [edits.color] if edits.color else product.color_names
+    shades = {color.name: color.hex for color in measured}
+    source: Source = "edited" if edits.color else "catalogue"
+    # A shop names no shares. The first colour gets the largest, and each enough for a filter to count it.
+    rest = max(1 / (len(names) + 0.5), COLOR_SHARE)
+    shares = [max(1 - rest * (len(names) - 1), 1.2 * COLOR_SHARE), *[rest] * (len(names) - 1)]
+    stated = zip(names, shares, strict=False)
+    return [
+        Color(name=name, hex=shades.get(name), share=round(share, 2), source=source) for name, share in stated
+    ] or measured
 
 
 def _attributes(

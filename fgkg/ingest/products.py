@@ -8,10 +8,14 @@ from pathlib import Path
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
+from fgkg.graph.absent import bring_back
 from fgkg.graph.database import Transaction
+from fgkg.graph.identity import uids
 from fgkg.ingest.overlap import batches
 from fgkg.ingest.photos import PhotoIngest
-from fgkg.ingest.sync import sync_feed
+from fgkg.ingest.product_ids import KnownProducts
+from fgkg.ingest.sync import check_feed, remove_from_feed
+from fgkg.ingest.writes.product_facts import refresh_products
 from fgkg.ingest.writes.products import StoredProduct, stored_products, write_products
 from fgkg.readers.catalogues.cells import is_url
 from fgkg.readers.catalogues.files import Catalogue
@@ -19,6 +23,7 @@ from fgkg.readers.downloads import Downloader, download_folder
 
 _PER_TRANSACTION = 500
 _MAX_CHUNK = 16_000
+_DESCRIBES_A_PRODUCT = {"title", "image", "category", "color"}
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,21 @@ class ProductIngest:
             self.skip(problem)
         if not catalogue.products:
             raise InputError("it has no products" + ", so --sync removed nothing" * self.options.sync)
-        self.load(catalogue.products, path, catalogue)
+        known = KnownProducts(self.database, self.collection, str(path), catalogue.products)
+        products, left = catalogue.products, []
+        if catalogue.columns.keys() & _DESCRIBES_A_PRODUCT:
+            known.keep_ids(products)
+        else:
+            products, unknown = known.as_updates(products)
+            self._note_unknown(path, [row for row in unknown if row.id not in self.planned])
         if self.options.sync and catalogue.nameless_problems:
             self.summary.notes.append(
                 f"{path}: --sync removed nothing, as an unread row could be any product."
             )
         elif self.options.sync:
-            present = {product.id for product in catalogue.products}
-            self.summary.count(
-                "products removed", sync_feed(self.photos, path, "Product", present, catalogue.troubled)
-            )
+            left = check_feed(self.photos, path, "Product", {one.id for one in products}, catalogue.troubled)
+        self.load(products, path, catalogue)
+        remove_from_feed(self.photos, path, "Product", left)
 
     def load(self, products: Sequence[Product], feed: Path, catalogue: Catalogue | None = None) -> None:
         done = 0
@@ -70,6 +80,15 @@ class ProductIngest:
         place, _, cause = str(problem).partition(": ")
         self.summary.skip(place, cause)
 
+    def _note_unknown(self, path: Path, rows: Sequence[Product]) -> None:
+        if rows:
+            self.summary.count("rows without a product", len(rows))
+            names = ", ".join(row.id for row in rows[:5]) + ", ..." * (len(rows) > 5)
+            self.summary.notes.append(
+                f"{path}: no product has the id or SKU {names}. A file with no title, photo, category "
+                "or colour only updates products; ingest their catalogue first."
+            )
+
     def _write(self, chunk: _Chunk, products: list[Product]) -> Counter[str]:
         """Writes the products that differ. It compares first without the lock, so a rerun blocks no one."""
         outcomes, pending = self.database.read_with(partial(self._apply, chunk=chunk, products=products))
@@ -83,7 +102,9 @@ class ProductIngest:
         self, tx: Transaction, chunk: _Chunk, products: list[Product], write: bool = False
     ) -> tuple[Counter[str], list[Product]]:
         """How the products differ from the stored ones, and those that need writing."""
-        stored = stored_products(tx, self.collection, [product.id for product in products])
+        ids = [product.id for product in products]
+        returned = bring_back(tx, uids("Product", self.collection, ids)) if write else []
+        stored = stored_products(tx, self.collection, ids)
         outcomes, pending, changes = Counter[str](), [], []
         for product in products:
             old = stored.get(product.id)
@@ -95,6 +116,7 @@ class ProductIngest:
                 changes.append((old, new))
         if write:
             write_products(tx, self.collection, str(chunk.feed), changes)
+            refresh_products(tx, self.collection, [key.split("/", 2)[2] for key in returned])
         return outcomes, pending
 
     def _ingest_photos(self, products: Sequence[Product], before: int, total: int) -> dict[str, str]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.landmarks import TERMS
+from fgkg.graph.files import files_under
 from fgkg.ingest.listings import ingest_listings
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.summary import IngestSummary
-from fgkg.ingest.sync import refuse_to_empty, sync_feed, sync_folder
+from fgkg.ingest.sync import check_feed, check_folder, remove_from_feed, sync_folder
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.coco import LabelledImage, read_labelled_images
 from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
@@ -21,7 +22,7 @@ from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
 def ingest(paths: Sequence[Path], photos: PhotoIngest) -> IngestSummary:
     """Loads the paths, which are absolute and exist."""
     started = time.monotonic()
-    if photos.options.landmarks and not photos.options.landmark_weights:
+    if (photos.options.landmarks or photos.options.landmark_weights) and not photos.models.landmark_weights:
         photos.summary.notes.append(TERMS)
     if photos.options.annotations:
         _ingest_annotations(paths, photos)
@@ -45,16 +46,16 @@ def _ingest_photos(paths: Sequence[Path], photos: PhotoIngest) -> None:
     feeds: dict[Path, str] = {}
     for path in paths:
         found = find_photos([path])
-        if not found:
-            if photos.options.sync:
-                refuse_to_empty(photos, path)
-            photos.summary.skip(path, "no photos in this folder")
         feeds.update(dict.fromkeys(found, str(path)))
+        if not (found or (photos.options.sync and files_under(photos.database, photos.collection, path))):
+            photos.summary.skip(path, "no photos in this folder")
+    synced = [path for path in paths if photos.options.sync and path.is_dir()]
+    for folder in synced:
+        check_folder(photos, folder, feeds)
     if feeds:
         photos.ensure(list(feeds), feeds)
-    if photos.options.sync:
-        for folder in filter(Path.is_dir, paths):
-            sync_folder(photos, folder)
+    for folder in synced:
+        sync_folder(photos, folder)
 
 
 def _ingest_annotations(paths: Sequence[Path], photos: PhotoIngest) -> None:
@@ -64,13 +65,11 @@ def _ingest_annotations(paths: Sequence[Path], photos: PhotoIngest) -> None:
     places = [path for path in paths if path not in files]
     for file in files:
         images = _located(file, places)
-        if not images and photos.options.sync:
-            refuse_to_empty(photos, file)
-        loaded = photos.annotate(images, str(file))
-        if photos.options.sync and loaded:
-            # A photo that the file still names stays, even if it could not be read this time.
-            left = sync_feed(photos, file, "Image", {str(image.path) for image in images})
-            photos.summary.count("photos no longer annotated", left)
+        # A photo that the file still names stays, even if it cannot be read this time.
+        named = {str(image.path) for image in images}
+        left = check_feed(photos, file, "Image", named) if photos.options.sync else []
+        if photos.annotate(images, str(file)) or not images:
+            remove_from_feed(photos, file, "Image", left)
 
 
 def _located(file: Path, places: Sequence[Path]) -> list[LabelledImage]:

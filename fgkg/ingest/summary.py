@@ -1,7 +1,7 @@
 """What an ingest is asked to do, and what it did."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 _COUNTING = threading.Lock()
@@ -14,6 +14,8 @@ class IngestOptions:
     profile: str | None = None
     sync: bool = False
     """Remove what has left each folder or file since it was last ingested."""
+    confirm: Callable[[str], bool] = lambda warning: False
+    """Is asked whether a sync that looks like an accident may go ahead."""
     dry_run: bool = False
     download: bool = True
     allow_hosts: Sequence[str] = ()

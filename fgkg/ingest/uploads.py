@@ -12,6 +12,7 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write, home_folder
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.database import Database
+from fgkg.graph.items import existing_ids
 from fgkg.graph.scenes import read_scenes
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.writes.settle import settle
@@ -52,6 +53,8 @@ class Uploaded:
     name: str
     scene: SceneGraph | None = None
     error: str | None = None
+    added: bool = False
+    """Whether the photo is new to the collection."""
 
 
 def upload(
@@ -65,6 +68,7 @@ def upload(
         except InputError as error:
             kept.append((name, error))
     paths = [path for _, path in kept if isinstance(path, Path)]
+    there = existing_ids(database, collection, "Image", (path.parent.name for path in paths))
     ingest = PhotoIngest(database, collection, vision)
     ids = ingest.ensure(paths, dict.fromkeys(paths, str(folder)))
     settle(database, collection)
@@ -78,7 +82,9 @@ def upload(
         if isinstance(path, InputError):
             return Uploaded(name, error=str(path).removeprefix(f"{name}: "))
         if path in ids and ids[path] in scenes:
-            return Uploaded(name, scenes[ids[path]])
+            added = ids[path] not in there
+            there.add(ids[path])
+            return Uploaded(name, scenes[ids[path]], added=added)
         return Uploaded(name, error=causes.get(path, "it was deleted while it was being read"))
 
     return [outcome(name, path) for name, path in kept]

@@ -88,14 +88,14 @@ def test_formats(run):
     cypher = (
         "RETURN $text AS text, $number AS number, [1, 2] AS list, date('2020-02-03') AS day, 0.0 / 0.0 AS nan"
     )
-    arguments = ["query", cypher, "-p", "text==1+'é'\x1b", "-p", "number=-2"]
+    arguments = ["query", cypher, "--all-collections", "-p", "text==1+'é'\x1b", "-p", "number=-2"]
     row = {"text": "=1+'é'\x1b", "number": -2, "list": [1, 2], "day": "2020-02-03", "nan": None}
     assert run.rows(*arguments) == [row]
     assert json.loads(run(*arguments, "--format", "jsonl").stdout) == row
     table = list(csv.reader(io.StringIO(run(*arguments, "--format", "csv").stdout)))
     assert table == [list(row), ["'=1+'é'\x1b", "-2", "[1, 2]", "2020-02-03", ""]]
     assert "=1+'é'\\x1b  -2" in run(*arguments).stdout
-    assert run.rows("query", "-", input="UNWIND [] AS x RETURN x") == []
+    assert run.rows("query", "-", "--all-collections", input="UNWIND [] AS x RETURN x") == []
 
 
 def test_nodes_and_paths_come_without_their_vectors(client):
@@ -158,13 +158,13 @@ def test_the_guard_passes_ordinary_cypher(client):
         WITH 'LOAD CSV a.b(' AS call, {load: {csv: 1}} AS m, duration.between(date(), date()) AS d LIMIT 1
         RETURN call AS text, m.load.csv + (1) AS two
     """
-    assert client.query(cypher) == [{"text": "LOAD CSV a.b(", "two": 2}]
+    assert client.query(cypher, all_collections=True) == [{"text": "LOAD CSV a.b(", "two": 2}]
 
 
 def test_a_slow_query_times_out(client):
     with pytest.raises(DatabaseError, match=r"more than 0\.5 s"):
         client.query(
-            "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)", timeout=0.5
+            "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)", timeout=0.5, all_collections=True
         )
 
 

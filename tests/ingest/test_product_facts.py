@@ -41,7 +41,7 @@ def test_edits_outrank_the_shop_and_the_shop_outranks_the_photo():
     def said(found):
         return [(fact.name, fact.source) for fact in (*found.colors, *found.attributes)]
 
-    stated = {"category": "top", "color_name": "blue", "attributes": ["dot"]}
+    stated = {"category": "top", "color_names": ["blue"], "attributes": ["dot"]}
     edits = Edits(color="red", attributes={"check": True})
     assert said(facts(category="top")) == [("white", "predicted"), ("stripe", "predicted")]
     assert said(facts(**stated)) == [("blue", "catalogue"), ("dot", "catalogue")]

@@ -4,7 +4,7 @@ import pytest
 from builders import count, garment, scene, snapshot, street, vector
 
 from fgkg import DatabaseError, InputError, ModelError
-from fgkg.domain.scene import Attribute, Edits, Region
+from fgkg.domain.scene import Attribute, Edits
 from fgkg.graph.database import rows
 from fgkg.graph.scenes import image_of, iter_scenes, read_scenes
 from fgkg.ingest.writes.scenes import rewrite_scenes, write_scenes
@@ -18,7 +18,9 @@ def write(client, *scenes):
 
 
 def edit(client, stored, change):
-    rewrite_scenes(client.database, client.collection, [stored.id], change)
+    client.database.change(
+        client.collection, lambda tx: rewrite_scenes(tx, client.collection, [stored.id], change)
+    )
 
 
 def test_a_scene_reads_back_as_it_was_written(client):
@@ -123,9 +125,7 @@ def test_edits_and_rejections_hold_after_a_new_prediction(client):
         coat, top, pants = stored.garments
         coat.edits = Edits(category="kimono", color="green", attributes={"floral": True})
         top.edits = Edits(attributes={"stripe": False})
-        stored.rejected += [
-            Region(id=wrong.id, category=wrong.category, box=wrong.box) for wrong in (pants, coat.parts[0])
-        ]
+        pants.edits = coat.parts[0].edits = Edits(rejected=True)
 
     edit(client, write(client, street("a")), correct)
     stored = write(client, street("a", model="model-2"))

@@ -93,5 +93,5 @@ def test_deleting_a_collection_leaves_nothing_of_it_and_all_of_the_others(client
     before = snapshot(other)
     assert run.rows("delete", "--all", "--yes")[0]["images"] == 4
     assert snapshot(client) == []
-    assert not client.query("MATCH (n:Fgkg {name: $name}) RETURN n", name=own_term)
+    assert not client.query("MATCH (n:Fgkg {name: $name}) RETURN n", name=own_term, all_collections=True)
     assert snapshot(other) == before

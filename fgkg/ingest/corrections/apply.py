@@ -5,27 +5,34 @@ from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, FACETS
 from fgkg.domain.scene import Attribute, Color, Garment, Region, SceneGraph
 
 OWN_ATTRIBUTE_GROUP = "other"
+_CORRECTED = {"category", "score", "source", "attributes", "colors", "landmarks"} | {
+    f"{name}_probabilities" for name in ("category", "attribute", "color")
+}
 
 
 def apply_edits(scene: SceneGraph) -> None:
-    rejected = {region.id for region in scene.rejected}
-    scene.garments = [garment for garment in scene.garments if garment.id not in rejected]
-    for garment in scene.garments:
-        garment.parts = [part for part in garment.parts if part.id not in rejected]
+    """Rejected regions stay in the scene: the writer sets their nodes aside."""
     for region in scene.regions():
         if edits := region.edits:
+            if region.uncorrected is None:
+                region.uncorrected = region.model_dump(mode="json", include=_CORRECTED)
             if edits.category:
                 _set_category(region, edits.category)
             if edits.color and isinstance(region, Garment):
                 _set_color(region, edits.color)
             for name, present in edits.attributes.items():
                 _set_attribute(region, name, present)
-
-    present_ids = {garment.id for garment in scene.garments}
     scene.garments.sort(key=lambda garment: -garment.score)
-    scene.relations = [link for link in scene.relations if {link.subject, link.object} <= present_ids]
-    outfits = [[member for member in outfit if member in present_ids] for outfit in scene.outfits]
-    scene.outfits = [outfit for outfit in outfits if outfit]
+
+
+def uncorrect(*regions: Region) -> None:
+    """Puts back what each region's edits replaced, where that is known. The edits themselves stay."""
+    for region in regions:
+        if region.uncorrected:
+            before = type(region).model_validate({"id": region.id, "box": region.box} | region.uncorrected)
+            for name in region.uncorrected:
+                setattr(region, name, getattr(before, name))
+            region.uncorrected = None
 
 
 def rivals_of(attribute: str) -> tuple[str, ...]:
@@ -60,7 +67,7 @@ def _set_category(region: Region, category: str) -> None:
 
 
 def _set_color(garment: Garment, name: str) -> None:
-    """Renames the main colour. The shade was measured, so it stays."""
+    """Renames the main colour. The measured shade stays, as a record of the pixels."""
     main, *others = garment.colors or [Color(name=name)]
     share = main.share + sum(color.share for color in others if color.name == name)
     others = [color for color in others if color.name != name]

@@ -12,6 +12,7 @@ from fgkg.ingest.corrections.apply import rivals_of
 
 Kind = Literal["product", "garment", "part"]
 MAX_TERM_CHARACTERS = 100
+MAX_NAME_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,42 @@ class Correction:
     remove: Sequence[str] = ()
     new: bool = False
     """Words outside the vocabulary are the user's own terms, not slips."""
+    name: str | None = None
+    reject: bool = False
+    undo: bool = False
     own_terms: Collection[str] = ()
     """Those that the collection has already."""
 
-    def after(self, edits: Edits, kind: Kind, category: str | None) -> Edits:
-        """The earlier edits with this one on top. `category` is the item's present one."""
-        edits = edits.model_copy(deep=True)
+    def __post_init__(self) -> None:
+        corrects = (self.category, self.color, self.name) != (None, None, None) or bool(
+            self.add or self.remove
+        )
+        if corrects + self.reject + self.undo != 1:
+            raise InputError("give a category, a colour, attributes or a name; or reject; or undo")
+
+    def after(self, edits: Edits, kind: Kind, category: str | None) -> Edits | None:
+        """The earlier edits with this one on top, or None. `category` is the item's present one."""
+        if self.reject and kind == "product":
+            raise InputError("only garments and parts are rejected; delete a product instead")
+        if self.reject or self.undo:
+            edits = (
+                edits.model_copy(update={"rejected": self.reject})
+                if self.reject or edits.rejected
+                else Edits()
+            )
+        elif edits.rejected:
+            raise InputError(f"that {kind} was rejected; --undo brings it back")
+        else:
+            edits = self._corrected(edits.model_copy(deep=True), kind, category)
+        return None if edits == Edits() else edits
+
+    def _corrected(self, edits: Edits, kind: Kind, category: str | None) -> Edits:
+        if self.name is not None:
+            if kind != "garment":
+                raise InputError("only a garment takes a name; a product's title comes from its catalogue")
+            edits.name = " ".join(self.name.split()) or None
+            if len(self.name) > MAX_NAME_CHARACTERS or not (edits.name or "").isprintable():
+                raise InputError(f"a name is at most {MAX_NAME_CHARACTERS} printable characters")
         if self.category is not None:
             category = edits.category = self._term(self.category, synonyms.resolve_category)
             if category in (GARMENTS if kind == "part" else PARTS):

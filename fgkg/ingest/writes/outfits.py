@@ -1,29 +1,32 @@
-"""Outfits from files."""
+"""Outfits that people made: from files, or saved through the client."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fgkg.graph.database import Transaction, rows
+from fgkg.graph.absent import ANY, bring_back, set_aside
+from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.feeds import list_in_feed
-from fgkg.graph.identity import uid
+from fgkg.graph.identity import uid, uids
 
 _STORED = """
 UNWIND $uids AS uid
 MATCH (o:Fgkg {uid: uid})
-RETURN o.id AS id, o.split AS split, [(o)-[:CONTAINS]->(item) | item.uid] AS members,
+RETURN o.id AS id, o.split AS split, o.source AS source, [(o)-[:CONTAINS|WAS]->(item) | item.uid] AS members,
   [(feed:Fgkg)-[:LISTS]->(o) | feed.name] AS feeds
 """
-_WRITE = """
+_WRITE = f"""
 UNWIND $outfits AS outfit
-MERGE (o:Fgkg {uid: outfit.uid})
-SET o:Outfit, o.collection = $collection, o.id = outfit.id, o.split = outfit.split, o.source = 'catalogue'
+MERGE (o:Fgkg {{uid: outfit.uid}})
+SET o:Outfit, o.collection = $collection, o.id = outfit.id, o.split = outfit.split, o.source = $source
 WITH o, outfit
-CALL (o) { MATCH (o)-[old:CONTAINS]->(:Fgkg) DELETE old }
+CALL (o) {{ MATCH (o)-[old:CONTAINS|WAS]->(item) WHERE item:{ANY} DELETE old }}
 UNWIND range(0, size(outfit.members) - 1) AS position
-MATCH (item:Fgkg {uid: outfit.members[position]})
-CREATE (o)-[:CONTAINS {position: position, source: 'catalogue'}]->(item)
+MATCH (item:{ANY} {{uid: outfit.members[position]}})
+CREATE (o)-[:CONTAINS {{position: position, source: $source}}]->(item)
+WITH item WHERE item:FgkgAbsent
+RETURN DISTINCT item.uid AS uid
 """
+OUTCOMES = ("added", "changed", "unchanged")
 
 
 @dataclass(frozen=True)
@@ -35,27 +38,43 @@ class LinkedOutfit:
 
 
 def write_outfits(
-    tx: Transaction, collection: str, feed: str, outfits: Sequence[LinkedOutfit], dry_run: bool = False
-) -> Counter[str]:
-    """Counts those `added`, `changed` and `unchanged`."""
-    found = rows(tx, _STORED, uids=[uid("Outfit", collection, outfit.id) for outfit in outfits])
-    stored = {row["id"]: row for row in found}
-    counts, changed = Counter[str](), []
-    for outfit in outfits:
+    tx: Transaction, collection: str, feed: str | None, outfits: Sequence[LinkedOutfit], dry_run: bool = False
+) -> dict[str, str]:
+    """Returns for each id one of `OUTCOMES`, or else the source of another outfit that has the id.
+
+    Without a `feed`, they are a person's saved outfits.
+    """
+    keys = uids("Outfit", collection, (outfit.id for outfit in outfits))
+    bring_back(tx, () if dry_run else keys)
+    stored = {row["id"]: row for row in rows(tx, _STORED, uids=keys)}
+    source, outcomes, changed = "catalogue" if feed else "edited", {}, []
+    for outfit, key in zip(outfits, keys, strict=True):
         members = [uid(label, collection, name) for label, name in outfit.members]
-        old = stored.get(outfit.id)
-        # Where a test file repeats a training outfit, or the reverse, the first file decides its split.
-        if (
-            old
-            and set(old["members"]) == set(members)
-            and (old["split"] == outfit.split or old["feeds"] not in ([], [feed]))
-        ):
-            counts["unchanged"] += 1
-            continue
-        counts["changed" if old else "added"] += 1
-        key = uid("Outfit", collection, outfit.id)
-        changed.append({"uid": key, "id": outfit.id, "split": outfit.split, "members": members})
+        outcomes[outfit.id] = _outcome(stored.get(outfit.id), members, outfit.split, feed, source)
+        if outcomes[outfit.id] in ("added", "changed"):
+            changed.append({"uid": key, "id": outfit.id, "split": outfit.split, "members": members})
     if not dry_run:
-        rows(tx, _WRITE, outfits=changed, collection=collection)
-        list_in_feed(tx, collection, feed, "Outfit", (outfit.id for outfit in outfits))
-    return counts
+        set_aside(
+            tx,
+            (row["uid"] for row in rows(tx, _WRITE, outfits=changed, collection=collection, source=source)),
+        )
+        own = (
+            id
+            for id, outcome in outcomes.items()
+            if outcome in OUTCOMES and stored.get(id, {"source": source})["source"] == source
+        )
+        if feed:
+            list_in_feed(tx, collection, feed, "Outfit", own)
+    return outcomes
+
+
+def _outcome(old: Row | None, members: list[str], split: str, feed: str | None, source: str) -> str:
+    if old is None:
+        return "added"
+    others = [name for name in old["feeds"] if name != feed] or ["fgkg's saved outfits"] * (
+        old["source"] != source
+    )
+    if set(old["members"]) == set(members):
+        # Where a test file repeats a training outfit, or the reverse, the first file decides its split.
+        return "unchanged" if old["split"] == split or others else "changed"
+    return others[0] if others else "changed"

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.scene import Edits, Source
+from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.identity import term_uid, uid
+from fgkg.graph.schema import STATED
 from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.product_facts import ProductFacts, ProductPhoto, product_facts
 from fgkg.search.index import index_for_search
@@ -14,16 +16,21 @@ from fgkg.search.index import index_for_search
 _EVIDENCE = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
-RETURN p.id AS id, p.stated AS stated, p.edits AS edits, [(p)-[pictured:PICTURED_IN]->(i:Fgkg) | i {
+RETURN [key IN $stated | [key, p[key]]] AS stated, %s AS corrections,
+[(p)-[pictured:PICTURED_IN]->(i:Fgkg) | i {
   .id, .model, position: pictured.position,
   worn: EXISTS { (i)<-[:SEEN_IN]-(:Fgkg) },
   garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
     .id, .category, .score, .box, .source, .category_probabilities,
-    attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) | r {name: a.name, group: a.group, .score, .source}],
-    colors: [(g)-[r:HAS_COLOR]->(c) | r {name: c.name, .hex, .share, .source}]
+    attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) |
+      {name: a.name, group: coalesce(a.group, 'other'), score: coalesce(r.score, 1.0),
+        source: coalesce(r.source, 'edited')}],
+    colors: [(g)-[r:HAS_COLOR]->(c) |
+      {name: c.name, hex: r.hex, share: coalesce(r.share, 1.0), source: coalesce(r.source, 'edited')}]
   }]
 }] AS photos
-"""
+""" % CORRECTIONS_OF.format("p")  # noqa: UP031 (the braces are Cypher's)
+_STATED = ["id", "category_from_title", "category_options", "color_from_title", *STATED.values()]
 _CLEAR = """
 UNWIND $uids AS uid
 MATCH (:Fgkg {uid: uid})-[fact:IS_A|HAS_COLOR|HAS_ATTRIBUTE|APPEARS_AS]->(:Fgkg)
@@ -51,6 +58,15 @@ CALL db.create.setNodeVectorProperty(p, 'embedding', source.embedding)
 _PICTURED = "UNWIND $uids AS uid MATCH (p:Fgkg)-[:PICTURED_IN]->(:Fgkg {uid: uid}) RETURN DISTINCT p.id AS id"
 
 
+def stated_product(node: Row) -> Product:
+    """What the shop states, from a node's properties. They are not validated, as Cypher may have set them."""
+    fields = {name: node.get(STATED.get(name, name)) for name in Product.model_fields}
+    extras = {key[2:]: str(value) for key, value in node.items() if key.startswith("x_")}
+    return Product.model_construct(
+        **{name: value for name, value in fields.items() if value is not None} | {"extras": extras}
+    )
+
+
 def relink(tx: Transaction, collection: str, image_ids: Sequence[str]) -> None:
     """Call after changing these images' garments, in the same transaction."""
     found = rows(tx, _PICTURED, uids=[uid("Image", collection, image_id) for image_id in image_ids])
@@ -61,11 +77,12 @@ def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str
     if not product_ids:
         return []
     uids = [uid("Product", collection, product_id) for product_id in product_ids]
-    derived = [_derive(row) for row in rows(tx, _EVIDENCE, uids=uids)]
+    derived = [_derive(row) for row in rows(tx, _EVIDENCE, uids=uids, stated=_STATED)]
     everything = [facts for facts, _ in derived]
     ensure_terms(
         tx,
         categories=(facts.category for facts in everything if facts.category),
+        colors=(color.name for facts in everything for color in facts.colors),
         attributes={term.name: term.group for facts in everything for term in facts.attributes},
     )
     rows(tx, _CLEAR, uids=uids)
@@ -99,24 +116,35 @@ def _derive(row: Row) -> tuple[ProductFacts, str | None]:
         garment["category_probabilities"] = json.loads(garment["category_probabilities"] or "{}")
         garment["colors"].sort(key=lambda color: (color["source"] != "edited", -color["share"]))
     facts = product_facts(
-        Product(id=row["id"], **json.loads(row["stated"] or "{}")),
-        Edits.model_validate_json(row["edits"] or "{}"),
+        stated_product(dict(row["stated"])),
+        as_edits(row["corrections"]) or Edits(),
         [ProductPhoto.model_validate(photo) for photo in photos],
     )
     return facts, photos[0]["id"] if photos else None
 
 
 def _links(facts: ProductFacts, collection: str) -> list[tuple[str, str, Row]]:
-    def fact(source: Source, **properties: object) -> Row:
-        return {"source": source, "model": facts.model if source == "predicted" else None, **properties}
+    def fact(source: Source | None, name: str, **properties: object) -> Row:
+        """A correction of the garment on sale is `inherited`, which tells it from the product's own."""
+        inherited = (source == "edited" and name not in facts.corrected) or None
+        model = facts.model if source == "predicted" else None
+        return {"source": source, "model": model, "inherited": inherited, **properties}
 
-    links = [("APPEARS_AS", uid("Garment", collection, name), fact("predicted")) for name in facts.garments]
+    links = [
+        ("APPEARS_AS", uid("Garment", collection, name), fact("predicted", name)) for name in facts.garments
+    ]
     if facts.category:
-        provenance = {"source": facts.category_source, "model": facts.category_model}
+        provenance = fact(facts.category_source, facts.category, model=facts.category_model)
         links.append(("IS_A", term_uid("Category", facts.category), provenance))
     for color in facts.colors:
-        shade = fact(color.source, share=color.share, hex=color.hex)
+        shade = fact(color.source, color.name, share=color.share, hex=color.hex)
         links.append(("HAS_COLOR", term_uid("Color", color.name), shade))
     for term in facts.attributes:
-        links.append(("HAS_ATTRIBUTE", term_uid("Attribute", term.name), fact(term.source, score=term.score)))
+        links.append(
+            (
+                "HAS_ATTRIBUTE",
+                term_uid("Attribute", term.name),
+                fact(term.source, term.name, score=term.score),
+            )
+        )
     return links

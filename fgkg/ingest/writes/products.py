@@ -1,6 +1,5 @@
 """Products as the shop states them. What follows from that is in product_facts."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +7,11 @@ from fgkg.domain.catalogue import Product
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid, uids
-from fgkg.ingest.writes.product_facts import refresh_products
+from fgkg.graph.schema import STATED
+from fgkg.ingest.writes.product_facts import refresh_products, stated_product
 
-_PROPERTIES = ("title", "shop_category", "color", "price", "currency", "in_stock", "group", "skus", "sizes")
-# Kept apart, as JSON, because edits and photos may overrule them.
-_STATED = {"category", "category_from_title", "category_options", "color_name", "attributes"}
+_NO_FACT_OR_TERM = ("price", "currency", "in_stock", "x_")
+"""A change to a property that starts like these leaves the product's edges and search terms as they are."""
 
 _READ = """
 UNWIND $uids AS uid
@@ -24,7 +23,7 @@ RETURN [key IN keys(p) WHERE NOT key IN ['embedding', 'search_terms'] | [key, p[
 _WRITE = """
 UNWIND $products AS product
 MERGE (p:Fgkg {uid: product.uid})
-ON CREATE SET p:Product:FgkgProduct
+ON CREATE SET p:Product:FgkgProduct, p.first_seen = datetime()
 SET p += product
 """
 _PICTURE = """
@@ -61,11 +60,7 @@ def stored_products(tx: Transaction, collection: str, product_ids: Sequence[str]
     found = {}
     for row in rows(tx, _READ, uids=uids("Product", collection, product_ids)):
         node = dict(row["properties"])
-        product = Product(
-            **{name: node[name] for name in ("id", "images", *_PROPERTIES) if name in node},
-            **json.loads(node.get("stated", "{}")),
-            extras={key[2:]: str(value) for key, value in node.items() if key.startswith("x_")},
-        )
+        product = stated_product(node)
         photos = {reference: image for _, reference, image in sorted(row["photos"])}
         found[product.id] = StoredProduct(product, photos, row["feeds"])
     return found
@@ -84,7 +79,11 @@ def write_products(
             nodes.append(key | {"collection": collection} | changed)
         if not new.same_photos(old):
             pictured.append(key | {"photos": _photo_links(collection, new.photos)})
-        if old is None or not new.same_photos(old) or changed.keys() & {"stated", "title"}:
+        if (
+            old is None
+            or not new.same_photos(old)
+            or any(not name.startswith(_NO_FACT_OR_TERM) for name in changed)
+        ):
             stale.append(new.product.id)
     if nodes:
         rows(tx, _WRITE, products=nodes)
@@ -96,10 +95,8 @@ def write_products(
 
 
 def _node(product: Product) -> Row:
-    values = {name: getattr(product, name) for name in ("id", "images", *_PROPERTIES)}
-    node = {name: value for name, value in values.items() if value not in (None, [])}
-    node["source"] = "catalogue"
-    node["stated"] = product.model_dump_json(include=_STATED, exclude_defaults=True)
+    values = product.model_dump(exclude_defaults=True, exclude={"extras", *Product.model_computed_fields})
+    node = {STATED.get(name, name): value for name, value in values.items()} | {"source": "catalogue"}
     return node | {f"x_{key}": value for key, value in product.extras.items()}
 
 

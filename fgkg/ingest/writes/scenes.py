@@ -1,98 +1,44 @@
 """Writes scene graphs: many photos to a transaction, so each is stored whole or not at all."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from fgkg.domain.errors import DatabaseError
 from fgkg.domain.scene import SceneGraph
+from fgkg.graph.absent import ANY, bring_back, families, set_aside
 from fgkg.graph.collections import claim_embedding_model
-from fgkg.graph.database import Database, Transaction, lock_collection, rows
+from fgkg.graph.corrections import write_edits
+from fgkg.graph.database import Database, Row, Transaction, lock_collection, rows
 from fgkg.graph.files import PhotoFile, link_files
 from fgkg.graph.identity import uid, uids
 from fgkg.graph.scenes import scenes_in
 from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.corrections.apply import apply_edits
-from fgkg.ingest.writes.merging import merge_scenes
+from fgkg.ingest.writes.merging import merge_scenes, with_free_ids
 from fgkg.ingest.writes.product_facts import relink
-from fgkg.ingest.writes.scene_rows import scene_rows
+from fgkg.ingest.writes.resaved import Resave, find_resaves, hand_over, rename_images
+from fgkg.ingest.writes.scene_rows import CREATE_SCENES, MERGE_SCENES, region_uids, scene_rows
+from fgkg.search.index import index_for_search
 
 _UID_TAKEN = "Neo.ClientError.Schema.ConstraintValidationFailed"
-_EXISTING = """
+_IDS_STARTING = """
+UNWIND $prefixes AS prefix
+CALL (prefix) {
+  MATCH (n:Fgkg) WHERE n.uid STARTS WITH prefix RETURN n.id AS id
+  UNION ALL
+  MATCH (n:FgkgAbsent) WHERE n.uid STARTS WITH prefix RETURN n.id AS id
+}
+RETURN id
+"""
+_EXISTING = f"UNWIND $uids AS uid MATCH (i:{ANY} {{uid: uid}}) RETURN i.id AS id, i:Fgkg AS present"
+# The nodes stay, because products, outfits, corrections and the user's own nodes point to them.
+_CLEAR_FACTS = """
 UNWIND $uids AS uid
-MATCH (i:Fgkg {uid: uid})
-RETURN i.id AS id, [(i)-[:SHOWS]->(g)
-  WHERE EXISTS { (g)<-[:CONTAINS]-(o:Fgkg) WHERE NOT o.source IN ['predicted', 'annotated'] }
-  | g.id] AS in_use
+MATCH (:Fgkg {uid: uid})-[fact:SHOWS|HAS_PART|IS_A|HAS_ATTRIBUTE|HAS_COLOR|ABOVE|OVER|CONTAINS]->(:Fgkg)
+DELETE fact
 """
-
-# Garments stay as nodes, because products, outfits and the user's own nodes point to them.
-_CLEAR = """
-UNWIND $images AS image
-MATCH (i:Fgkg {uid: image.uid})
-CALL (i) {
-  MATCH (i)<-[:SEEN_IN]-(o:Fgkg) WHERE o.source IN ['predicted', 'annotated']
-  DETACH DELETE o
-}
-MATCH (i)-[shows:SHOWS]->(g:Fgkg)
-CALL (g) { MATCH (g)-[:HAS_PART|HAS_LANDMARK]->(detail:Fgkg) DETACH DELETE detail }
-CALL (g) { MATCH (g)-[fact:IS_A|HAS_ATTRIBUTE|HAS_COLOR|ABOVE|OVER]->(:Fgkg) DELETE fact }
-DELETE shows
-WITH g, image WHERE NOT g.id IN image.garments
-DETACH DELETE g
-"""
-
-# A null embedding leaves the stored one in place, so an edit does not disturb the vector indexes.
-_WRITE = """
-WITH [uid IN $terms | COLLECT { MATCH (term:Fgkg {uid: uid}) RETURN term }[0]] AS terms
-UNWIND $scenes AS scene
-%(image)s
-WITH i, scene, terms
-CALL (i, scene) {
-  WITH * WHERE scene.embedding IS NOT NULL
-  CALL db.create.setNodeVectorProperty(i, 'embedding', scene.embedding)
-}
-CALL (i, scene, terms) {
-  UNWIND scene.garments AS garment
-  %(garment)s
-  WITH g, garment, terms[garment.category] AS category
-  CREATE (i)-[shows:SHOWS]->(g)-[fact:IS_A]->(category) SET shows = garment.fact, fact = garment.fact
-  FOREACH (point IN garment.landmarks |
-    CREATE (g)-[:HAS_LANDMARK {source: point.source, model: point.model}]->(l:Fgkg:Landmark) SET l = point)
-  FOREACH (color IN garment.colors | FOREACH (term IN [terms[color[0]]] |
-    CREATE (g)-[fact:HAS_COLOR]->(term) SET fact = color[1]))
-  FOREACH (attribute IN garment.attributes | FOREACH (term IN [terms[attribute[0]]] |
-    CREATE (g)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1]))
-  FOREACH (part IN garment.parts |
-    CREATE (g)-[owns:HAS_PART]->(p:Fgkg:Part) SET p = part.node, owns = part.fact
-    FOREACH (attribute IN part.attributes | FOREACH (term IN [terms[attribute[0]]] |
-      CREATE (p)-[fact:HAS_ATTRIBUTE]->(term) SET fact = attribute[1])))
-  WITH g, garment
-  CALL (g, garment) {
-    WITH * WHERE garment.embedding IS NOT NULL
-    CALL db.create.setNodeVectorProperty(g, 'embedding', garment.embedding)
-  }
-  RETURN collect(g) AS garments
-}
-FOREACH (link IN scene.above | FOREACH (upper IN [garments[link[0]]] | FOREACH (lower IN [garments[link[1]]] |
-  CREATE (upper)-[fact:ABOVE]->(lower) SET fact = link[2])))
-FOREACH (link IN scene.over | FOREACH (outer IN [garments[link[0]]] | FOREACH (inner IN [garments[link[1]]] |
-  CREATE (outer)-[fact:OVER]->(inner) SET fact = link[2])))
-FOREACH (outfit IN scene.outfits |
-  CREATE (o:Fgkg:Outfit)-[seen:SEEN_IN]->(i) SET o = outfit.node, seen = outfit.fact
-  FOREACH (g IN [position IN outfit.members | garments[position]] |
-    CREATE (o)-[fact:CONTAINS]->(g) SET fact = outfit.fact))
-"""
-_CREATE = _WRITE % {
-    "image": """CREATE (i:Fgkg:Image:FgkgImage)
-SET i = scene.node, i.path = scene.path, i.paths = [scene.path]""",
-    "garment": "CREATE (g:Fgkg:Garment:FgkgGarment) SET g = garment.node",
-}
-_MERGE = _WRITE % {
-    "image": """MERGE (i:Fgkg {uid: scene.node.uid})
-ON CREATE SET i:Image:FgkgImage, i.path = scene.path, i.paths = [scene.path] SET i += scene.node""",
-    "garment": """MERGE (g:Fgkg {uid: garment.node.uid})
-ON CREATE SET g:Garment:FgkgGarment SET g += garment.node""",
-}
+_DELETE = "UNWIND $uids AS uid MATCH (n:Fgkg {uid: uid}) DETACH DELETE n"
 
 
 def write_scenes(
@@ -102,31 +48,31 @@ def write_scenes(
 
     Most photos are new. Those are created before the collection is locked, so that writers overlap.
     """
-    if not scenes:
-        return []
-    if_new = _merged(scenes, {}, {})
-
-    def existing(tx: Transaction, ids: Iterable[str]) -> dict[str, list[str]]:
-        found = rows(tx, _EXISTING, uids=uids("Image", collection, ids))
-        return {row["id"]: row["in_use"] for row in found}
 
     def work(tx: Transaction, create_first: bool) -> list[SceneGraph]:
-        known = existing(tx, if_new) if create_first else if_new
-        _store(tx, collection, [scene for id, scene in if_new.items() if id not in known], _CREATE)
+        known = {scene.id for scene in scenes}
+        if create_first:
+            known = {row["id"] for row in rows(tx, _EXISTING, uids=uids("Image", collection, known))}
+            known |= {resave.new_id for resave in find_resaves(tx, collection, files, scenes)}
+        created = _merged(tx, collection, [scene for scene in scenes if scene.id not in known], {})
+        _store(tx, collection, created, CREATE_SCENES)
         lock_collection(tx, collection)
-        merged = {}
-        if known:
-            in_use = existing(tx, known)
-            stored = {scene.id: scene for scene in scenes_in(tx, collection, list(in_use), embeddings=False)}
-            merged = _merged([scene for scene in scenes if scene.id in known], stored, in_use)
-            _replace(tx, collection, list(merged.values()))
-        written = list((if_new | merged).values())
-        _claim_models(tx, collection, written)
-        link_files(tx, collection, files)
-        return written
+        _store_edits(
+            tx, collection, [one for one in created if any(region.edits for region in one.regions())]
+        )
+        resaves = find_resaves(tx, collection, [file for file in files if file.image_id in known], scenes)
+        resaves = rename_images(tx, collection, resaves)
+        family = _opened(tx, collection, known)
+        stored = {one.id: one for one in scenes_in(tx, collection, sorted(known), embeddings=False)}
+        merged = _merged(tx, collection, [one for one in scenes if one.id in known], stored, _in_use(family))
+        _replace(tx, collection, merged, family)
+        for model in {scene.embedding_model for scene in (*created, *merged) if scene.embedding_model}:
+            claim_embedding_model(tx, collection, model)
+        _link(tx, collection, files, resaves)
+        return [*created, *merged]
 
     try:
-        return database.write(partial(work, create_first=True))
+        return database.write(partial(work, create_first=True)) if scenes else []
     except DatabaseError as error:
         if getattr(error.__cause__, "code", None) != _UID_TAKEN:
             raise
@@ -134,50 +80,87 @@ def write_scenes(
     return database.write(partial(work, create_first=False))
 
 
+def link_stored_files(tx: Transaction, collection: str, files: Sequence[PhotoFile]) -> None:
+    """Records files whose images are in the graph already."""
+    _link(tx, collection, files, find_resaves(tx, collection, files))
+
+
 def rewrite_scenes(
-    database: Database, collection: str, image_ids: Sequence[str], change: Callable[[SceneGraph], None]
+    tx: Transaction, collection: str, image_ids: Sequence[str], change: Callable[[SceneGraph], None]
 ) -> list[SceneGraph]:
-    """Lets `change` alter each stored scene, in one transaction. They come without their embeddings."""
+    """Lets `change` alter each stored scene. They come with rejected regions and without embeddings."""
+    found = rows(tx, _EXISTING, uids=uids("Image", collection, dict.fromkeys(image_ids)))
+    present = [row["id"] for row in found if row["present"]]
+    family = _opened(tx, collection, present)
+    scenes = scenes_in(tx, collection, present, embeddings=False)
+    for scene in scenes:
+        change(scene)
+        apply_edits(scene)
+    _replace(tx, collection, scenes, family)
+    return scenes
 
-    def work(tx: Transaction) -> list[SceneGraph]:
-        scenes = scenes_in(tx, collection, list(dict.fromkeys(image_ids)), embeddings=False)
-        for scene in scenes:
-            change(scene)
-            apply_edits(scene)
-        _claim_models(tx, collection, scenes)
-        _replace(tx, collection, scenes)
-        return scenes
 
-    return database.change(collection, work)
+def _link(tx: Transaction, collection: str, files: Sequence[PhotoFile], resaves: Iterable[Resave]) -> None:
+    link_files(tx, collection, files)
+    for resave in resaves:
+        rewrite_scenes(tx, collection, [resave.new_id], partial(hand_over, tx, collection, resave))
+
+
+def _opened(tx: Transaction, collection: str, image_ids: Iterable[str]) -> list[Row]:
+    """The images' families, all made present until `_replace` sets the rejected regions aside again."""
+    images = uids("Image", collection, image_ids)
+    family = families(tx, images)
+    return families(tx, images) if bring_back(tx, (row["uid"] for row in family if row["absent"])) else family
+
+
+def _in_use(family: Iterable[Row]) -> set[str]:
+    """The ids of the regions that must stay. A landmark's id is its garment's, a slash and its name."""
+    personal = [row for row in family if row["personal"]]
+    return {
+        row["id"].rpartition("/")[0] if row["uid"].startswith("Landmark") else row["id"] for row in personal
+    }
 
 
 def _merged(
-    scenes: Sequence[SceneGraph], stored: dict[str, SceneGraph], in_use: dict[str, list[str]]
-) -> dict[str, SceneGraph]:
+    tx: Transaction,
+    collection: str,
+    scenes: Sequence[SceneGraph],
+    stored: dict[str, SceneGraph],
+    in_use: set[str] | None = None,
+) -> list[SceneGraph]:
+    # A region's id starts with its image's first id, which a resaved image may have left to another.
+    starts = {os.path.commonprefix([one.id for one in scene.regions()]) for scene in scenes if scene.garments}  # noqa: RUF071
+    prefixes = [uid(label, collection, start) for start in starts for label in ("Garment", "Part")]
+    taken = {row["id"] for row in rows(tx, _IDS_STARTING, prefixes=prefixes)} if prefixes else set()
     merged = dict(stored)
     for scene in scenes:
-        merged[scene.id] = merge_scenes(merged.get(scene.id), scene, in_use.get(scene.id, ()))
-    return merged
+        merged[scene.id] = merge_scenes(merged.get(scene.id), with_free_ids(scene, taken), in_use or ())
+    return list(merged.values())
 
 
-def _claim_models(tx: Transaction, collection: str, scenes: Sequence[SceneGraph]) -> None:
-    for model in {scene.embedding_model for scene in scenes if scene.embedding_model}:
-        claim_embedding_model(tx, collection, model)
-
-
-def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph]) -> None:
-    images = [
-        {"uid": uid("Image", collection, scene.id), "garments": [garment.id for garment in scene.garments]}
-        for scene in scenes
-    ]
-    rows(tx, _CLEAR, images=images)
-    _store(tx, collection, scenes, _MERGE)
+def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], family: Sequence[Row]) -> None:
+    if not scenes:
+        return
+    rows(tx, _CLEAR_FACTS, uids=[row["uid"] for row in family])
+    outfit_of = {member: row["id"] for row in family for member in row["members"]}
+    written = _store(tx, collection, scenes, MERGE_SCENES, outfit_of)
+    rows(
+        tx, _DELETE, uids=[row["uid"] for row in family if row["uid"] not in written and not row["personal"]]
+    )
+    _store_edits(tx, collection, scenes)
     relink(tx, collection, [scene.id for scene in scenes])
 
 
-def _store(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], statement: str) -> None:
+def _store(
+    tx: Transaction,
+    collection: str,
+    scenes: Sequence[SceneGraph],
+    statement: str,
+    outfit_of: dict[str, str] | None = None,
+) -> set[str]:
+    """Returns the uids of the nodes that it wrote."""
     if not scenes:
-        return
+        return set()
     regions = [region for scene in scenes for region in scene.regions()]
     garments = [garment for scene in scenes for garment in scene.garments]
     ensure_terms(
@@ -186,4 +169,15 @@ def _store(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], state
         attributes={attribute.name: attribute.group for region in regions for attribute in region.attributes},
         colors=(color.name for garment in garments for color in garment.colors),
     )
-    rows(tx, statement, **scene_rows(scenes, collection))
+    parameters, written = scene_rows(scenes, collection, outfit_of or {})
+    rows(tx, statement, **parameters)
+    return written
+
+
+def _store_edits(tx: Transaction, collection: str, scenes: Sequence[SceneGraph]) -> None:
+    """Writes the regions' corrections, and sets the rejected ones aside."""
+    edits = {key: region.edits for scene in scenes for key, region in region_uids(scene, collection)}
+    write_edits(tx, edits)
+    if rejected := [key for key, one in edits.items() if one and one.rejected]:
+        set_aside(tx, {row["uid"] for row in families(tx, rejected)})
+        index_for_search(tx, uids("Image", collection, (scene.id for scene in scenes)))

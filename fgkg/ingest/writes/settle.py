@@ -5,7 +5,7 @@ from itertools import permutations
 
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid, uid, uid_prefix
-from fgkg.ingest.writes.deleting import delete_released
+from fgkg.ingest.writes.deleting import remove_released
 
 _STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.tallied AS tallied"
 _DELETE_EMPTY_FEEDS = "MATCH (f:Fgkg) WHERE f.uid STARTS WITH $prefix AND NOT EXISTS { (f)--() } DELETE f"
@@ -34,7 +34,7 @@ def settle(database: Database, collection: str) -> int:
     state = database.read(_STATE, uid=uid("Collection", collection))
     if not state or state[0]["tallied"]:
         return 0
-    removed = delete_released(database, collection)
+    removed = remove_released(database, collection)
 
     def finish(tx: Transaction) -> None:
         rows(tx, _DELETE_EMPTY_FEEDS, prefix=uid_prefix("Feed", collection))
