@@ -98,14 +98,14 @@ class Completer:
     def _affinities(self, outfits: Sequence[Members]) -> Sequence[NDArray[np.float32] | None]:
         """For each outfit, a quick guess at how well each row of the cache suits it, if the model has one."""
         items, sizes = flattened(outfits)
-        members, positions = np.unique(items, return_inverse=True)
-        vectors = self.scorer.network.shortlist_vectors(self.scorer.graph(members))
+        vectors = self.scorer.network.shortlist_vectors(self.scorer.encoded(items)[0])
         if vectors is None:
             return [None] * len(outfits)
-        queries = torch.stack([part.mean(0) for part in vectors[positions].split(sizes.tolist())])
-        affinities = (queries @ self.cache.content.T).cpu().numpy()
+        queries = torch.stack([part.mean(0) for part in vectors.split(sizes.tolist())])
         stored = items >= 0
         worn = self.cache.history().together[items[stored]].tocoo()
+        self.cache.encode(worn.col)
+        affinities = (queries @ self.cache.content.T).cpu().numpy()
         owners = np.repeat(np.arange(len(outfits)), sizes)[stored][worn.row]
         np.add.at(affinities, (owners, worn.col), _WORN_TOGETHER_BONUS * np.log1p(worn.data) / sizes[owners])
         return list(affinities)

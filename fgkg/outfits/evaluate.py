@@ -13,6 +13,7 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid
+from fgkg.outfits.graphs import History
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
 from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NamedQuestions, figures, make_questions
@@ -20,7 +21,7 @@ from fgkg.outfits.reads import Facts, read_embeddings, read_facts, read_outfit_m
 from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
 from fgkg.outfits.scorer import OutfitScorer
 from fgkg.outfits.stored_outfits import read_pools, read_stored_outfits
-from fgkg.outfits.tensors import History, OutfitRows, Rows, Scorer, batches, flattened
+from fgkg.outfits.tensors import OutfitRows, Rows, Scorer, batches, flattened
 from fgkg.outfits.titles import embed_titles
 from fgkg.vision.encoder.model import EMBEDDING_SIZE
 

@@ -1,18 +1,22 @@
 """Why an outfit got its score, from the model that gave it."""
 
-import numpy as np
-
 from fgkg.domain.filters import Filters
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.results import Explanation, Member, ModelEdge, ModelNode, Suggestion
 from fgkg.outfits.scorer import Members, OutfitScorer
-from fgkg.outfits.tensors import OutfitBatch
+from fgkg.outfits.tensors import OutfitBatch, flattened
 
 
 def explain(scorer: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
+    """If the outfit is stored, it does not vouch for its parts and swaps either."""
+    with scorer.leaving_out(members):
+        return _explanation(scorer, name, members, score)
+
+
+def _explanation(scorer: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
     """The weakest item is the one that the outfit is best without; of two, the one best swapped."""
-    unique, positions = np.unique(members, return_inverse=True)
-    output = scorer.network(scorer.graph(unique), OutfitBatch(positions, scorer.network.device))
+    graph, nodes = scorer.graph(*flattened([members]))
+    output = scorer.network(graph, OutfitBatch(nodes, scorer.network.device))
     attention = (output.attention / output.attention.sum()).tolist()
     without: list[float | None] = [None, None]
     if len(members) > 2:
@@ -31,12 +35,12 @@ def explain(scorer: OutfitScorer, name: str, members: Members, score: float) -> 
         else ["key" if key else "mediator" for key in output.keys]
     )
     items = scorer.items(members)
-    nodes = zip(roles, attention, without, strict=True)
+    facts = zip(roles, attention, without, strict=True)
     edges = zip(*output.edge_index.tolist(), output.edge_weight.tolist(), strict=True)
     return Explanation(
         model=scorer.network.settings.model,
         items=[Member(**dict(items[member])) for member in members],
-        nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in nodes],
+        nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in facts],
         edges=[ModelEdge(source=source, target=target, weight=weight) for source, target, weight in edges],
         weakest=weakest,
         swap=swap if swap and swap.score > score else None,

@@ -14,10 +14,11 @@ from fgkg.graph import filtering
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database
 from fgkg.outfits import reads
+from fgkg.outfits.graphs import History
 from fgkg.outfits.models.network import OutfitNetwork
 from fgkg.outfits.reads import Facts, ItemLabel
 from fgkg.outfits.rules import one_of_each_pair, place_of
-from fgkg.outfits.tensors import History, Rows
+from fgkg.outfits.tensors import Rows
 
 CandidateTable = dict[tuple[str | None, int], Rows]
 """The rows of all products, or of all garments, by their category and their place on the body."""
@@ -115,7 +116,7 @@ class ItemCache:
         if self.network.reads_history:
             outfits = reads.read_outfit_members(self.database(), self.collection, "train")
         members = [[self._row(uid) for uid in outfit] for outfit in outfits]
-        return History(members, len(self.uids))
+        return History(members, len(self.uids), [list(outfit.values()) for outfit in outfits])
 
     def encode(self, rows: Rows) -> None:
         """Makes `content` and `category` right for these rows."""

@@ -1,5 +1,6 @@
 """Bulk reads of what outfit models are trained and scored on. Items are named by uid."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -8,20 +9,27 @@ from numpy.typing import NDArray
 
 from fgkg.graph.database import Database, Row
 from fgkg.graph.identity import uid_prefix
+from fgkg.vision.encoder.model import EMBEDDING_SIZE
 
 ItemLabel = Literal["Product", "Garment"]
 
 BY_UID = "MATCH (n:Fgkg {uid: uid})"
 _BY_PREFIX = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix"
-_FACTS = """
+_IMAGE_ID = "CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END"
+_IDENTITY = f"coalesce({_IMAGE_ID}, n.id)"
+_FACTS = f"""
 RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title,
-       head([(n)-[e:HAS_COLOR]->(c) WHERE e.source <> 'predicted' | c.name]) AS color,
-       n.embedding[0] + 2 * n.embedding[1] AS checksum,
-       CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END AS image_id
+       {_IMAGE_ID} AS image_id, {_IDENTITY} AS identity,
+       [(n)-[e:HAS_COLOR]->(c) |
+         [coalesce(e.source, '') <> 'predicted', coalesce(e.share, 1), c.name]] AS colors,
+       CASE WHEN size(n.embedding) = size($probe) THEN vector.similarity.euclidean(n.embedding, $probe) END
+         AS checksum
 """
-_OUTFITS = """
+_PROBE = np.random.default_rng(0).normal(0, EMBEDDING_SIZE**-0.5, EMBEDDING_SIZE).tolist()
+"""A change to any number of an embedding changes its distance from this vector."""
+_OUTFITS = f"""
 MATCH (o:Fgkg) WHERE o.uid STARTS WITH $prefix AND coalesce(o.split, '') = coalesce($split, '')
-RETURN [(o)-[:CONTAINS]->(n) | n.uid] AS members ORDER BY o.uid
+RETURN [(o)-[:CONTAINS]->(n) | [n.uid, {_IDENTITY}]] AS members ORDER BY o.uid
 """
 _WORN_WITH = """
 MATCH (a:Fgkg) WHERE a.uid STARTS WITH $categories
@@ -35,9 +43,14 @@ class Facts(NamedTuple):
 
     label: str
     """What a message calls it: a stored item's id."""
+    identity: str
+    """What tells whether an outfit is a stored one: a product's id, or the id of a garment's photo.
+
+    So it makes no difference which shoe of a pair is named.
+    """
     category: str | None
     text: str | None
-    """Its title, with its colour where the title leaves that out."""
+    """Its title, with its stated or corrected colour where the title leaves that out."""
     image_id: str | None
     """The photo that it was found in, for a garment."""
     checksum: float | None = None
@@ -46,11 +59,11 @@ class Facts(NamedTuple):
 
 def read_facts(database: Database, uids: Sequence[str]) -> dict[str, Facts]:
     """By uid, for those that exist."""
-    return {row["uid"]: _facts(row) for row in database.read_each(BY_UID + _FACTS, uids)}
+    return {row["uid"]: _facts(row) for row in database.read_each(BY_UID + _FACTS, uids, probe=_PROBE)}
 
 
 def read_all_facts(database: Database, collection: str, label: ItemLabel) -> dict[str, Facts]:
-    found = database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection))
+    found = database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection), probe=_PROBE)
     return {row["uid"]: _facts(row) for row in found}
 
 
@@ -63,10 +76,10 @@ def read_embeddings(database: Database, uids: Sequence[str], size: int) -> NDArr
     return vectors
 
 
-def read_outfit_members(database: Database, collection: str, split: str | None) -> list[list[str]]:
-    """The members of each outfit of this split. An outfit seen in a photo has the split None."""
+def read_outfit_members(database: Database, collection: str, split: str | None) -> list[dict[str, str]]:
+    """Each outfit of this split, as its members' identities by uid. Those in photos have the split None."""
     found = database.read(_OUTFITS, prefix=uid_prefix("Outfit", collection), split=split)
-    return [sorted(row["members"]) for row in found]
+    return [dict(sorted(row["members"])) for row in found]
 
 
 def read_worn_with(database: Database, collections: Sequence[str]) -> dict[tuple[str, str], int]:
@@ -76,9 +89,9 @@ def read_worn_with(database: Database, collections: Sequence[str]) -> dict[tuple
 
 
 def _facts(row: Row) -> Facts:
-    title, color = row["title"], row["color"]
-    text = title or row["category"]
-    if color and color not in (title or "").lower():
+    is_stated, _, color = max(row["colors"], default=(False, 0, None))
+    title, category = row["title"], row["category"]
+    text = title or (category if is_stated or not row["image_id"] else None)
+    if is_stated and not re.search(rf"\b{re.escape(color)}\b", (title or "").lower()):
         text = f"{color} {text or ''}"
-    is_garment = row["image_id"] is not None
-    return Facts(row["id"], row["category"], None if is_garment else text, row["image_id"], row["checksum"])
+    return Facts(row["id"], row["identity"], category, text, row["image_id"], row["checksum"])

@@ -19,7 +19,7 @@ def read_stored_outfits(
     items |= read_facts(database, sorted({uid for outfits in found for outfit in outfits for uid in outfit}))
     positions = {uid: position for position, uid in enumerate(items)}
 
-    def numbered(outfits: list[list[str]]) -> list[list[int]]:
+    def numbered(outfits: list[dict[str, str]]) -> list[list[int]]:
         paired = (one_of_each_pair(filter(items.get, outfit), items.__getitem__) for outfit in outfits)
         return [[positions[uid] for uid in outfit] for outfit in paired if len(outfit) > 1]
 

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import fgkg
 from fgkg.domain.errors import InputError
+from fgkg.graph.database import rows as run_in
 from fgkg.graph.identity import uid
 from fgkg.ingest.writes.scenes import write_scenes
 
@@ -169,12 +170,86 @@ def test_a_clash_is_explained_by_one_of_its_items_and_drawn(shop, run, tmp_path)
     assert Image.open(tmp_path / "a.png").width > 5 * 180
 
 
-def test_test_outfits_change_no_score_and_training_outfits_do(client, tmp_path):
-    load_shop(client, tmp_path)
-    picture = "MATCH (p:Fgkg {uid: $uid}) SET p.embedding = $vector"
-    for id in LOOK:
+def write(client, cypher, **parameters):
+    client.database.change(
+        client.collection, lambda tx: run_in(tx, cypher, collection=client.collection, **parameters)
+    )
+
+
+SET = "MATCH (n:Fgkg {collection: $collection, id: $id}) SET "
+RECOLOR = """
+MATCH (n:Fgkg {collection: $collection, id: $id}), (pink:Color {name: 'pink'})
+CALL (n) { MATCH (n)-[old:HAS_COLOR]->() DELETE old }
+CREATE (n)-[:HAS_COLOR {share: 1.0}]->(pink)
+"""
+
+
+def load_pictured_shop(client, folder):
+    load_shop(client, folder)
+    for id in [*LOOK, "red-bag", "white-shirt"]:
         key, values = uid("Product", client.collection, id), vector(id).tolist()
-        client.query(picture, uid=key, vector=values, write=True)
+        write(client, "MATCH (p:Fgkg {uid: $uid}) SET p.embedding = $values", uid=key, values=values)
+
+
+def test_storing_an_outfit_changes_neither_its_score_nor_its_explanation(client, tmp_path):
+    load_pictured_shop(client, tmp_path)
+    shoes = [garment(side, "shoe", (x, 350, x + 40, 400)) for side, x in (("left", 40), ("right", 100))]
+    write_scenes(client.database, client.collection, [scene("shoes", shoes)])
+    client.ingest(write_json(tmp_path, ["black-shirt", "black-jeans", "white-shirt"], "other.json"))
+    base = ["black-shirt", "black-jeans"]
+    left, right = {"garment": "left"}, {"garment": "right"}
+    cases = [
+        (LOOK, LOOK[::-1]),
+        ([*base, {"text": "gold hoop earrings"}],) * 2,
+        ([*base, {"product": "red-bag", "category": "hat"}],) * 2,
+        ([*base, left, right], [right, *base]),
+    ]
+    for number, (stored, asked) in enumerate(cases):
+        [before] = client.compat(asked, explain=True)
+        twice = [{"id": f"{number}{copy}", "items": stored} for copy in "ab"]
+        assert not client.ingest(write_json(tmp_path, twice, f"looks{number}.jsonl")).skipped
+        [after] = client.compat(asked, explain=True)
+        assert after.score == pytest.approx(before.score, abs=1e-5)
+        without = [[node.score_without for node in one.explanation.nodes] for one in (before, after)]
+        assert without[1] == pytest.approx(without[0], abs=1e-5)
+    asked = [LOOK, base, [*base, "red-bag"]]
+    alone = [score(client, outfit) for outfit in asked]
+    assert [one.score for one in client.compat(asked)] == pytest.approx(alone, abs=1e-5)
+
+
+def test_storing_an_outfit_does_not_change_its_score_in_complete(client, tmp_path):
+    load_pictured_shop(client, tmp_path)
+    before = score(client, LOOK)
+    client.ingest(write_json(tmp_path, LOOK))
+    scores = {one.id: one.score for one in client.complete(LOOK[:2], category="shoes")}
+    assert scores["red-boots"] == pytest.approx(before, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("id", "cypher"),
+    [
+        ("black-shirt", RECOLOR),
+        ("a-2", RECOLOR),
+        ("black-shirt", SET + "n.category = 'coat'"),
+        ("black-shirt", SET + "n.title = 'sequin blouse'"),
+        ("black-shirt", SET + "n.embedding = n.embedding[..700] + [x IN n.embedding[700..] | -x]"),
+        ("a-2", SET + "n.embedding = null"),
+    ],
+    ids=["colour", "garment's colour", "category", "title", "embedding", "no embedding"],
+)
+def test_a_change_made_in_cypher_counts(client, tmp_path, id, cypher):
+    load_pictured_shop(client, tmp_path)
+    write_scenes(client.database, client.collection, [street("a")])
+    outfit = ["black-shirt", {"garment": "a-2"}, "red-boots"]
+    before = score(client, outfit)
+    write(client, cypher, id=id)
+    with fgkg.connect(client.collection) as cold:
+        assert before != pytest.approx(score(client, outfit), abs=1e-4)
+        assert score(client, outfit) == pytest.approx(score(cold, outfit), abs=1e-5)
+
+
+def test_test_outfits_change_no_score_and_training_outfits_do(client, tmp_path):
+    load_pictured_shop(client, tmp_path)
     titles_only = score(client, ["white-bag", "black-coat"])
     before = {model: score(client, LOOK, model=model) for model in MODELS}
     client.ingest(write_json(tmp_path, [LOOK, [*LOOK, "red-bag"]], "test.jsonl"))

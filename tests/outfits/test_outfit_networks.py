@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+from fgkg.outfits.geometric import Batch
+from fgkg.outfits.graphs import History, fingerprints, graph_with_history, item_graph
 from fgkg.outfits.models.hypergraph import key_nodes
 from fgkg.outfits.models.layers import CategoryLinear
+from fgkg.outfits.models.pairnet import HistoryLayer
 from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
 from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NegativeSampler, make_questions
-from fgkg.outfits.tensors import Features, History, ItemGraph, OutfitBatch, flattened, padded
+from fgkg.outfits.tensors import Features, OutfitBatch, flattened, padded
 
 pytestmark = pytest.mark.models
 
@@ -28,7 +31,7 @@ def graph(network):
     image[[2, 4]], text[[3, 4]] = 0, 0
     items = Features(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]))
     history = History([[0, 1, 2], [0, 1], [3, 7]], 8)
-    return ItemGraph.of(network.encode(items), items.category, history, np.arange(8))
+    return graph_with_history(network.encode(items), items.category, history, np.arange(8))
 
 
 def test_order_and_batch_change_no_score(network, graph):
@@ -59,16 +62,21 @@ def test_category_linear_uses_each_rows_own_mapping():
     assert torch.allclose(layer(x, category), expected, atol=1e-5)
 
 
-def test_history_gives_neighbours_and_counts_also_after_joining():
+def test_history_gives_neighbours_and_counts_also_in_a_batch_of_graphs():
     content, category = torch.eye(5), torch.zeros(5, dtype=torch.long)
-    graph = ItemGraph.of(content, category, History([[0, 1, 2], [0, 1]], 5), np.array([0, 1, 4]))
-    assert graph.wears.tolist() == [2, 2, 0]
-    assert graph.neighbours[0].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
-    assert not graph.neighbours[2].any()
-    joined = ItemGraph.joined([ItemGraph.without_history(content[:2], category[:2]), graph])
-    assert joined.times_together(torch.tensor([2, 3, 0, 2, 4]), torch.tensor([3, 2, 1, 4, 4])).tolist() == [
-        2, 2, 0, 0, 0,
-    ]  # fmt: skip
+    own = graph_with_history(content, category, History([[0, 1, 2], [0, 1]], 5), np.array([0, 1, 4]))
+    graph = Batch.from_data_list([own, item_graph(content[:1], category[:1]), own])
+    HistoryLayer()(graph)
+    members = graph["member"]
+    assert members.wears.tolist() == [2, 2, 0, 0, 2, 2, 0]
+    assert members.neighbours[4].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
+    assert not members.neighbours[2:4].any()
+    assert (members.outfits @ members.outfits.T).toarray()[0].tolist() == [2, 2, 0, 0, 0, 0, 0]
+
+
+def test_a_fingerprint_ignores_order_and_repeats():
+    same, also, other = fingerprints(*flattened([[3, -8, 20], [20, 3, 3, -8], [3, 20]]))
+    assert same == also != other
 
 
 def test_ties_score_at_chance():

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.geometric import SimpleConv, scatter
+from fgkg.outfits.geometric import HeteroData, SimpleConv, scatter
 from fgkg.outfits.models.layers import AttentionScore
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
-from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch
+from fgkg.outfits.tensors import Features, OutfitBatch
 
 FEATURES = 128
 ITEM_STATE = 48
@@ -54,8 +54,8 @@ class Hypergraph(OutfitNetwork):
         features = torch.cat([items.image, items.text], 1) * FEATURES**0.5
         return torch.cat([self.start(features), self.category_vectors[items.category]], 1).tanh()
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
-        state = graph.content.index_select(0, outfits.item)
+    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
+        state = graph["member"].x.index_select(0, outfits.item)
         keys = key_nodes(state.detach(), outfits)
         edge_index = outfits.edge_index[:, keys[outfits.edge_index].any(0)]
         weight = 1 / edge_index[1].bincount()[edge_index[1]]

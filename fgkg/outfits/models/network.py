@@ -11,9 +11,10 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fgkg.outfits.geometric import HeteroData
 from fgkg.outfits.reads import Facts
 from fgkg.outfits.recipe import Modality
-from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch, Rows, batches
+from fgkg.outfits.tensors import Features, OutfitBatch, Rows, batches
 from fgkg.outfits.titles import embed_titles
 
 
@@ -114,10 +115,11 @@ class OutfitNetwork(nn.Module):
     def encode_whitened(self, items: Features) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
+    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
+        """Scores outfits over the members of a graph as `fgkg.outfits.graphs` describes it."""
         raise NotImplementedError
 
-    def shortlist_vectors(self, graph: ItemGraph) -> Tensor | None:
+    def shortlist_vectors(self, content: Tensor) -> Tensor | None:
         """A vector per item whose product with another's content says roughly how well the two go together.
 
         None if the network has no such shortcut, and every candidate must be scored.
@@ -125,13 +127,13 @@ class OutfitNetwork(nn.Module):
         return None
 
     @torch.no_grad()
-    def raw_scores(self, graph: ItemGraph, items: Rows, sizes: Rows) -> NDArray[np.float64]:
+    def raw_scores(self, graph: HeteroData, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         """For outfits as `flattened` gives them."""
         scores = np.empty(len(sizes))
         for positions, members in batches(items, sizes):
             scores[positions] = self(graph, OutfitBatch(members, self.device)).score.cpu().numpy()
         return scores
 
-    def probabilities(self, graph: ItemGraph, items: Rows, sizes: Rows) -> NDArray[np.float64]:
+    def probabilities(self, graph: HeteroData, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         slope, intercept = self.calibration.tolist()
         return np.asarray(expit(slope * self.raw_scores(graph, items, sizes) + intercept))

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from fgkg.outfits.geometric import SimpleConv, scatter
+from fgkg.outfits.geometric import HeteroData, SimpleConv, scatter
 from fgkg.outfits.models.layers import AttentionScore, CategoryLinear
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
-from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch
+from fgkg.outfits.tensors import Features, OutfitBatch
 
 FEATURES = 96
 STATE = 32
@@ -85,13 +85,13 @@ class Ngnn(OutfitNetwork):
         states = [channel.first_state(features[name], items.category) for name, channel in self._channels()]
         return torch.cat(states, 1)
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
-        category, edge_index = graph.category[outfits.item], outfits.edge_index
+    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
+        category, edge_index = graph["member"].category[outfits.item], outfits.edge_index
         source, target = edge_index
         # The root keeps shoes and jewellery, which meet everything, from drowning the rest.
         weight = self.worn_with[category[target], category[source]] ** 0.25
         weight = weight / scatter(weight, target, dim_size=len(category))[target]
-        contents = graph.content.index_select(0, outfits.item).split(STATE + 1, 1)
+        contents = graph["member"].x.index_select(0, outfits.item).split(STATE + 1, 1)
         results, shares = [], []
         for (name, channel), content in zip(self._channels(), contents, strict=True):
             results.append(channel(content[:, :-1], category, edge_index, weight))

@@ -1,12 +1,22 @@
 """PairNet, fgkg's own model: message passing over how each two items of an outfit relate."""
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.geometric import MessagePassing, scatter, softmax
+from fgkg.outfits.geometric import (
+    HeteroData,
+    MessagePassing,
+    SimpleConv,
+    scatter,
+    softmax,
+    to_torch_csr_tensor,
+)
+from fgkg.outfits.graphs import CONTAINS, IN
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
-from fgkg.outfits.tensors import Features, ItemGraph, OutfitBatch
+from fgkg.outfits.tensors import Features, OutfitBatch
 
 ENSEMBLE_SIZE = 6
 IMAGE_FEATURES = 384
@@ -32,6 +42,34 @@ class StyleEncoder(nn.Module):
     def forward(self, items: Features) -> Tensor:
         hidden = 20 * self.image(items.image) + 10 * self.text(items.text) + self.category(items.category)
         return functional.normalize(self.out(hidden.relu()), dim=1)
+
+
+class HistoryLayer(nn.Module):
+    """Messages from items, through the training outfits, to members. It has no weights.
+
+    Each member gets `wears`, its number of outfits, and `neighbours`, the mean style and photo of the other
+    items in them. `outfits` is the sparse matrix of which outfits it is in.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sum = SimpleConv(aggr="sum")
+
+    def forward(self, graph: HeteroData) -> None:
+        members = graph["member"]
+        # The last column counts the items that are summed.
+        x, own = (
+            functional.pad(nodes.x[:, : STYLE + IMAGE], (0, 1), value=1) for nodes in (graph["item"], members)
+        )
+        for edges in (IN, CONTAINS):
+            # With a sparse adjacency matrix, no message is held in memory.
+            size = graph[edges[2]].num_nodes, len(x)
+            x = self.sum((x, None), to_torch_csr_tensor(graph[edges].edge_index.flip(0), size=size))
+        outfit, member = graph[CONTAINS].edge_index.cpu().numpy()
+        members.outfits = sparse.csr_array((np.ones(len(member), np.float32), (member, outfit)), size)
+        members.wears = x.new_tensor(members.outfits.sum(1))
+        others = x - members.wears[:, None] * own
+        members.neighbours = others[:, :-1] / others[:, -1:].clamp(min=1)
 
 
 class PairLayer(MessagePassing):  # type: ignore[misc]
@@ -90,6 +128,7 @@ class PairNet(OutfitNetwork):
         self.members = nn.ModuleList(StyleEncoder(self.category_count) for _ in range(ENSEMBLE_SIZE))
         self.merge = nn.Buffer(torch.eye(ENSEMBLE_SIZE * STYLE, STYLE))
         """Projects the ensemble's styles on their principal axes, which about keeps their dot products."""
+        self.history = HistoryLayer()
         self.judge = ScoringHead(self.category_count)
         """This name, like `members`, is fixed by the weight files."""
 
@@ -105,8 +144,10 @@ class PairNet(OutfitNetwork):
         blocks = style, items.image[:, :IMAGE], items.text[:, :TEXT]
         return torch.cat([functional.normalize(block, dim=1) for block in blocks], 1)
 
-    def forward(self, graph: ItemGraph, outfits: OutfitBatch) -> NetworkOutput:
-        category, edge_index = graph.category[outfits.item], outfits.edge_index
+    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
+        if "neighbours" not in graph["member"]:  # one graph serves many batches
+            self.history(graph)
+        category, edge_index = graph["member"].category[outfits.item], outfits.edge_index
         worn_with = self.worn_with[category[edge_index[1]], category[edge_index[0]]]
         edges = torch.column_stack([_edge_features(graph, outfits), worn_with])
         logits, fit = self.judge(category, _node_features(graph, outfits), edge_index, edges).unbind(1)
@@ -114,31 +155,31 @@ class PairNet(OutfitNetwork):
         score = scatter(attention * fit, outfits.outfit, dim_size=len(outfits))
         return NetworkOutput(score, attention, edge_index, (edges[:, 0] / 3).clamp(0, 1))
 
-    def shortlist_vectors(self, graph: ItemGraph) -> Tensor:
-        weights = graph.content.new_tensor([1.0] * STYLE + [0.3] * IMAGE + [0.3] * TEXT)
-        return weights * graph.content
+    def shortlist_vectors(self, content: Tensor) -> Tensor:
+        return content * content.new_tensor([1.0] * STYLE + [0.3] * (IMAGE + TEXT))
 
 
-def _node_features(graph: ItemGraph, outfits: OutfitBatch) -> Tensor:
-    has_photo, has_title = (graph.content[outfits.item, start] != 0 for start in (STYLE, STYLE + IMAGE))
-    wears = graph.wears[outfits.item] * has_photo
+def _node_features(graph: HeteroData, outfits: OutfitBatch) -> Tensor:
+    has_photo, has_title = (graph["member"].x[outfits.item, start] != 0 for start in (STYLE, STYLE + IMAGE))
+    wears = graph["member"].wears[outfits.item] * has_photo
     size = outfits.present.sum(1)[outfits.outfit]
     return torch.stack([wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size], 1)
 
 
-def _edge_features(graph: ItemGraph, outfits: OutfitBatch) -> Tensor:
+def _edge_features(graph: HeteroData, outfits: OutfitBatch) -> Tensor:
     """[edges, 11], in the order of `outfits.edge_index`."""
     members = outfits.members.clamp(min=0)
-    content = functional.embedding(members, graph.content).split([STYLE, IMAGE, TEXT], 2)
+    content = functional.embedding(members, graph["member"].x).split([STYLE, IMAGE, TEXT], 2)
     has_photo = content[1][:, :, 0] != 0
-    neighbours = functional.embedding(members, graph.neighbours).mul_(has_photo[:, :, None])
+    neighbours = functional.embedding(members, graph["member"].neighbours).mul_(has_photo[:, :, None])
     similarities = [block @ block.mT for block in content]
-    for own, others in zip(content[:2], neighbours.split([STYLE, IMAGE, TEXT], 2), strict=False):
+    for own, others in zip(content[:2], neighbours.split([STYLE, IMAGE], 2), strict=True):
         crossed = own @ others.mT
         similarities += [crossed, crossed.mT, others @ others.mT]
     outfit, first, second = outfits.pairs
     table = 3 * torch.stack(similarities, 3)
-    times = graph.times_together(members[outfit, first], members[outfit, second])
+    a, b = (graph["member"].outfits[members[outfit, place].cpu().numpy()] for place in (first, second))
+    times = table.new_tensor((a * b).sum(1))
     times = (times * has_photo[outfit, first] * has_photo[outfit, second]).repeat(2)
     both_ways = torch.cat([table[outfit, first, second], table[outfit, second, first]])
     return torch.column_stack([both_ways, times.log1p(), times > 0])

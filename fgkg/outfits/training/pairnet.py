@@ -15,10 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.domain.arguments import Report
-from fgkg.outfits.geometric import scatter
+from fgkg.outfits.geometric import Batch, HeteroData, scatter
+from fgkg.outfits.graphs import History, graph_with_history, item_graph
 from fgkg.outfits.models.pairnet import ENSEMBLE_SIZE, STYLE, PairNet, ScoringHead
 from fgkg.outfits.questions import NegativeSampler
-from fgkg.outfits.tensors import Features, History, ItemGraph, OutfitBatch, OutfitRows, Rows, padded
+from fgkg.outfits.tensors import Features, OutfitBatch, OutfitRows, Rows, padded
 from fgkg.outfits.training import loop
 from fgkg.outfits.training.data import OutfitData
 
@@ -32,7 +33,7 @@ _HIDDEN_SHARES = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (0.5, 0.5))
 class _Fold(NamedTuple):
     """Held-out outfits, and the graph of their items, whose rows in the data are `rows`."""
 
-    graph: ItemGraph
+    graph: HeteroData
     rows: Rows
     outfits: OutfitRows
 
@@ -120,14 +121,14 @@ def _fold_copies(encoder: nn.Module, items: Features, seen: OutfitRows, held: Ou
     """The fold as stored, and parts of it as loose photos and text would come."""
     rows = np.unique(np.concatenate(held))
     content = PairNet.content(encoder(items), items)
-    yield _Fold(ItemGraph.of(content, items.category, History(seen, len(items)), rows), rows, held)
+    yield _Fold(graph_with_history(content, items.category, History(seen, len(items)), rows), rows, held)
     pictured = [outfit for outfit in held if items.image[list(outfit)].any()]
     for number, shares in enumerate(_HIDDEN_SHARES):
         if part := pictured[number :: len(_HIDDEN_SHARES)]:
             rows = np.unique(np.concatenate(part))
             loose = loop.with_modalities_hidden(items[rows], *shares)
             content = PairNet.content(encoder(loose), loose)
-            yield _Fold(ItemGraph.without_history(content, loose.category), rows, part)
+            yield _Fold(item_graph(content, loose.category), rows, part)
 
 
 def fit_scoring_head(
@@ -139,7 +140,7 @@ def fit_scoring_head(
     random: np.random.Generator,
 ) -> None:
     """The second stage. `validate` rates the network as it is."""
-    graph = ItemGraph.joined([fold.graph for fold in folds])
+    graph = Batch.from_data_list([fold.graph for fold in folds])
     rows = np.concatenate([fold.rows for fold in folds])
     fold_of: list[int] = []
     outfits = []

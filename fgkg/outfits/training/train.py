@@ -12,6 +12,7 @@ from torch.nn import functional
 from fgkg.domain.arguments import Report
 from fgkg.domain.ontology import GARMENTS
 from fgkg.graph.database import Database
+from fgkg.outfits.graphs import History, graph_with_history, item_graph
 from fgkg.outfits.models.hypergraph import Hypergraph
 from fgkg.outfits.models.network import OutfitNetwork, Settings
 from fgkg.outfits.models.ngnn import Ngnn
@@ -19,7 +20,7 @@ from fgkg.outfits.models.pairnet import PairNet
 from fgkg.outfits.models.registry import NETWORKS, save_network
 from fgkg.outfits.questions import LabelledOutfits, NegativeSampler, figures, make_questions
 from fgkg.outfits.recipe import CompatFigure, CompatRecipe
-from fgkg.outfits.tensors import PADDING, Features, History, ItemGraph, OutfitBatch, Rows, Scorer, flattened
+from fgkg.outfits.tensors import PADDING, Features, OutfitBatch, Rows, Scorer, flattened
 from fgkg.outfits.titles import TITLE_SIZE
 from fgkg.outfits.training import loop, pairnet
 from fgkg.outfits.training.data import OutfitData, read_outfit_data
@@ -49,7 +50,7 @@ class ValidationSet:
     def scorer(self, network: OutfitNetwork) -> Scorer:
         """Gives raw scores, with the items as the network encodes them now."""
         content, rows = network.encode_whitened(self.items), np.arange(len(self.items))
-        graph = ItemGraph.of(content, self.items.category, self.history, rows)
+        graph = graph_with_history(content, self.items.category, self.history, rows)
         return lambda outfits: network.raw_scores(graph, *flattened(outfits))
 
     def figures(self, scorer: Scorer) -> list[CompatFigure]:
@@ -158,9 +159,9 @@ def _fit_published(
         present = variants != PADDING
         rows, variants[present] = np.unique(variants[present], return_inverse=True)
         chosen = loop.with_dropout(loop.with_modalities_hidden(items[rows], 0.05, 0.15), 0.2, 0.3)
-        graph = ItemGraph.without_history(network.encode_whitened(chosen), chosen.category)
+        graph = item_graph(network.encode_whitened(chosen), chosen.category)
         real, changed = network(graph, OutfitBatch(variants, network.device)).score.view(2, -1)
-        penalty = _CONSISTENCY * network.inconsistency(graph.content) if isinstance(network, Ngnn) else 0
+        penalty = _CONSISTENCY * network.inconsistency(graph["member"].x) if isinstance(network, Ngnn) else 0
         return functional.softplus(_SHARPNESS * (changed - real)).mean() + penalty
 
     def validate(averaged: OutfitNetwork) -> float:
