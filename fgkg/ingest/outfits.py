@@ -1,7 +1,5 @@
 """Outfits into the graph, from a file or one at a time."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -17,9 +15,7 @@ from fgkg.ingest.products import ProductIngest
 from fgkg.ingest.sync import check_feed, remove_from_feed
 from fgkg.ingest.writes.outfits import OUTCOMES, LinkedOutfit, write_outfits
 from fgkg.ingest.writes.settle import settle
-from fgkg.readers.catalogues.cells import is_url
-from fgkg.readers.outfits import parse_outfit, split_named_by
-from fgkg.readers.photos import photo_id
+from fgkg.readers.outfits import digest, made_product_id, parse_outfit, split_named_by
 
 _TRANSACTION = 1000
 Member = tuple[str, str]
@@ -108,7 +104,7 @@ def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
     distinct = tuple(dict.fromkeys(found))
     if len(distinct) < 2:
         raise InputError(f"{outfit.place}: an outfit needs at least two items")
-    return LinkedOutfit(outfit.id or _digest(sorted(distinct)), outfit.split or split, distinct)
+    return LinkedOutfit(outfit.id or digest(sorted(distinct)), outfit.split or split, distinct)
 
 
 class _Members:
@@ -147,11 +143,10 @@ class _Members:
 
 
 def _as_product(item: OutfitItem, place: str) -> Product:
-    content = photo_id(item.image) if item.image and not is_url(item.image) else item.image
     stated = item.category and synonyms.stated_category(item.category)
     guess = synonyms.category_in(item.text) if item.text and not stated else None
     return Product(
-        id=f"item-{_digest([content, item.text, stated])[:16]}",
+        id=made_product_id(item),
         title=item.text,
         category=stated or guess,
         category_from_title=guess is not None,
@@ -159,7 +154,3 @@ def _as_product(item: OutfitItem, place: str) -> Product:
         images=[item.image] if item.image else [],
         place=place,
     )
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]

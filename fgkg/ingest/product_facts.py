@@ -11,7 +11,7 @@ from fgkg.domain.scene import Attribute, Color, Edits, Garment, Source
 from fgkg.ingest.corrections.apply import OWN_ATTRIBUTE_GROUP, applies_to, rivals_of
 
 TITLE_MODEL = "title"
-"""The `model` of a category that was guessed from words."""
+"""The `model` of a category or colour that was guessed from words."""
 _RUNNER_UP = 0.1
 
 
@@ -29,6 +29,7 @@ class ProductFacts(BaseModel):
     category_source: Source | None = None
     category_model: str | None = None
     colors: list[Color] = []
+    color_model: str | None = None
     attributes: list[Attribute] = []
     garments: list[str] = []
     """The garment on sale in each photo; both of a pair."""
@@ -66,6 +67,7 @@ def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]
             facts.category_model = photo.model if shown.source == "predicted" else None
 
     facts.colors = _colors(product, edits, shown)
+    facts.color_model = TITLE_MODEL if product.color_from_title and not edits.color else facts.model
     facts.attributes = _attributes(product, edits, shown, facts.category)
     return facts
 
@@ -101,7 +103,7 @@ def _colors(product: Product, edits: Edits, shown: Garment | None) -> list[Color
     measured = shown.colors if shown else []
     names = [edits.color] if edits.color else product.color_names
     shades = {color.name: color.hex for color in measured}
-    source: Source = "edited" if edits.color else "catalogue"
+    source: Source = "edited" if edits.color else "predicted" if product.color_from_title else "catalogue"
     # A shop names no shares. The first colour gets the largest, and each enough for a filter to count it.
     rest = max(1 / (len(names) + 0.5), COLOR_SHARE)
     shares = [max(1 - rest * (len(names) - 1), 1.2 * COLOR_SHARE), *[rest] * (len(names) - 1)]

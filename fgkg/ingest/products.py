@@ -44,6 +44,7 @@ class ProductIngest:
         """In a dry run, the product that each id or SKU would name."""
 
     def load_catalogue(self, catalogue: Catalogue, path: Path) -> None:
+        self.summary.notes += catalogue.notes
         for problem in catalogue.problems:
             self.skip(problem)
         if not catalogue.products:

@@ -1,6 +1,8 @@
 """Outfit files: JSON, JSON Lines and the sets of both Polyvore data sets."""
 
 import difflib
+import hashlib
+import json
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +13,9 @@ from pydantic import ValidationError
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
-from fgkg.readers.catalogues.cells import photo_reference
+from fgkg.domain.synonyms import stated_category
+from fgkg.readers.catalogues.cells import is_url, photo_reference
+from fgkg.readers.photos import photo_id
 from fgkg.readers.splits import split_in, split_named
 from fgkg.readers.text import JSON_LINES_SUFFIXES, first_complaint, json_lines, parse_json, read_text
 
@@ -102,6 +106,16 @@ def polyvore_item_id(outfit: dict[str, Any], item: Any) -> str:
     """Polyvore Outfits gives each item an id. Maryland Polyvore names it by its set and its index."""
     fields = item if isinstance(item, dict) else {"index": item}
     return str(fields.get("item_id") or f"{outfit['set_id']}_{fields.get('index')}")
+
+
+def made_product_id(item: OutfitItem) -> str:
+    """The id of the product that an item given as a photo or as text becomes when its outfit is ingested."""
+    content = photo_id(item.image) if item.image and not is_url(item.image) else item.image
+    return f"item-{digest([content, item.text, item.category and stated_category(item.category)])[:16]}"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
 
 
 def split_named_by(path: Path) -> str:

@@ -164,7 +164,9 @@ def test_the_guard_passes_ordinary_cypher(client):
 def test_a_slow_query_times_out(client):
     with pytest.raises(DatabaseError, match=r"more than 0\.5 s"):
         client.query(
-            "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)", timeout=0.5, all_collections=True
+            "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN sum(a % b)",
+            timeout=0.5,
+            all_collections=True,
         )
 
 

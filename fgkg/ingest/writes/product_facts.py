@@ -124,10 +124,10 @@ def _derive(row: Row) -> tuple[ProductFacts, str | None]:
 
 
 def _links(facts: ProductFacts, collection: str) -> list[tuple[str, str, Row]]:
-    def fact(source: Source | None, name: str, **properties: object) -> Row:
+    def fact(source: Source | None, name: str, model: str | None = facts.model, **properties: object) -> Row:
         """A correction of the garment on sale is `inherited`, which tells it from the product's own."""
         inherited = (source == "edited" and name not in facts.corrected) or None
-        model = facts.model if source == "predicted" else None
+        model = model if source == "predicted" else None
         return {"source": source, "model": model, "inherited": inherited, **properties}
 
     links = [
@@ -137,7 +137,7 @@ def _links(facts: ProductFacts, collection: str) -> list[tuple[str, str, Row]]:
         provenance = fact(facts.category_source, facts.category, model=facts.category_model)
         links.append(("IS_A", term_uid("Category", facts.category), provenance))
     for color in facts.colors:
-        shade = fact(color.source, color.name, share=color.share, hex=color.hex)
+        shade = fact(color.source, color.name, facts.color_model, share=color.share, hex=color.hex)
         links.append(("HAS_COLOR", term_uid("Color", color.name), shade))
     for term in facts.attributes:
         links.append(
