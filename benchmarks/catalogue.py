@@ -48,7 +48,7 @@ def ingest(path: Path, collection: str) -> tuple[float, float]:
 @click.option("--products", default=200_000, show_default=True)
 def main(products: int) -> None:
     with fgkg.connect(f"benchmark-{uuid.uuid4().hex[:8]}") as client, tempfile.TemporaryDirectory() as folder:
-        client.query("RETURN 1")  # starts the server
+        client.collections()  # starts the server
         path = Path(folder) / "products.csv"
         try:
             for run, discount in (("first load", 0), ("unchanged", 0), ("a tenth of the prices changed", 1)):

@@ -19,7 +19,7 @@ from fgkg.ingest.writes.product_facts import refresh_products
 from fgkg.ingest.writes.products import StoredProduct, stored_products, write_products
 from fgkg.readers.catalogues.cells import is_url
 from fgkg.readers.catalogues.files import Catalogue
-from fgkg.readers.downloads import Downloader, download_folder
+from fgkg.readers.downloads import Downloader, download_folder, forget_download
 
 _PER_TRANSACTION = 500
 _MAX_CHUNK = 16_000
@@ -146,23 +146,26 @@ class ProductIngest:
             reference = failed.get(failure.where, failure.where)
             self.summary.skip(named_at.get(reference, reference), f"{reference}: {failure.cause}")
             if is_url(reference) and not self.options.dry_run:
-                files[reference].unlink(missing_ok=True)  # so that the next run fetches it again
+                forget_download(files[reference])  # so that the next run fetches it again
         return {reference: image_ids[path] for reference, path in files.items() if path in image_ids}
 
     def _download(self, urls: list[str], named_at: dict[str, str]) -> dict[str, Path]:
         files = {url: path for url in urls if (path := self.downloader.cached(url))}
-        missing = [url for url in urls if url not in files]
         if self.options.dry_run or not self.options.download:
             outcome = "photos to download" if self.options.download else "photos not downloaded"
-            self.summary.count(outcome, len(missing))
+            self.summary.count(outcome, len(urls) - len(files))
             return files
-        for done, (url, result) in enumerate(self.downloader.fetch_all(missing), 1):
-            if isinstance(result, InputError):
-                self.summary.skip(named_at[url], result)
-            else:
+        # Cached photos are asked for too, since a shop may replace one at the same address.
+        for done, (url, result) in enumerate(self.downloader.fetch_all(urls), 1):
+            if not isinstance(result, InputError):
                 files[url] = result
-                self.summary.count("photos downloaded")
-            self.photos.report("downloads", done, len(missing))
+                self.summary.count("photos downloaded", url in self.downloader.written)
+            elif url in files:
+                self.summary.count("cached photos not checked")
+            else:
+                self.summary.skip(named_at[url], result)
+            self.photos.report("downloads", done, len(urls))
+        self.downloader.written.clear()
         return files
 
 
