@@ -1,6 +1,6 @@
 """Shares the one gallery of a design among its colourways."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
 from fgkg.readers.tables import column_key
@@ -16,12 +16,11 @@ def share_gallery(
     """
     owners = {photo: colourway for colourway, photos in own.items() for photo in photos}
     # Every file of the "Navy Seal tee" has navy in its name.
-    telling = [colourway for colourway in own if not _names(title, colourway)]
+    in_title = _named_in(title, own)
+    telling = [colourway for colourway in own if colourway not in in_title]
     for photo, alt_text in gallery.items() if len(own) > 1 else ():
         file_name = unquote(photo.partition("?")[0].rpartition("/")[2])
-        named = [colourway for colourway in own if _names(alt_text.replace(title, ""), colourway)]
-        named = named or [colourway for colourway in telling if _names(file_name, colourway)]
-        if named:
+        if named := _named_in(alt_text.replace(title, ""), own) or _named_in(file_name, telling):
             owners.setdefault(photo, max(named, key=len))
     if len(own) == 1 or not owners:
         return {colourway: list(dict.fromkeys([*photos, *gallery])) for colourway, photos in own.items()}
@@ -37,5 +36,6 @@ def share_gallery(
     return {colourway: list(dict.fromkeys(photos)) for colourway, photos in shares.items()}
 
 
-def _names(text: str, colourway: str) -> bool:
-    return bool(colourway) and f"_{colourway}_" in f"_{column_key(text)}_"
+def _named_in(text: str, colourways: Iterable[str]) -> list[str]:
+    words = f"_{column_key(text)}_"
+    return [colourway for colourway in colourways if colourway and f"_{colourway}_" in words]

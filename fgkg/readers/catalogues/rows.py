@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ class ProductRows:
         self._audience_in = cache(audience_in)
         self._parse_price = lru_cache(maxsize=10_000, typed=True)(parse_price)
         self._parse_stock = lru_cache(maxsize=10_000)(parse_stock)
+        # The sizes of a design repeat its photos and its description.
+        self._photos_in = lru_cache(maxsize=100)(self._find_photos)
         self._plain_text = lru_cache(maxsize=100)(plain_text)
 
         names = {key: f"derived {key}" for key in profile.derived} | table.columns
@@ -240,9 +243,11 @@ class ProductRows:
             beside = photo_reference(self._fill(self.profile.photo_beside, row, own_id), self.folder)
             if os.path.isfile(beside):  # noqa: PTH113 (it never raises)
                 return [beside]
-        names = (name for cell in self.values(row, "image") for name in split_photos(cell))
-        photos = (photo_reference(name, self.folder, self.profile.photo_base) for name in names)
-        return list(dict.fromkeys(photos))
+        return list(self._photos_in(tuple(self.values(row, "image"))))
+
+    def _find_photos(self, cells: tuple[str, ...]) -> Collection[str]:
+        names = (name for cell in cells for name in split_photos(cell))
+        return dict.fromkeys(photo_reference(name, self.folder, self.profile.photo_base) for name in names)
 
     def _fill(self, template: str, row: Row, own_id: str) -> str:
         """`{Column}` is its cell, in English if the profile translates it; `{Column:3}` is its start."""
