@@ -19,7 +19,7 @@ import torch
 from fgkg.cli.output import note, print_rows
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.encoder.model import ImageEncoder, build_image_network, square_pixels
-from fgkg.vision.runtime.runner import Pixels, compiled_file
+from fgkg.vision.runtime.runner import Pixels
 
 # Without this package, OpenVINO and NNCF report nothing to their makers.
 sys.modules["openvino_telemetry"] = None
@@ -37,7 +37,7 @@ def in_openvino(precision: str, examples: Pixels) -> Embed:
     import openvino
 
     core = openvino.Core()
-    model = core.read_model(compiled_file(ImageEncoder().network, "fp32"))
+    model = core.read_model(ImageEncoder("cpu", "fp32").runner.compiled_file())
     model.reshape([1, *examples.shape[1:]])
     if precision == "int8":
         dataset = nncf.Dataset(list(examples[:, None]))

@@ -1,7 +1,7 @@
 """A picture's dense features, and the label logits of each cell of its feature grid."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -11,10 +11,13 @@ from skimage.feature import hog
 
 from fgkg.coparsing.model import CoparsingModel, Floats
 from fgkg.coparsing.settings import Features
-from fgkg.vision.detector.parser import Parser
+from fgkg.vision.detector.detections import WHOLE_PICTURE
+from fgkg.vision.detector.model import STEP, window_pixels
+from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime.dino import Dino, normalise, pretrained_state
-from fgkg.vision.runtime.runner import resolve_device
+from fgkg.vision.runtime.dino import Dino
+from fgkg.vision.runtime.runner import Network, resolve_device
+from fgkg.weights import shipped
 
 Appearance = Callable[[Image.Image], tuple[Floats, Floats]]
 """Maps a picture to its label logits [height, width, labels] and its features [rows, columns, width]."""
@@ -22,6 +25,7 @@ Appearance = Callable[[Image.Image], tuple[Floats, Floats]]
 CELL_COUNT = 560
 CELL = 14
 COMPACT_WIDTH = 128
+PARSER_PATCHES = 900
 
 
 def _on_grid(picture: Image.Image) -> Image.Image:
@@ -54,12 +58,11 @@ def feature_extractor(features: Features, device: str) -> Callable[[Image.Image]
         return hog_features
     device = resolve_device(device)
     network = Dino().eval().to(device)
-    network.load_state_dict(pretrained_state())
 
     @torch.inference_mode()
     def extract(picture: Image.Image) -> Floats:
         pixels = torch.tensor(np.asarray(_on_grid(picture)), device=device)[None]
-        last_map: Floats = network(normalise(pixels))[-1][0].permute(1, 2, 0).cpu().numpy()
+        last_map: Floats = network(pixels)[0][0].permute(1, 2, 0).cpu().numpy()
         return last_map
 
     return extract
@@ -84,13 +87,21 @@ def classifier_appearance(model: CoparsingModel, device: str) -> Appearance:
     return read
 
 
+class ParsingNetwork(DetectorNetwork):
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        dense = self.dense(pixels)
+        return dense.parsing, dense.patches
+
+
 def parser_appearance(options: VisionOptions) -> Appearance:
     """The detector's backbone and parsing head, which know all of CCP's labels."""
-    parser = Parser(options.device, options.runtime)
+    weights = shipped("detector")
+    build = partial(ParsingNetwork.load, weights)
+    parser = Network("parser", build, weights, STEP, options.device, options.runtime)
 
     def read(picture: Image.Image) -> tuple[Floats, Floats]:
-        logits, features = parser.read(picture)
-        return np.moveaxis(logits, 0, -1), np.moveaxis(features, 0, -1)
+        logits, features = parser(window_pixels(picture, WHOLE_PICTURE, PARSER_PATCHES)[None].copy())
+        return np.moveaxis(logits[0], 0, -1), np.moveaxis(features[0], 0, -1)
 
     return read
 

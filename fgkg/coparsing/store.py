@@ -22,7 +22,7 @@ from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
 from fgkg.vision.layering import relate
-from fgkg.vision.masks import Mask
+from fgkg.vision.masks import Mask, mask_box, resized
 from fgkg.vision.reader import SceneReader
 
 PHOTOS_PER_WRITE = 32
@@ -60,36 +60,26 @@ def garment_masks(mask: Mask, category: str) -> Iterator[Mask]:
 
 def _scene(parsed: ParsedPhoto, names: list[str], vision: SceneReader, model: str) -> SceneGraph:
     photo, labels = load_photo(parsed.path), np.asarray(Image.open(parsed.label_map))
-    garments: list[Garment] = []
+    (scene,) = vision.embed([photo], model)
     for tag in filter(is_garment, parsed.found):
         category, score = category_of(tag) or tag, parsed.found[tag]
         for mask in garment_masks(labels == names.index(tag), category):
-            x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-            garment_id, box = f"{photo.id[:16]}-c{len(garments)}", (x, y, x + width, y + height)
+            garment_id, box = f"{photo.id[:16]}-c{len(scene.garments)}", mask_box(mask)
             garment = Garment(id=garment_id, category=category, score=score, box=box, mask=encode_mask(mask))
             garment.category_probabilities = {category: score}
             _add_tags(garment, mask, photo, vision)
-            garments.append(garment)
-    garments.sort(key=lambda garment: -garment.score)
-    is_outfit = len({garment.category for garment in garments}) > 1
-    return SceneGraph(
-        id=photo.id,
-        path=photo.path,
-        width=photo.width,
-        height=photo.height,
-        garments=garments,
-        relations=relate(garments),
-        outfits=[[garment.id for garment in garments]] if is_outfit else [],
-        embedding=vision.encoder.embed([photo.picture])[0],
-        model=model,
-        embedding_model=vision.embedding_model,
-    )
+            scene.garments.append(garment)
+    scene.garments.sort(key=lambda garment: -garment.score)
+    scene.relations = relate(scene.garments)
+    if len({garment.category for garment in scene.garments}) > 1:
+        scene.outfits = [[garment.id for garment in scene.garments]]
+    return scene
 
 
 def _add_tags(garment: Garment, mask: Mask, photo: Photo, vision: SceneReader) -> None:
     """Gives a garment its embedding, colours and attributes. `mask` is at the photo's full size."""
     picture, tagger = photo.picture, vision.tagger
-    shown = np.asarray(Image.fromarray(mask).resize(picture.size, Image.Resampling.NEAREST))
+    shown = resized(mask, picture.size)
     if shown.any():
         crop = garment_crop(picture, np.multiply(garment.box, picture.width / photo.width), shown)
         vector = garment.embedding = vision.encoder.embed([crop])[0]

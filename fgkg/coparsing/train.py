@@ -16,6 +16,7 @@ from fgkg.datasets.ccp import Ccp
 from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.readers.photos import load_photo
+from fgkg.vision.training import optimise
 
 LOCATION_GRID = (32, 12)
 HIDDEN = 192
@@ -92,14 +93,10 @@ def _fit_classifier(inputs: Floats, targets: Floats, report: Report) -> tuple[Fl
     first, last = nn.Linear(inputs.shape[1], HIDDEN), nn.Linear(HIDDEN, targets.shape[1])
     network = nn.Sequential(first, nn.ReLU(), nn.Dropout(0.2), last)
     cells, shares = torch.from_numpy(inputs), torch.from_numpy(targets)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, EPOCHS * -(-len(cells) // BATCH))
-    for epoch in range(1, EPOCHS + 1):
-        for batch in torch.randperm(len(cells)).split(BATCH):
-            optimiser.zero_grad()
-            nn.functional.cross_entropy(network(cells[batch]), shares[batch]).backward()
-            optimiser.step()
-            schedule.step()
-        report("training", epoch, EPOCHS)
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(cells)).split(BATCH)]
+    losses = ({"cells": nn.functional.cross_entropy(network(cells[one]), shares[one])} for one in batches)
+    optimiser = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.05)
+    for done, _ in optimise(losses, [optimiser], range(len(batches)), max_norm=5.0):
+        report("training", done, len(batches))
     hidden, output = (torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in (first, last))
     return hidden, output

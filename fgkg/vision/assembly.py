@@ -14,7 +14,7 @@ from fgkg.vision.colors import Shade, find_shades
 from fgkg.vision.crops import garment_crop, has_plain_backdrop
 from fgkg.vision.detector.detections import Detection, Detections, Floats
 from fgkg.vision.layering import group_by_wearer, relate
-from fgkg.vision.masks import Mask, paint_masks
+from fgkg.vision.masks import Mask, paint_masks, resized
 from fgkg.vision.selection import choose_garments, lone_item, min_unworn_score, reweighted
 from fgkg.vision.tagger.model import Tagger
 
@@ -52,12 +52,14 @@ class SceneAssembler:
     def __init__(
         self,
         photo: Photo,
-        vector: Floats,
+        scene: SceneGraph,
         detections: Detections,
         tagger: Tagger,
         thresholds: tuple[float, float],
     ) -> None:
-        self.photo, self.detections, self.tagger = photo, detections, tagger
+        self.photo, self.scene, self.detections, self.tagger = photo, scene, detections, tagger
+        vector = scene.embedding
+        assert vector is not None
         min_garment_score, self.min_part_score = thresholds
         self.lone = lone_item(detections, vector, tagger, min_garment_score)
         selected = choose_garments(detections, min_garment_score)
@@ -90,8 +92,8 @@ class SceneAssembler:
             if chosen.vector is None and chosen.paired_with is None
         ]
 
-    def finish(self, scene: SceneGraph) -> None:
-        pixels = np.asarray(self.photo.picture)
+    def finish(self) -> None:
+        scene, pixels = self.scene, np.asarray(self.photo.picture)
         for chosen in self.chosen:
             chosen.shades = find_shades(pixels, chosen.mask)
         garments = [self._garment(chosen, f"{scene.id[:16]}-{n}") for n, chosen in enumerate(self.chosen)]
@@ -114,15 +116,12 @@ class SceneAssembler:
         if self.lone:
             hint_weight += LONE_ITEM_HINT_WEIGHT * shades[0].share ** 2
         colors, likely_colors = self.tagger.colors.name(shades, hint, hint_weight)
-        mask, size = chosen.mask, (self.photo.width, self.photo.height)
-        if mask.shape != size[::-1]:
-            mask = np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)) > 0
         return Garment(
             id=garment_id,
             category=found.category,
             score=round(found.score, 3),
             box=self._box(found.box),
-            mask=encode_mask(mask),
+            mask=encode_mask(resized(chosen.mask, (self.photo.width, self.photo.height))),
             attributes=attributes,
             colors=colors,
             embedding=vector,

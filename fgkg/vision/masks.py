@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fgkg.vision.detector.detections import Detection, Floats
 
@@ -56,3 +57,9 @@ def components(mask: Mask, gap: int) -> list[Mask]:
 def mask_box(mask: Mask) -> tuple[int, int, int, int]:
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     return x, y, x + width, y + height
+
+
+def resized(mask: Mask, size_wh: tuple[int, int]) -> Mask:
+    if mask.shape == size_wh[::-1]:
+        return mask
+    return np.asarray(Image.fromarray(mask).resize(size_wh, Image.Resampling.NEAREST)) > 0

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 from fgkg.domain.errors import ModelError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.vision.detector.detections import Detections, GarmentDetector
+from fgkg.vision.detector.detections import Detections
 from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.runner import fingerprint
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
+    from fgkg.vision.detector.hub import HubDetector
+    from fgkg.vision.detector.model import Detector
     from fgkg.vision.tagger.model import Tagger
 
 EMBED_ONLY = "embed-only"
@@ -45,7 +47,7 @@ class SceneReader:
         return f"fgkg-{RULES_VERSION}-{hashlib.sha256(' '.join(parts).encode()).hexdigest()[:12]}"
 
     @cached_property
-    def detector(self) -> GarmentDetector:
+    def detector(self) -> "Detector | HubDetector":
         weights = Path(self._detector_name)
         if weights.suffix == ".safetensors" or weights.is_file():
             from fgkg.vision.detector.model import Detector
@@ -64,41 +66,39 @@ class SceneReader:
     def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
         return self.read_with_candidates(photos)[0]
 
-    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
-        """The scene graphs, and every box that the detector considered, however unlikely."""
+    def embed(self, photos: Sequence[Photo], model: str) -> list[SceneGraph]:
+        """Each photo's scene graph with its embedding, for `model` to add garments to."""
         vectors = self.encoder.embed([photo.picture for photo in photos])
-        scenes = [
+        return [
             SceneGraph(
                 id=photo.id,
                 path=photo.path,
                 width=photo.width,
                 height=photo.height,
                 embedding=vector,
-                model=self.model,
+                model=model,
                 embedding_model=self.embedding_model,
             )
             for photo, vector in zip(photos, vectors, strict=True)
         ]
+
+    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
+        """The scene graphs, and every box that the detector considered, however unlikely."""
+        scenes = self.embed(photos, self.model)
         if self.options.embed_only or not photos:
             return scenes, []
-        found = self.detector.detect([photo.picture for photo in photos])
-        self._add_garments(photos, scenes, found)
-        return scenes, found
-
-    def _add_garments(
-        self, photos: Sequence[Photo], scenes: Sequence[SceneGraph], found: Sequence[Detections]
-    ) -> None:
         from fgkg.vision.assembly import SceneAssembler
 
+        found = self.detector.detect([photo.picture for photo in photos])
         assemblers = [
-            SceneAssembler(photo, scene.embedding, detections, self.tagger, self.detector.thresholds)
+            SceneAssembler(photo, scene, detections, self.tagger, self.detector.thresholds)
             for photo, scene, detections in zip(photos, scenes, found, strict=True)
-            if scene.embedding is not None
         ]
         wanted = [crop for assembler in assemblers for crop in assembler.wanted_crops()]
         for side in {chosen.side for chosen, _ in wanted}:
             garments, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
             for chosen, vector in zip(garments, self.encoder.embed(crops, side), strict=True):
                 chosen.vector = vector
-        for assembler, scene in zip(assemblers, scenes, strict=True):
-            assembler.finish(scene)
+        for assembler in assemblers:
+            assembler.finish()
+        return scenes, found

@@ -1,42 +1,45 @@
-"""The training loop that the detector and the landmark model share."""
+"""What the networks' trainers share."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from pathlib import Path
 
 import torch
 
+from fgkg.vision.options import Runtime
+from fgkg.vision.runtime.compiling import calibrate
+from fgkg.vision.runtime.dino import PATCH
+from fgkg.vision.runtime.runner import Network, Pixels
+from fgkg.weights.files import write_weights
+
 Losses = dict[str, torch.Tensor]
 """One batch's losses by name. Their sum is minimised."""
-Rate = Callable[[int], float]
-"""From a step's number to the factor on every learning rate."""
 
 
-def warm_up_then_cosine(steps: int, floor: float = 0.0) -> Rate:
-    """Rises over the first 5% of the steps, and falls along a cosine to `floor`."""
-
-    def rate(step: int) -> float:
-        cosine = (1 + math.cos(math.pi * step / steps)) / 2
-        return min(1, (step + 1) / (0.05 * steps)) * (floor + (1 - floor) * cosine)
-
-    return rate
+def warm_up_then_cosine(step: int, steps: int) -> float:
+    """Rises over the first 5% of the steps, and falls along a cosine."""
+    return min(1, (step + 1) / (0.05 * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def optimise(
     batches: Iterable[Losses],
     optimisers: Sequence[torch.optim.Optimizer],
-    rate: Rate,
+    steps: range,
     max_norm: float,
-    start: int = 0,
+    schedule: Callable[[int, int], float] = warm_up_then_cosine,
 ) -> Iterator[tuple[int, Losses]]:
     """Takes a step for each batch's losses, and yields them with the number of steps done.
 
-    To resume, load the optimisers' state first, and give the number of steps already done as `start`.
+    `schedule` scales the learning rates. To resume, load the optimisers' state and start `steps` later.
     """
-    parameters = [
-        one for optimiser in optimisers for group in optimiser.param_groups for one in group["params"]
-    ]
-    schedulers = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate, start - 1) for optimiser in optimisers]
-    for done, losses in enumerate(batches, start + 1):
+
+    def rate(step: int) -> float:
+        return schedule(step, steps.stop)
+
+    parameters = [each for one in optimisers for group in one.param_groups for each in group["params"]]
+    schedulers = [torch.optim.lr_scheduler.LambdaLR(one, rate, steps.start - 1) for one in optimisers]
+    for done, losses in enumerate(batches, steps.start + 1):
         torch.stack(list(losses.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(parameters, max_norm)
         for optimiser, scheduler in zip(optimisers, schedulers, strict=True):
@@ -44,3 +47,12 @@ def optimise(
             optimiser.zero_grad()
             scheduler.step()
         yield done, losses
+
+
+def frozen_backbone(
+    backbone: torch.nn.Module, pictures: Iterable[Pixels], folder: Path, device: str, runtime: Runtime
+) -> Network:
+    """A copy of the backbone for computing features once. Its int8 calibration is written in `folder`."""
+    file = folder / "calibration.safetensors"
+    write_weights(file, "calibration", calibrate(backbone, pictures), {})
+    return Network("backbone", lambda: deepcopy(backbone), file, PATCH, device, runtime)

@@ -4,6 +4,7 @@ Importing this module does not import torch, so NumPy models can use it too.
 """
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,6 +20,22 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 Tensors = Mapping[str, "Tensor"]
+
+FORMAT = 2
+"""Format 1 joins DINOv2's query, key and value layers into one, `qkv`."""
+DINO_LAYERS = {
+    "patches": "embeddings.patch_embeddings.projection",
+    "query": "attention.q_proj",
+    "key": "attention.k_proj",
+    "value": "attention.v_proj",
+    "project": "attention.o_proj",
+    "gain1": "layer_scale1.lambda1",
+    "gain2": "layer_scale2.lambda1",
+    "fc1": "mlp.fc1",
+    "fc2": "mlp.fc2",
+}
+"""From the names in our files to those in `transformers`, which change between its releases."""
+_IN_DINO = re.compile(r"\b(backbone|dino)\.")
 
 
 def pack(state: Tensors, pretrained: Tensors) -> dict[str, "Tensor"]:
@@ -54,13 +71,15 @@ def unpack_into(network: "nn.Module", packed: Tensors, pretrained: Tensors, path
 def write_weights(path: Path, kind: str, tensors: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     """Writes NumPy arrays or CPU tensors. `kind` names the model; `settings` is anything that JSON holds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    header = {"fgkg": json.dumps({"kind": kind, "format": 1, "settings": settings})}
+    header = {"fgkg": json.dumps({"kind": kind, "format": FORMAT, "settings": settings})}
+    stored = {theirs: ours for ours, theirs in DINO_LAYERS.items()}
+    arrays = {_renamed(name, stored): np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     with atomic_write(path) as draft:
-        save_file({name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}, draft, header)
+        save_file(arrays, draft, header)
 
 
 def read_weights(
-    path: Path, kind: str, prefix: str = "", framework: Literal["pt", "np"] = "pt"
+    path: Path, kind: str | None, prefix: str = "", framework: Literal["pt", "np"] = "pt"
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The tensors whose names start with `prefix`, without it, and the settings. "np" gives NumPy arrays."""
     try:
@@ -70,11 +89,24 @@ def read_weights(
             tensors = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
     except (OSError, SafetensorError) as error:
         raise ModelError(f"cannot read weights from {path}: {error}") from error
-    if header.get("kind") != kind:
+    if kind and header.get("kind") != kind:
         raise ModelError(f"{path} holds {header.get('kind', 'other')} weights, not fgkg's {kind}")
-    if header["format"] != 1:
+    if header["format"] > FORMAT:
         raise ModelError(f"{path} was written by a newer fgkg; upgrade to read it")
-    return tensors, header.get("settings", {})
+    for name in [name for name in tensors if _IN_DINO.search(name) and ".qkv" in name]:
+        joined = tensors.pop(name)
+        for index, layer in enumerate(("query", "key", "value")):
+            # An int8 calibration and an adapter's first factor concern the input, which the three share.
+            shared = name.endswith(("qkv", "down"))
+            part = joined if shared else joined.reshape(3, -1, *joined.shape[1:])[index]
+            tensors[name.replace("qkv", layer)] = part
+    return {_renamed(name, DINO_LAYERS): one for name, one in tensors.items()}, header.get("settings", {})
+
+
+def _renamed(name: str, layers: dict[str, str]) -> str:
+    if not _IN_DINO.search(name):
+        return name
+    return re.sub(rf"\b({'|'.join(layers)})\b", lambda match: layers[match[0]], name)
 
 
 def new_weights_path(out: Path) -> Path:

@@ -1,10 +1,12 @@
 """The steps between the networks and the scene graph."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from fgkg.domain.errors import ModelError
 from fgkg.domain.scene import Garment
@@ -16,7 +18,8 @@ from fgkg.vision.layering import group_by_wearer, relate
 from fgkg.vision.masks import paint_masks
 from fgkg.vision.runtime.backbones import DINO, pretrained
 from fgkg.vision.runtime.compiling import SmoothedLinear
-from fgkg.vision.runtime.dino import Dino, pretrained_state
+from fgkg.vision.runtime.dino import Dino, normalise
+from fgkg.weights import shipped
 from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
 
 
@@ -26,11 +29,10 @@ def garment(category, *box):
 
 @pytest.mark.models
 def test_our_backbone_computes_what_the_published_one_does():
-    ours, images = Dino().eval(), torch.randn(1, 3, 84, 56, generator=torch.Generator().manual_seed(0))
-    ours.load_state_dict(pretrained_state())
+    pixels = torch.randint(256, (1, 84, 56, 3), generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
-        theirs = pretrained("Dinov2Model", DINO)(images).last_hidden_state[:, 1:]
-        assert torch.allclose(ours(images)[-1].flatten(2).mT, theirs, atol=2e-3)
+        theirs = pretrained("Dinov2Model", DINO)(normalise(pixels)).last_hidden_state[:, 1:]
+        assert torch.allclose(Dino().eval()(pixels)[0].flatten(2).mT, theirs, atol=2e-3)
 
 
 @pytest.mark.models
@@ -50,6 +52,22 @@ def test_a_tuned_layer_is_stored_as_its_change_and_a_misfit_is_refused():
     assert torch.allclose(loaded.weight, tuned.weight, atol=1e-4)
     with pytest.raises(ModelError, match="do not fit"):
         unpack_into(torch.nn.Linear(50, 5), packed, start, Path("w"))
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("kind", ["detector", "landmarks"])
+def test_each_backbone_tensor_of_a_format_1_file_finds_its_layer_and_is_written_back(kind, tmp_path):
+    tensors, settings = read_weights(shipped(kind), kind)
+    layers = {name.removesuffix(".weight") for name in Dino().state_dict()}
+    names = [
+        re.sub(r"^.*(backbone|dino)\.|(\.weight)?\.(change|step|up|down)$", "", name)
+        for name in tensors
+        if re.search("backbone|dino", name)
+    ]
+    assert "blocks.5.attention.k_proj" in names and set(names) <= layers
+    write_weights(tmp_path / "w.safetensors", kind, tensors, settings)
+    assert not any("_proj" in name for name in load_file(tmp_path / "w.safetensors"))
+    torch.testing.assert_close(read_weights(tmp_path / "w.safetensors", kind)[0], tensors)
 
 
 def test_arrays_are_written_and_read_by_kind(tmp_path):

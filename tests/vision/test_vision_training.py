@@ -11,12 +11,11 @@ from fgkg.domain.catalogue import Product
 from fgkg.domain.ontology import GARMENTS, PARTS
 from fgkg.readers.photos import load_photo
 from fgkg.vision.detector.network import DetectorNetwork
-from fgkg.vision.detector.training.batches import Batch
-from fgkg.vision.detector.training.frozen import AugmentedPictures
+from fgkg.vision.detector.training.batches import Batches
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
-from fgkg.vision.detector.training.sources import TrainingSet
+from fgkg.vision.detector.training.samples import TrainingSet
 from fgkg.vision.tagger.model import Tagger
-from fgkg.vision.training import optimise, warm_up_then_cosine
+from fgkg.vision.training import optimise
 from fgkg.weights import shipped
 
 pytestmark = pytest.mark.models
@@ -53,8 +52,7 @@ def test_a_category_that_only_a_catalogue_shows_is_absent_from_the_other_photos(
     data.add_products(
         [Product(id=str(n), category="poncho", images=[str(PHOTOS / "black-coat.jpg")]) for n in range(3)], 3
     )
-    pictures = AugmentedPictures(data.samples, data.garments, data.parts, seed=0)
-    labelled = Batch(*pictures.batches.tensors(pictures.canvas(0))).labelled
+    labelled = Batches(data.samples, data.garments, data.parts, size=1, seed=0)[0].labelled.all(0)
     assert [name for name, known in zip(data.garments, labelled, strict=False) if known] == [
         "haori",
         "poncho",
@@ -65,11 +63,12 @@ def test_fine_tuning_moves_the_backbone_and_resumes_from_its_checkpoint(tmp_path
     data = TrainingSet()
     data.add_coco(coco_file(tmp_path, 2))
     schedule = Schedule(steps=1, batch_size=1, save_every=1)
+    batches = Batches(data.samples, data.garments, PARTS, size=1, seed=0)
     caplog.set_level("INFO", "fgkg")
     first, second = (DetectorNetwork(data.garments, PARTS, unit=2) for _ in range(2))
     before = first.backbone.norm.weight.clone()
-    trained = fit_detector(first, data.samples, schedule, "cpu", tmp_path / "state.pt")
-    resumed = fit_detector(second, data.samples, schedule, "cpu", tmp_path / "state.pt")
+    trained = fit_detector(first, batches, [], schedule, "cpu", tmp_path / "state.pt")
+    resumed = fit_detector(second, batches, [], schedule, "cpu", tmp_path / "state.pt")
     assert not torch.equal(trained.backbone.norm.weight, before)
     assert caplog.messages[-1] == "resuming after step 1"
     assert torch.equal(resumed.prototypes.weight, trained.prototypes.weight)
@@ -84,7 +83,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does():
             if state:
                 optimiser.load_state_dict(state)
             losses = ({"size": weight.square().sum()} for _ in steps)
-            done = [n for n, _ in optimise(losses, [optimiser], warm_up_then_cosine(8), 5.0, steps.start)]
+            done = [n for n, _ in optimise(losses, [optimiser], range(steps.start, 8), 5.0)]
             assert done[-1] == steps.stop
             state = optimiser.state_dict()
         return weight

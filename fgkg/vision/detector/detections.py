@@ -1,12 +1,9 @@
 """What a detector finds in one picture."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 Floats = NDArray[np.float32]
 WHOLE_PICTURE = np.array([0, 0, 1, 1], np.float32)
@@ -42,11 +39,3 @@ class Detections:
     """The box around each dressed person's clothes."""
     window: Floats = field(default_factory=WHOLE_PICTURE.copy)
     """The part of the picture that the masks cover, as a box in shares of it."""
-
-
-class GarmentDetector(Protocol):
-    @property
-    def thresholds(self) -> tuple[float, float]:
-        """The minimum score at which a garment, and a part, is written."""
-
-    def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]: ...

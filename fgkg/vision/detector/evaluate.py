@@ -14,7 +14,7 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import PARTS
 from fgkg.domain.scene import Box, SceneGraph
 from fgkg.readers.coco import LabelledImage
-from fgkg.vision.detector.matching import match_boxes
+from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.predictions import Figure, Prediction, share
 
 Scored = tuple[str, float, Box]
@@ -73,12 +73,9 @@ def _written(scene: SceneGraph) -> list[Scored]:
 def _with_hits(truth: Sequence[LabelledImage], found: PerImage) -> Iterator[tuple[str, float, bool]]:
     """Each box's category and score, and whether it matches a true box."""
     for image, scored in zip(truth, found, strict=True):
-        true_boxes, true_names = [r.box for r in image.regions], [r.category for r in image.regions]
-        boxes, names = [box for _, _, box in scored], [name for name, _, _ in scored]
-        for (name, score, _), match in zip(
-            scored, match_boxes(boxes, names, true_boxes, true_names), strict=True
-        ):
-            yield name, score, bool(match >= 0)
+        true = [(region.category, region.box) for region in image.regions]
+        hits = match_greedily(agreeing_ious([(name, box) for name, _, box in scored], true))
+        yield from ((name, score, hit) for (name, score, _), hit in zip(scored, hits, strict=True))
 
 
 def _usual_boxes(truth: Sequence[LabelledImage]) -> list[list[Scored]]:
@@ -97,23 +94,18 @@ def _average_precisions(truth: Sequence[LabelledImage], found: PerImage, names: 
     """COCO's average precisions: [10 IoU thresholds from 0.5, classes]."""
 
     def as_coco(images: PerImage) -> COCO:
-        rows = [(place, *one) for place, boxes in enumerate(images) for one in boxes if one[0] in names]
+        rows = [
+            [place, x1, y1, x2 - x1, y2 - y1, score, names.index(name)]
+            for place, boxes in enumerate(images)
+            for name, score, (x1, y1, x2, y2) in boxes
+            if name in names
+        ]
         coco = COCO()
+        boxes = coco.loadNumpyAnnotations(np.reshape(rows, (-1, 7)))
         coco.dataset = {
             "images": [{"id": place} for place in range(len(images))],
             "categories": [{"id": index} for index in range(len(names))],
-            "annotations": [
-                {
-                    "id": number,
-                    "image_id": place,
-                    "category_id": names.index(name),
-                    "score": score,
-                    "iscrowd": 0,
-                    "bbox": [x1, y1, x2 - x1, y2 - y1],
-                    "area": (x2 - x1) * (y2 - y1),
-                }
-                for number, (place, name, score, (x1, y1, x2, y2)) in enumerate(rows, 1)
-            ],
+            "annotations": [{"id": n, "iscrowd": 0, "area": 0, **box} for n, box in enumerate(boxes, 1)],
         }
         coco.createIndex()
         return coco

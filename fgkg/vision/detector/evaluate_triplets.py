@@ -22,7 +22,7 @@ def scene_graph_figures(truth: Sequence[LabelledImage], scenes: Sequence[SceneGr
     def recalls(fits_of: Callable[[LabelledImage, SceneGraph], Fits]) -> tuple[list[float], int]:
         tables = [fits_of(image, scene) for image, scene in zip(truth, scenes, strict=True)]
         wanted = sum(fits.shape[1] for fits in tables)
-        hits = [sum((match_greedily(fits[:k]) >= 0).sum() for fits in tables) for k in CUT_OFFS]
+        hits = [sum(sum(match_greedily(fits[:k])) for fits in tables) for k in CUT_OFFS]
         return [found / max(wanted, 1) for found in hits], wanted
 
     figures = []
@@ -39,8 +39,7 @@ def scene_graph_figures(truth: Sequence[LabelledImage], scenes: Sequence[SceneGr
 
 
 def _ious(found: Sequence[Region], true: Sequence[LabelledRegion]) -> Fits:
-    boxes, true_boxes = [one.box for one in found], [one.box for one in true]
-    return agreeing_ious(boxes, [one.category for one in found], true_boxes, [one.category for one in true])
+    return agreeing_ious(*([(one.category, one.box) for one in regions] for regions in (found, true)))
 
 
 def _belonging(image: LabelledImage, scene: SceneGraph, by_overlap: bool = False) -> Fits:
@@ -75,8 +74,6 @@ def _colors(image: LabelledImage, scene: SceneGraph) -> Fits:
 def _facts(found: Sequence[tuple[Region, str, float]], true: Sequence[tuple[LabelledRegion, str]]) -> Fits:
     found = sorted(found, key=lambda fact: -fact[0].score * fact[2])
     return agreeing_ious(
-        [region.box for region, _, _ in found],
-        [(region.category, name) for region, name, _ in found],
-        [region.box for region, _ in true],
-        [(region.category, name) for region, name in true],
+        [((region.category, name), region.box) for region, name, _ in found],
+        [((region.category, name), region.box) for region, name in true],
     )

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fgkg.domain.geometry import box_coverage, box_ious
+from fgkg.domain.scene import Box
 
 MIN_IOU = 0.5
+Labelled = tuple[Hashable, Box]
 
 
 def box_nesting(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
@@ -15,28 +17,18 @@ def box_nesting(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.flo
     return np.maximum(box_coverage(first_xyxy, second_xyxy), box_coverage(second_xyxy, first_xyxy).T)
 
 
-def agreeing_ious(
-    boxes: ArrayLike, labels: Sequence[Hashable], true_boxes: ArrayLike, true_labels: Sequence[Hashable]
-) -> NDArray[np.float64]:
-    """[predicted, true]: the IoU where the labels agree and it is at least 0.5, else 0."""
-    ious = box_ious(boxes, true_boxes)
-    same = np.array([[label == other for other in true_labels] for label in labels], bool).reshape(ious.shape)
+def agreeing_ious(found: Sequence[Labelled], true: Sequence[Labelled]) -> NDArray[np.float64]:
+    """[found, true]: the IoU where the labels agree and it is at least 0.5, else 0."""
+    ious = box_ious([box for _, box in found], [box for _, box in true])
+    same = np.array([[label == other for other, _ in true] for label, _ in found], bool).reshape(ious.shape)
     return np.where(same & (ious >= MIN_IOU), ious, 0)
 
 
-def match_greedily(fits: NDArray[np.float64]) -> NDArray[np.int_]:
-    """Each row in turn takes the free column that it fits best, or -1."""
-    fits = fits.copy()
-    matches = np.full(len(fits), -1)
-    for index, row in enumerate(fits):
-        if row.any():
-            matches[index] = row.argmax()
-            fits[:, matches[index]] = 0
-    return matches
-
-
-def match_boxes(
-    boxes: ArrayLike, labels: Sequence[Hashable], true_boxes: ArrayLike, true_labels: Sequence[Hashable]
-) -> NDArray[np.int_]:
-    """One to one, for predictions that come best first: the index of each one's true box, or -1."""
-    return match_greedily(agreeing_ious(boxes, labels, true_boxes, true_labels))
+def match_greedily(fits: NDArray[np.float64]) -> list[bool]:
+    """Whether each row gets a column, when the rows in turn take the free one that they fit best."""
+    fits, hits = fits.copy(), []
+    for row in fits:
+        hits.append(bool(row.any()))
+        if hits[-1]:
+            fits[:, row.argmax()] = 0
+    return hits

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.dino import PATCH
-from fgkg.vision.runtime.runner import Network, Pixels, lazy_runner
+from fgkg.vision.runtime.runner import Network, Pixels
 from fgkg.weights.files import read_weights, unpack_into
 
 STEP = 2 * PATCH
@@ -34,16 +34,18 @@ MIN_SCORE = 0.002
 UNCALIBRATED: dict[str, Any] = {"weights": [1.0, 0, 0, 0, 0], "bias": 0.0, "threshold": 0.4}
 
 
-@dataclass(frozen=True)
+@dataclass
 class WindowOutput:
-    """The network's merged output for one window of a picture. Boxes are in the input's pixels."""
+    """The network's merged output for one window of a picture."""
 
     window: Floats
     size_wh: tuple[int, int]
     garments: Candidates
     parts: Candidates
-    wearers: Floats
+    """Their boxes are in the input's pixels."""
     prototypes: Floats
+    wearers: Floats = field(init=False)
+    """In shares of the whole picture."""
 
     def in_picture(self, boxes: Floats) -> Floats:
         """The boxes as shares of the whole picture."""
@@ -82,8 +84,7 @@ def _load_network(weights: Path) -> torch.nn.Module:
 
 class Detector:
     def __init__(self, weights: Path, device: str = "auto", runtime: Runtime = "int8") -> None:
-        network = Network("detector", lambda: _load_network(weights), weights, STEP)
-        self.runner = lazy_runner(network, device, runtime)
+        self.runner = Network("detector", lambda: _load_network(weights), weights, STEP, device, runtime)
         tensors, settings = read_weights(weights, "detector", prefix="ownership.")
         self.garments: list[str] = settings["garments"]
         self.parts: list[str] = settings["parts"]
@@ -93,6 +94,7 @@ class Detector:
         self.alike = (slots[:, None] == slots) & (slots != "accessory")
         self.calibration = {"garment": UNCALIBRATED, "part": UNCALIBRATED} | settings.get("calibration", {})
         self.thresholds = self.calibration["garment"]["threshold"], self.calibration["part"]["threshold"]
+        """The minimum score at which a garment, and a part, is written."""
 
     def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:
         return [self.interpret(output) for output in self.both_passes(pictures)]
@@ -103,11 +105,14 @@ class Detector:
     def both_passes(self, pictures: Sequence[Image.Image]) -> list[WindowOutput]:
         """The close-up's output for each picture with people in it, and the first pass's for the others."""
         outputs = self.first_pass(pictures)
-        wearers = {i: one.in_picture(one.wearers) for i, one in enumerate(outputs) if len(one.wearers)}
+        wearers = {index: one.wearers for index, one in enumerate(outputs) if len(one.wearers)}
         windows = [close_window(boxes, pictures[index].size) for index, boxes in wearers.items()]
         close_ups = self._run([pictures[index] for index in wearers], windows, CLOSE_PATCHES)
         for index, close_up in zip(wearers, close_ups, strict=True):
-            outputs[index] = _with_all_wearers(close_up, wearers[index])
+            # Up close, one of a group may be missed.
+            if 0 < len(close_up.wearers) < len(wearers[index]):
+                close_up.wearers = wearers[index]
+            outputs[index] = close_up
         return outputs
 
     def _run(
@@ -121,54 +126,40 @@ class Detector:
         for (height, width, _), indices in by_shape.items():
             outputs = self.runner(np.stack([inputs[index] for index in indices]))
             for index, garments, parts, wearers, prototypes in zip(indices, *outputs, strict=True):
-                found = merge_rows(garments, len(self.garments), self.alike)
-                lone = patches == WHOLE_PATCHES and _like_a_product_shot(inputs[index], found)
-                merged[index] = WindowOutput(
-                    windows[index],
-                    (width, height),
-                    found,
-                    merge_rows(parts, len(self.parts)),
-                    _wearer_boxes(merge_rows(wearers, 1), LONE_WEARER_SCORE if lone else WEARER_SCORE),
-                    prototypes,
-                )
+                garments = merge_rows(garments, len(self.garments), self.alike)
+                parts = merge_rows(parts, len(self.parts))
+                output = WindowOutput(windows[index], (width, height), garments, parts, prototypes)
+                lone = patches == WHOLE_PATCHES and _like_a_product_shot(inputs[index], output.garments)
+                boxes = _wearer_boxes(merge_rows(wearers, 1), LONE_WEARER_SCORE if lone else WEARER_SCORE)
+                output.wearers = output.in_picture(boxes)
+                merged[index] = output
         return [merged[index] for index in range(len(inputs))]
 
     def interpret(self, output: WindowOutput) -> Detections:
         """Calibrated detections, with a mask for each garment and owner logits for each part."""
-        garments = _calibrated(output, output.garments, self.garments, self.calibration["garment"])
-        parts = _calibrated(output, output.parts, self.parts, self.calibration["part"])
+        garments = self._likely(output, output.garments, self.garments, "garment")
+        parts = self._likely(output, output.parts, self.parts, "part")
         with torch.inference_mode():
             owners = self.ownership(_regions(output.parts), _regions(output.garments)).numpy()
-        garment_order, part_order = _likely_indices(garments), _likely_indices(parts)
-        for index in garment_order:
-            garments[index].mask = np.tensordot(
-                output.garments.features[index, FEATURES:], output.prototypes, 1
-            )
-        for index in part_order:
-            parts[index].owners = owners[index, garment_order]
-        return Detections(
-            [garments[index] for index in garment_order],
-            [parts[index] for index in part_order],
-            list(output.in_picture(output.wearers)),
-            output.window,
-        )
+        for index, garment in garments.items():
+            garment.mask = np.tensordot(output.garments.features[index, FEATURES:], output.prototypes, 1)
+        for index, part in parts.items():
+            part.owners = owners[index, list(garments)]
+        return Detections(list(garments.values()), list(parts.values()), list(output.wearers), output.window)
 
-
-def _calibrated(
-    output: WindowOutput, found: Candidates, names: list[str], fit: dict[str, Any]
-) -> list[Detection]:
-    offsets = np.array([fit.get("offsets", {}).get(name, 0) for name in names])
-    logits = found.evidence @ fit["weights"] + fit["bias"] + offsets[found.scores.argmax(1)]
-    rows = zip(output.in_picture(found.boxes), found.scores, expit(logits).astype(np.float32), strict=True)
-    return [Detection(box, _probabilities(scores, chance, names)) for box, scores, chance in rows]
-
-
-def _with_all_wearers(close: WindowOutput, first_wearers: Floats) -> WindowOutput:
-    """`close`, with the first pass's wearers if those are more: up close, one of a group may be missed."""
-    if not 0 < len(close.wearers) < len(first_wearers):
-        return close
-    corner, extent = np.tile(close.window[:2], 2), np.tile(close.window[2:] - close.window[:2], 2)
-    return replace(close, wearers=(first_wearers - corner) / extent * np.tile(close.size_wh, 2))
+    def _likely(
+        self, output: WindowOutput, found: Candidates, names: list[str], kind: str
+    ) -> dict[int, Detection]:
+        """The candidates whose calibrated score reaches `MIN_SCORE`, by their index, best first."""
+        fit, boxes = self.calibration[kind], output.in_picture(found.boxes)
+        offsets = np.array([fit.get("offsets", {}).get(name, 0) for name in names])
+        logits = found.evidence @ fit["weights"] + fit["bias"] + offsets[found.scores.argmax(1)]
+        chances = expit(logits).astype(np.float32)
+        return {
+            index: Detection(boxes[index], _probabilities(found.scores[index], chances[index], names))
+            for index in np.argsort(-chances, kind="stable").tolist()
+            if chances[index] >= MIN_SCORE
+        }
 
 
 def _like_a_product_shot(pixels: Pixels, garments: Candidates) -> bool:
@@ -190,11 +181,6 @@ def _probabilities(scores: Floats, chance: float, names: Sequence[str]) -> dict[
     rest *= min(1, (1 - chance) / max(rest.sum(), 1e-9))
     runners_up = {names[index]: float(p) for index, p in zip(others, rest, strict=True) if p >= MIN_SCORE}
     return {names[best]: float(chance)} | runners_up
-
-
-def _likely_indices(found: Sequence[Detection]) -> list[int]:
-    indices = [index for index, one in enumerate(found) if one.score >= MIN_SCORE]
-    return sorted(indices, key=lambda index: -found[index].score)
 
 
 def _regions(found: Candidates) -> Regions:

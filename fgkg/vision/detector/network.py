@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, jittered
 from fgkg.vision.detector.refiner import Proposals, Refiner, propose
-from fgkg.vision.runtime.dino import PATCH, WIDTH, Dino, normalise, pretrained_state
+from fgkg.vision.runtime.dino import PATCH, WIDTH, Dino, normalise
 from fgkg.weights.files import read_weights, unpack_into
 
 PROTOTYPES = 24
@@ -102,7 +102,8 @@ class DetectorNetwork(nn.Module):
         self.garments, self.parts, self.unit = tuple(garments), tuple(parts), unit
         self.class_counts = [len(garments), len(parts), 1]
         coarse, middle, fine = 20 * unit, 8 * unit, 2 * unit
-        self.backbone = Dino(drop_rate)
+        self.backbone = Dino((6, 9, 12), drop_rate)
+        # The backbone's channels differ too much in mean and deviation to learn from as they are.
         self.map_mean = nn.Buffer(torch.zeros(3 * WIDTH, 1, 1))
         self.map_deviation = nn.Buffer(torch.ones(3 * WIDTH, 1, 1))
         self.fuse = nn.Sequential(nn.Conv2d(3 * WIDTH, coarse, 1), ChannelNorm(coarse))
@@ -124,19 +125,10 @@ class DetectorNetwork(nn.Module):
         self.refiner = Refiner(self.class_counts[:2], coarse, middle)
         self.ownership = OwnershipModel(len(parts), len(garments))
 
-    def backbone_maps(self, pixels: Tensor) -> Tensor:
-        return torch.cat(self.backbone(normalise(pixels))[1:], 1)
-
-    @torch.no_grad()
-    def standardise(self, pictures: Sequence[Tensor]) -> None:
-        """Sets the mean and deviation of the backbone's channels, which differ too much to learn from."""
-        maps = torch.cat([self.eval().backbone_maps(pixels[None])[0].flatten(1) for pixels in pictures], 1)
-        self.map_mean[:, 0, 0], self.map_deviation[:, 0, 0] = maps.mean(1), maps.std(1)
-
     def dense(self, pixels: Tensor, maps: Tensor | None = None) -> DenseOutput:
-        """The first stage. `maps` are the pixels' `backbone_maps`, if they are already computed."""
+        """The first stage. `maps` are the pixels' backbone maps, if they are already computed."""
         images = normalise(pixels)
-        maps = self.backbone_maps(pixels) if maps is None else maps
+        maps = self.backbone(pixels)[0] if maps is None else maps
         coarse = self.fuse((maps - self.map_mean) / self.map_deviation)
         for layer in self.context:
             coarse = coarse + layer(coarse)
@@ -186,5 +178,5 @@ class DetectorNetwork(nn.Module):
     def load(cls, path: Path) -> Self:
         tensors, settings = read_weights(path, "detector")
         network = cls(settings["garments"], settings["parts"], settings["unit"])
-        unpack_into(network, tensors, pretrained_state("backbone."), path)
+        unpack_into(network, tensors, network.backbone.state_dict(prefix="backbone."), path)
         return network.eval()

@@ -16,31 +16,24 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
 from fgkg.vision.detector.detections import WHOLE_PICTURE
-from fgkg.vision.detector.matching import match_boxes
-from fgkg.vision.detector.model import (
-    STEP,
-    UNCALIBRATED,
-    WHOLE_PATCHES,
-    Detector,
-    WindowOutput,
-    window_pixels,
-)
+from fgkg.vision.detector.matching import agreeing_ious, match_greedily
+from fgkg.vision.detector.model import UNCALIBRATED, WHOLE_PATCHES, Detector, WindowOutput, window_pixels
 from fgkg.vision.detector.network import DetectorNetwork
-from fgkg.vision.detector.training.frozen import AugmentedPictures, BackboneNetwork, fit_heads
+from fgkg.vision.detector.training.batches import Batches
+from fgkg.vision.detector.training.frozen import cached_pictures
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
-from fgkg.vision.detector.training.samples import Sample
-from fgkg.vision.detector.training.sources import TrainingSet
-from fgkg.vision.options import VisionOptions
+from fgkg.vision.detector.training.samples import Sample, TrainingSet
+from fgkg.vision.options import Runtime, VisionOptions
 from fgkg.vision.runtime.compiling import calibrate
-from fgkg.vision.runtime.dino import pretrained_state
-from fgkg.vision.runtime.runner import Network, lazy_runner, resolve_device
+from fgkg.vision.runtime.dino import Dino
+from fgkg.vision.runtime.runner import Pixels, resolve_device
+from fgkg.vision.training import frozen_backbone
 from fgkg.weights import shipped
-from fgkg.weights.files import Tensors, new_weights_path, pack, write_weights
+from fgkg.weights.files import new_weights_path, pack, write_weights
 
 DROP_RATE = 0.15
-Settings = dict[str, Any]
-WORTH_COMPILING = 200
-"""From this many pictures on, int8 wins back the time that compiling takes."""
+WORTH_COMPILING = 100
+"""From this many photos on, int8 wins back the time that compiling takes."""
 MIN_TO_CALIBRATE = 50
 """Scores stay uncalibrated with fewer right candidates than this, or fewer wrong ones."""
 CLASS_OFFSET_SCALE = 0.5
@@ -67,6 +60,8 @@ def train_detector(
     if not any(sample.targets for sample in data.samples):
         raise InputError("there are no labelled photos to train on (one in eight is held out)")
     device, start = resolve_device(options.device), None if fresh else options.detector or shipped("detector")
+    varied = data.samples[:: max(1, len(data.samples) // 12)]
+    typical = [window_pixels(_picture(sample), WHOLE_PICTURE, WHOLE_PATCHES) for sample in varied]
     torch.manual_seed(schedule.seed)
     if start:
         trained = DetectorNetwork.load(Path(start))
@@ -74,38 +69,22 @@ def train_detector(
         _copy_weights(network, trained)
     else:
         network = DetectorNetwork(data.garments, data.parts, 8 if device == "cpu" else 12, DROP_RATE)
-        network.backbone.load_state_dict(pretrained_state())
-        network.standardise(_varied_pixels(data))
+        _standardise(network, typical)
     folder.mkdir(exist_ok=True)
+    batches, cached = Batches(data.samples, data.garments, data.parts, schedule.batch_size, schedule.seed), []
     if device == "cpu":
+        runtime: Runtime = "int8" if len(data.samples) >= WORTH_COMPILING else "eager"
+        backbone = frozen_backbone(network.backbone, typical, folder, device, runtime)
         # Cached features depend on the photos and on the backbone, so other runs' are of no use.
         key = hashlib.sha256(f"{[one.targets for one in data.samples]} {schedule.seed} {start}".encode())
-        pictures = AugmentedPictures(data.samples, network.garments, network.parts, schedule.seed)
-        file = folder / "start.safetensors"
-        _write_uncalibrated(network, data, file)
-        backbone = Network("detector-backbone", lambda: BackboneNetwork.load(file), file, STEP)
-        runner = lazy_runner(backbone, "cpu", "int8" if pictures.count >= WORTH_COMPILING else "eager")
-        cached = list(pictures.with_features(runner, folder / key.hexdigest()[:12]))
-        fit_heads(network, cached, schedule, folder / "state.pt")
-    else:
-        network = fit_detector(network, data.samples, schedule, device, folder / "state.pt")
+        cached = list(cached_pictures(batches, backbone, folder / key.hexdigest()[:12]))
+    network = fit_detector(network, batches, cached, schedule, device, folder / "state.pt").cpu()
+
     logging.getLogger(__name__).info("calibrating on %d held-out photos", len(data.held_out))
-    write_detector(network.cpu(), data, device, out)
-    shutil.rmtree(folder)
-    return out
-
-
-def _write_uncalibrated(network: DetectorNetwork, data: TrainingSet, out: Path) -> tuple[Tensors, Settings]:
-    """Writes the network with its int8 calibration but no score calibration, and returns what it wrote."""
-    int8 = calibrate(network.eval(), (pixels[None] for pixels in _varied_pixels(data)), "backbone.")
-    tensors = pack(network.state_dict(), pretrained_state("backbone.")) | int8
-    settings: Settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
+    tensors = pack(network.state_dict(), Dino().state_dict(prefix="backbone."))
+    tensors |= calibrate(network, typical, "backbone.")
+    settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
     write_weights(out, "detector", tensors, settings)
-    return tensors, settings
-
-
-def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out: Path) -> None:
-    tensors, settings = _write_uncalibrated(network, data, out)
     detector = Detector(out, device, "eager")
     outputs = [detector.both_passes([_picture(sample)])[0] for sample in data.held_out]
     settings["calibration"] = {
@@ -113,6 +92,8 @@ def write_detector(network: DetectorNetwork, data: TrainingSet, device: str, out
         "part": score_calibration(outputs, data.held_out, "parts", network.parts),
     }
     write_weights(out, "detector", tensors, settings)
+    shutil.rmtree(folder)
+    return out
 
 
 def score_calibration(
@@ -122,16 +103,14 @@ def score_calibration(
     evidence, classes, right, wanted = [], [], [], 0
     for output, sample in zip(outputs, samples, strict=True):
         found = getattr(output, kind)
-        boxes = output.in_picture(found.boxes) * np.tile(sample.load().pixels.shape[1::-1], 2)
-        truth = [target for target in sample.targets if target.names[0] in names]
+        boxes = output.in_picture(found.boxes) * np.tile(sample.size_wh, 2)
+        truth = [(target.names[0], target.box) for target in sample.targets if target.names[0] in names]
         named = found.scores.argmax(1)
-        matches = match_boxes(
-            boxes, [names[n] for n in named], [t.box for t in truth], [t.names[0] for t in truth]
-        )
+        fits = agreeing_ious([(names[n], box) for n, box in zip(named, boxes, strict=True)], truth)
         labelled = np.array([names[n] in sample.labelled for n in named], bool)
         evidence += list(found.evidence[labelled])
         classes += list(named[labelled])
-        right += list(matches[labelled] >= 0)
+        right += list(np.array(match_greedily(fits))[labelled])
         wanted += len(truth)
     if min(sum(right), len(right) - sum(right)) < MIN_TO_CALIBRATE:
         return UNCALIBRATED
@@ -149,13 +128,15 @@ def score_calibration(
     }
 
 
-def _varied_pixels(data: TrainingSet) -> list[torch.Tensor]:
-    varied = data.samples[:: max(1, len(data.samples) // 12)]
-    return [torch.tensor(window_pixels(_picture(sample), WHOLE_PICTURE, WHOLE_PATCHES)) for sample in varied]
+@torch.no_grad()
+def _standardise(network: DetectorNetwork, pictures: Sequence[Pixels]) -> None:
+    backbone = network.backbone.eval()
+    maps = torch.cat([backbone(torch.tensor(pixels)[None])[0][0].flatten(1) for pixels in pictures], 1)
+    network.map_mean[:, 0, 0], network.map_deviation[:, 0, 0] = maps.mean(1), maps.std(1)
 
 
 def _picture(sample: Sample) -> Image.Image:
-    return Image.fromarray(sample.load().pixels)
+    return Image.fromarray(sample.load()[0])
 
 
 @torch.no_grad()

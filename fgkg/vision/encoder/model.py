@@ -1,23 +1,27 @@
 """Pictures and sentences as unit vectors in one space, SigLIP 2's."""
 
+import hashlib
 import os
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from fgkg.vision.encoder.vector_cache import Vectors, cached_vectors
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.backbones import SIGLIP, pretrained
-from fgkg.vision.runtime.runner import Network, Pixels, fingerprint, lazy_runner, resolve_device
+from fgkg.vision.runtime.runner import Network, Pixels, fingerprint, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
     from torch import nn
 
+Vectors = NDArray[np.float32]
 EMBEDDING_MODEL = SIGLIP
 EMBEDDING_SIZE = 768
 
@@ -38,9 +42,8 @@ class ImageEncoder:
 
     def __init__(self, device: str = "auto", runtime: Runtime = "int8", cache: Path | None = None) -> None:
         self.cache = os.environ.get("FGKG_FEATURE_CACHE") or cache
-        self.runtime = runtime
-        self.network = Network("encoder", build_image_network, shipped("encoder"), stride=16)
-        self.runner = lazy_runner(self.network, device, runtime)
+        self.runner = Network("encoder", build_image_network, shipped("encoder"), 16, device, runtime)
+        self._cache_key_prefix = f"{fingerprint(shipped('encoder'))} {runtime}".encode()
 
     def embed(self, pictures: Sequence[Image.Image], side: int = 224) -> Vectors:
         if not pictures:
@@ -50,10 +53,6 @@ class ImageEncoder:
             return self.runner(pixels)[0]
         keys = (self._cache_key_prefix + one.tobytes() for one in pixels)
         return cached_vectors(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
-
-    @cached_property
-    def _cache_key_prefix(self) -> bytes:
-        return f"{fingerprint(self.network.weights)} {self.runtime}".encode()
 
 
 class TextEncoder:
@@ -87,3 +86,18 @@ class TextEncoder:
             with torch.inference_mode():
                 vectors.append(model(tokens.input_ids.to(model.device)).pooler_output.cpu())
         return torch.nn.functional.normalize(torch.cat(vectors), dim=1).numpy()
+
+
+def cached_vectors(
+    cache: str | Path, inputs: Iterable[bytes], compute: Callable[[list[int]], Vectors]
+) -> Vectors:
+    """One vector per input. `compute` gets the indices of those that the SQLite `cache` lacks."""
+    keys = [hashlib.sha256(content).digest() for content in inputs]
+    with closing(sqlite3.connect(cache, timeout=60)) as table, table:
+        table.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+        rows = [table.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys]
+        if missing := [index for index, row in enumerate(rows) if row is None]:
+            for index, vector in zip(missing, compute(missing), strict=True):
+                rows[index] = (vector.tobytes(),)
+                table.execute("REPLACE INTO vectors VALUES (?, ?)", [keys[index], *rows[index]])
+    return np.stack([np.frombuffer(row[0], np.float32) for row in rows])

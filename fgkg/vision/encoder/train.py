@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import torch
-
 from fgkg.domain.arguments import AnyPath
 from fgkg.readers.photos import load_photo
 from fgkg.vision.encoder.model import build_image_network, square_pixels
@@ -17,9 +15,8 @@ FRAGILE_LAYERS = (".0.mlp.fc2", ".11.mlp.fc2")
 
 def calibrate_encoder(photos: Sequence[AnyPath], out: Path) -> Path:
     """Writes the encoder's int8 calibration to `out`. A dozen varied photos are enough."""
-    out, pictures = new_weights_path(out), [load_photo(Path(photo)).picture for photo in photos]
-    batches = (torch.tensor(square_pixels(picture))[None] for picture in pictures)
-    calibration = calibrate(build_image_network().eval(), batches, within="tower.encoder")
+    pixels = (square_pixels(load_photo(photo).picture) for photo in photos)
+    out, calibration = new_weights_path(out), calibrate(build_image_network(), pixels, "tower.encoder")
     kept = {key: value for key, value in calibration.items() if not key.endswith(FRAGILE_LAYERS)}
     write_weights(out, "encoder", kept, {})
     return out

@@ -1,5 +1,6 @@
 """MDDNet (Image and Vision Computing, 2020): Multi-Depth Dilated blocks on a pretrained backbone."""
 
+from collections import OrderedDict
 from pathlib import Path
 from typing import Literal
 
@@ -8,15 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.domain.landmarks import LANDMARKS
-from fgkg.vision.runtime.dino import WIDTH, Dino, normalise, pretrained_state
+from fgkg.vision.runtime.dino import WIDTH, Dino
 from fgkg.weights.files import read_weights, unpack_into
 
 Blocks = Literal["mdd", "plain"]
 
-DEPTH = 9
-"""How many of the backbone's twelve blocks run. The last three cost time and help little with position."""
+TAPS = (6, 9)
+"""The backbone's blocks whose maps are read. The last three cost time and help little with position."""
 
-FEATURES = 2 * WIDTH
 HEATMAP_SIDE = 48
 CHANNELS = 64
 BRANCH_CHANNELS = 24
@@ -52,27 +52,14 @@ class MultiDepthDilated(nn.Module):
         return functional.relu(x + self.fuse(torch.cat([branch(x) for branch in self.branches], 1)))
 
 
-class Backbone(nn.Module):
-    """Pixels [batch, 224, 224, 3] to DINOv2's maps after blocks 6 and 9, [batch, FEATURES, 16, 16]."""
-
-    def __init__(self, drop_rate: float = 0.0) -> None:
-        super().__init__()
-        self.dino = Dino(drop_rate)
-        self.dino.load_state_dict(pretrained_state())
-        del self.dino.blocks[DEPTH:]
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        return (torch.cat(self.dino(normalise(pixels))[-2:], 1),)
-
-
 class MddNet(nn.Module):
     """Pixels to the logits of one heatmap per landmark, [batch, 8, HEATMAP_SIDE, HEATMAP_SIDE]."""
 
     def __init__(self, blocks: Blocks = "mdd", drop_rate: float = 0.0) -> None:
         super().__init__()
-        self.backbone = Backbone(drop_rate)
+        self.backbone = nn.Sequential(OrderedDict(dino=Dino(TAPS, drop_rate)))
         self.head = nn.Sequential(
-            convolution(FEATURES, CHANNELS, size=1),
+            convolution(len(TAPS) * WIDTH, CHANNELS, size=1),
             nn.Dropout2d(0.05),
             *(MultiDepthDilated(BRANCH_RATES[blocks]) for _ in range(3)),
             nn.Conv2d(CHANNELS, 3 * 3 * len(LANDMARKS), 3, padding=1),

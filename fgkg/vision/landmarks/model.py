@@ -1,8 +1,8 @@
 """Finds the collar, sleeve, waistline and hem points of garments."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,18 +11,11 @@ from fgkg.domain.landmarks import LANDMARKS, MIRRORED, Points, landmarks_of, loo
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, Landmark, SceneGraph
 from fgkg.vision.landmarks.heatmaps import crop, decode, frame_of
+from fgkg.vision.landmarks.mddnet import load_mddnet
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime.runner import Network, fingerprint, lazy_runner
+from fgkg.vision.runtime.dino import PATCH
+from fgkg.vision.runtime.runner import Network, fingerprint
 from fgkg.weights import shipped
-
-if TYPE_CHECKING:
-    from torch import nn
-
-
-def _load_network(weights: Path) -> "nn.Module":
-    from fgkg.vision.landmarks.mddnet import load_mddnet
-
-    return load_mddnet(weights)
 
 
 class LandmarkReader:
@@ -33,8 +26,8 @@ class LandmarkReader:
         if not weights.is_file():
             raise ModelError(f"no landmark weights at {weights}")
         self.model = f"mddnet-{fingerprint(weights)}"
-        network = Network("landmarks", lambda: _load_network(weights), weights, stride=14)
-        self.runner = lazy_runner(network, options.device, options.runtime)
+        build = partial(load_mddnet, weights)
+        self.runner = Network("landmarks", build, weights, PATCH, options.device, options.runtime)
 
     def locate(self, boxes: Sequence[tuple[Photo, Box]]) -> list[tuple[Points, Points]]:
         """For each loose box, all points [8, 2] in pixels of the full-size photo, and their scores."""

@@ -4,6 +4,7 @@ import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,13 @@ from fgkg.vision.landmarks.crops import AugmentedCrops
 from fgkg.vision.landmarks.evaluate import LandmarkError, measure_landmarks
 from fgkg.vision.landmarks.heatmaps import SIDE, crop, frame_of
 from fgkg.vision.landmarks.loss import Mining, keypoint_losses, mined_loss
-from fgkg.vision.landmarks.mddnet import ADAPTER, FEATURES, Backbone, Blocks, MddNet, load_mddnet
+from fgkg.vision.landmarks.mddnet import ADAPTER, TAPS, Blocks, MddNet, load_mddnet
 from fgkg.vision.landmarks.model import LandmarkReader
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.compiling import calibrate
-from fgkg.vision.runtime.dino import PATCH
-from fgkg.vision.runtime.runner import Network, lazy_runner, resolve_device
-from fgkg.vision.training import optimise, warm_up_then_cosine
+from fgkg.vision.runtime.dino import PATCH, WIDTH
+from fgkg.vision.runtime.runner import Runner, resolve_device
+from fgkg.vision.training import frozen_backbone, optimise
 from fgkg.weights.files import Tensors, pack, write_weights
 
 VALIDATION_EVERY = 10
@@ -71,42 +72,40 @@ def train_landmarks(
     training = [one for one in garments if one.path not in held_out]
     if not training:
         raise InputError(f"{folder} has one labelled photo; training needs at least two")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(run.seed)
+    network = MddNet(run.blocks, drop_rate=0.1)
+    pretrained = deepcopy(network.backbone.state_dict(prefix="backbone."))
+    typical = [crop(load_photo(one.path), frame_of(one.view)) for one in training[:12]]
+    factors: Tensors = {}
     if adapt:
-        state = _fit_adapted(training, run, resolve_device(options.device), report)
+        factors = _fit_adapted(network, training, run, resolve_device(options.device), report)
     else:
-        out.parent.mkdir(parents=True, exist_ok=True)
         # Beside the output, because the system's temporary folder is often held in memory.
-        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-            state = _fit_head(training, run, Path(scratch), options, report)
-    packed = pack(state, Backbone().state_dict(prefix="backbone."))
+        with tempfile.TemporaryDirectory(dir=out.parent) as name:
+            backbone = frozen_backbone(network.backbone, typical, Path(name), options.device, options.runtime)
+            _fit_head(network.head, backbone, Path(name) / "features.npy", training, run, report)
+    packed = pack({**network.state_dict(), **factors}, pretrained)
     write_weights(out, "landmarks", packed, asdict(run))
-    packed |= _int8_calibration(load_mddnet(out), training, "backbone")
-    write_weights(out, "landmarks", packed, asdict(run))
+    write_weights(out, "landmarks", packed | calibrate(load_mddnet(out), typical, "backbone"), asdict(run))
     validation = [one for one in garments if one.path in held_out]
     return measure_landmarks(LandmarkReader(options, out), validation, training, report)
 
 
 def _fit_head(
-    garments: Garments, run: LandmarkTraining, scratch: Path, options: VisionOptions, report: Report
-) -> Tensors:
-    """Trains the head alone. The backbone's features, 0.4 MB a garment, are kept in a file in `scratch`."""
-    calibration = scratch / "calibration.safetensors"
-    write_weights(calibration, "calibration", _int8_calibration(Backbone(), garments, "dino"), {})
-    backbone = lazy_runner(
-        Network("landmark-backbone", Backbone, calibration, PATCH), options.device, options.runtime
-    )
+    head: nn.Module, backbone: Runner, file: Path, garments: Garments, run: LandmarkTraining, report: Report
+) -> None:
+    """Trains the head alone. The backbone's features, 0.4 MB a garment, are kept in `file`."""
     crops = AugmentedCrops(garments, run.seed, HEAD_AUGMENTATION)
-    shape = (len(crops), SIDE // PATCH, SIDE // PATCH, FEATURES)
-    features = np.lib.format.open_memmap(scratch / "features.npy", "w+", np.float16, shape)
+    shape = (len(crops), SIDE // PATCH, SIDE // PATCH, len(TAPS) * WIDTH)
+    features = np.lib.format.open_memmap(file, "w+", np.float16, shape)
     points = np.empty((len(crops), 8, 2), np.float32)
     for index in range(len(crops)):
         pixels, points[index] = crops[index]
         features[index] = np.moveaxis(backbone(pixels[None])[0][0], 0, -1)
         report("reading photos", index + 1, len(crops))
 
-    torch.manual_seed(run.seed)
-    network = MddNet(run.blocks)
-    head = network.head.train().to(memory_format=torch.channels_last)
+    head.train().to(memory_format=torch.channels_last)
     batches = [one.numpy() for _ in range(run.epochs) for one in torch.randperm(len(crops)).split(HEAD_BATCH)]
 
     def outputs() -> Iterator[tuple[Tensor, Tensor]]:
@@ -115,14 +114,13 @@ def _fit_head(
             yield head(maps), torch.from_numpy(points[batch])
 
     _fit(outputs(), len(batches), [{"params": list(head.parameters()), "lr": 5e-3}], run.mining, report)
-    return network.state_dict()
 
 
-def _fit_adapted(garments: Garments, run: LandmarkTraining, device: str, report: Report) -> Tensors:
-    """Trains the head and adapts the backbone, on new crops in every epoch. This needs a GPU's speed."""
-    torch.manual_seed(run.seed)
+def _fit_adapted(
+    network: MddNet, garments: Garments, run: LandmarkTraining, device: str, report: Report
+) -> Tensors:
+    """Trains the head and adapts the backbone, on new crops in every epoch. Returns the adapters' factors."""
     on_gpu = device != "cpu"
-    network = MddNet(run.blocks, drop_rate=0.1)
     for parameter in network.backbone.parameters():
         parameter.requires_grad = parameter.ndim == 1
     layers = {name: one for name, one in network.backbone.named_modules() if isinstance(one, nn.Linear)}
@@ -153,7 +151,7 @@ def _fit_adapted(garments: Garments, run: LandmarkTraining, device: str, report:
     for name, layer in layers.items():
         factors |= adapters[name].state_dict(prefix=f"{ADAPTER}{name}.")
         parametrize.remove_parametrizations(layer, "weight", leave_parametrized=False)
-    return network.state_dict() | factors
+    return factors
 
 
 def _fit(
@@ -169,10 +167,5 @@ def _fit(
         for logits, points in outputs
     )
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    for done, _ in optimise(losses, [optimiser], warm_up_then_cosine(steps), max_norm=2.0):
+    for done, _ in optimise(losses, [optimiser], range(steps), max_norm=2.0):
         report("training", done, steps)
-
-
-def _int8_calibration(network: nn.Module, garments: Garments, within: str) -> dict[str, Tensor]:
-    crops = (crop(load_photo(one.path), frame_of(one.view)) for one in garments[:12])
-    return calibrate(network.eval(), (torch.tensor(pixels)[None] for pixels in crops), within)

@@ -1,7 +1,7 @@
 """Compiles a network to ONNX, with its linear layers in int8.
 
 Transformers have a few huge activation channels that swamp a shared int8 range. As in SmoothQuant
-(Xiao et al. 2023), each channel is centred and rescaled first, and the weights undo it. LabelledPixels
+(Xiao et al. 2023), each channel is centred and rescaled first, and the weights undo it. Layers
 whose outliers are single tokens, which no channel scale can even out, stay in float32.
 """
 
@@ -13,10 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fgkg.domain.files import atomic_write
+from fgkg.vision.runtime.runner import Pixels
+from fgkg.weights.files import read_weights
 
 CALIBRATION = "int8."
 """The prefix of calibration tensors in a weight file."""
@@ -40,7 +41,7 @@ class SmoothedLinear(nn.Module):
 
 
 @torch.no_grad()
-def calibrate(network: nn.Module, batches: Iterable[Tensor], within: str) -> dict[str, Tensor]:
+def calibrate(network: nn.Module, pictures: Iterable[Pixels], within: str = "") -> dict[str, Tensor]:
     """The shift and scale of each linear layer whose name starts with `within` and that int8 suits."""
     layers = {
         name: layer
@@ -52,8 +53,8 @@ def calibrate(network: nn.Module, batches: Iterable[Tensor], within: str) -> dic
         layer.register_forward_pre_hook(lambda layer, inputs: seen[layer].append(inputs[0].flatten(0, -2)))
         for layer in layers.values()
     ]
-    for batch in batches:
-        network(batch)
+    for pixels in pictures:
+        network.eval()(torch.tensor(pixels)[None])
     for hook in hooks:
         hook.remove()
 
@@ -72,7 +73,7 @@ def calibrate(network: nn.Module, batches: Iterable[Tensor], within: str) -> dic
 
 def compile_network(network: nn.Module, stride: int, calibration: Path | None, out: Path) -> None:
     """Writes `network` to `out` as ONNX; in int8 if a weight file with its `calibration` is given."""
-    for key, tensor in (load_file(calibration) if calibration else {}).items():
+    for key, tensor in (read_weights(calibration, kind=None)[0] if calibration else {}).items():
         if (name := key.removeprefix(CALIBRATION)) != key:
             linear = network.get_submodule(name)
             assert isinstance(linear, nn.Linear)

@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,18 +25,6 @@ Runner = Callable[[Pixels], list[NDArray[Any]]]
 
 GRAPH_VERSION = 1
 """Raise this when a network's forward pass changes, so that cached compilations are not reused."""
-
-
-@dataclass(frozen=True)
-class Network:
-    """How to build a network, which only happens when no compiled copy is cached."""
-
-    name: str
-    build: Callable[[], "nn.Module"]
-    weights: Path
-    """Our own weights for it, with the int8 calibration."""
-    stride: int
-    """Its input's height and width are multiples of this."""
 
 
 def fingerprint(path: Path) -> str:
@@ -63,47 +51,65 @@ def resolve_device(device: str) -> str:
     return device
 
 
-def lazy_runner(network: Network, device: str, runtime: Runtime) -> Runner:
-    """A runner that loads the network when first called. CUDA runs PyTorch, whatever the `runtime`."""
+@dataclass
+class Network:
+    """A `Runner` that loads when first called. CUDA runs PyTorch, whatever the `runtime`."""
 
-    @cache
-    def load() -> Runner:
-        if (resolved := resolve_device(device)) == "cpu" and runtime != "eager":
-            return _onnx_runner(compiled_file(network, runtime))
-        from fgkg.vision.runtime.eager import EagerRunner
+    name: str
+    build: Callable[[], "nn.Module"]
+    """Only called when no compiled copy is cached."""
+    weights: Path
+    """Our own weights for it, with the int8 calibration."""
+    stride: int
+    """Its input's height and width are multiples of this."""
+    device: str
+    runtime: Runtime
+    batch_size: int = 128
+    """On a GPU. It is halved whenever memory runs out."""
 
-        return EagerRunner(network.build(), resolved)
+    def __call__(self, pixels: Pixels) -> list[NDArray[Any]]:
+        return [np.concatenate(outputs) for outputs in zip(*self._run_batches(pixels), strict=True)]
 
-    return lambda pixels: load()(pixels)
+    def compiled_file(self) -> Path:
+        """The network's ONNX file in the cache folder, which is compiled first if it is not there."""
+        name = f"{self.name}-{fingerprint(self.weights)}-{self.runtime}-{GRAPH_VERSION}.onnx"
+        path = cache_folder() / "compiled" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                from fgkg.vision.runtime.compiling import compile_network
 
+                calibration = self.weights if self.runtime == "int8" else None
+                compile_network(self.build(), self.stride, calibration, path)
+        return path
 
-def compiled_file(network: Network, runtime: Runtime) -> Path:
-    """The network's ONNX file in the cache folder, which is compiled first if it is not there."""
-    name = f"{network.name}-{fingerprint(network.weights)}-{runtime}-{GRAPH_VERSION}.onnx"
-    path = cache_folder() / "compiled" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            from fgkg.vision.runtime.compiling import compile_network
+    @cached_property
+    def _run_batches(self) -> Callable[[Pixels], Iterable[list[NDArray[Any]]]]:
+        if (device := resolve_device(self.device)) != "cpu" or self.runtime == "eager":
+            return partial(self._run_eagerly, self.build().eval().to(device), device)
+        import onnxruntime
 
-            calibration = network.weights if runtime == "int8" else None
-            compile_network(network.build(), network.stride, calibration, path)
-    return path
-
-
-def _onnx_runner(path: Path) -> Runner:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ.get("FGKG_THREADS", 0))
-    # Idle threads that spin would take the cores from decoding and writing.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-    def run(pixels: Pixels) -> list[NDArray[Any]]:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = int(os.environ.get("FGKG_THREADS", 0))
+        # Idle threads that spin would take the cores from decoding and writing.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        session = onnxruntime.InferenceSession(self.compiled_file(), options, ["CPUExecutionProvider"])
         # One at a time: int8 ranges are taken per call, and a result must not depend on its neighbours.
-        results = [session.run(None, {"pixels": one[None]}) for one in pixels]
-        return [np.concatenate(outputs) for outputs in zip(*results, strict=True)]
+        return lambda pixels: (session.run(None, {"pixels": one[None]}) for one in pixels)
 
-    return run
+    def _run_eagerly(self, module: "nn.Module", device: str, pixels: Pixels) -> Iterator[list[NDArray[Any]]]:
+        import torch
+
+        on_gpu = device != "cpu"
+        while len(pixels):
+            batch = torch.from_numpy(pixels[: self.batch_size if on_gpu else 1])
+            try:
+                with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=on_gpu):
+                    outputs = module(batch.pin_memory().to(device, non_blocking=True) if on_gpu else batch)
+                yield [output.float().cpu().numpy() for output in outputs]
+                pixels = pixels[len(batch) :]
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.batch_size = len(batch) // 2

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from PIL import ImageColor
 from skimage.color import rgb2lab
+from sklearn.neural_network import MLPClassifier
 from torch import Tensor, nn
 
 from fgkg.domain.arguments import AnyPath
@@ -137,10 +138,15 @@ def _fit_head(
 
     def fit(penalty: float, counted: Tensor) -> None:
         def loss() -> Tensor:
+            optimiser.zero_grad()
             shifts = shift.square().sum() + row_shift.square().sum()
-            return data_loss(counted) + penalty * change.square().sum() + shift_penalty * shifts
+            total = data_loss(counted) + penalty * change.square().sum() + shift_penalty * shifts
+            total.backward()
+            return total
 
-        _minimise([change, shift, row_shift], loss)
+        parameters = [change, shift, row_shift]
+        optimiser = torch.optim.LBFGS(parameters, max_iter=40, history_size=10, line_search_fn="strong_wolfe")
+        optimiser.step(loss)
 
     trials = []
     for penalty in PENALTIES if held_out.sum() >= 20 else ():
@@ -166,34 +172,15 @@ def _fit_shade_namer(examples: Sequence[Example]) -> dict[str, Any]:
         for name, swatches in SETTINGS["swatches"].items()
         for swatch in swatches.split()
     ]
-    shades, names = np.array([shade for shade, _ in named] * 3), torch.tensor([name for _, name in named] * 3)
+    shades, names = map(np.array, zip(*named, strict=True))
+    # Rare names are drawn more often than their share.
+    random, balance = np.random.default_rng(0), (3 * np.bincount(names)[names] + 30.0) ** -0.3
+    drawn = random.choice(len(names), count := 6 * len(names), p=balance / balance.sum())
     # Studio light is brighter and more neutral than a street's.
-    random = np.random.default_rng(0)
-    exposure = np.column_stack(
-        [random.uniform(0.85, 1.04, len(shades)), *[random.uniform(0.85, 1.15, len(shades))] * 2]
-    )
-    features = torch.tensor(shade_features(shades * exposure + random.normal(0, 1.3, shades.shape)))
-    torch.manual_seed(0)
-    network = nn.Sequential(nn.Linear(features.shape[1], 24), nn.Tanh(), nn.Linear(24, len(COLORS)))
-    balance = torch.bincount(names, minlength=len(COLORS)).add(30.0) ** -0.3
-
-    def loss() -> Tensor:
-        size = sum(parameter.square().sum() for parameter in network.parameters())
-        return nn.functional.cross_entropy(network(features), names, balance) + 2e-4 * size
-
-    _minimise(network.parameters(), loss, iterations=250)
-    return {key: tensor.numpy() for key, tensor in network.state_dict().items()}
-
-
-def _minimise(parameters: Iterable[Tensor], loss: Callable[[], Tensor], iterations: int = 40) -> None:
-    optimiser = torch.optim.LBFGS(
-        parameters, max_iter=iterations, history_size=10, line_search_fn="strong_wolfe"
-    )
-
-    def closure() -> Tensor:
-        optimiser.zero_grad()
-        value = loss()
-        value.backward()
-        return value
-
-    optimiser.step(closure)
+    exposure = np.column_stack([random.uniform(0.85, 1.04, count), *[random.uniform(0.85, 1.15, count)] * 2])
+    features = shade_features(shades[drawn] * exposure + random.normal(0, 1.3, (count, 3)))
+    network = MLPClassifier([24], "tanh", solver="lbfgs", alpha=4e-4 * count, max_iter=2000, random_state=0)
+    network.fit(features, names[drawn])
+    (hidden, output), biases = network.coefs_, network.intercepts_
+    layers = {"0.weight": hidden.T, "0.bias": biases[0], "2.weight": output.T, "2.bias": biases[1]}
+    return {name: array.astype(np.float32) for name, array in layers.items()}

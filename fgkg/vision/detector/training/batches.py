@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, default_collate
 
-from fgkg.vision.detector.training.samples import UNLABELLED, WEARER, LabelledPixels, Sample, Target
+from fgkg.vision.detector.training.samples import UNLABELLED, WEARER, Sample, Target
 from fgkg.vision.runtime.runner import Pixels
 
 CLOSE_SHAPES = ((784, 308), (728, 336), (672, 364), (616, 392), (588, 420), (504, 476), (448, 560))
@@ -31,6 +30,7 @@ WHOLE_SHAPES = (
 )
 MAX_TARGETS = (20, 48, 4)
 """Per picture, for garments, parts and wearers."""
+Span = tuple[int, int]
 
 
 class Batch(NamedTuple):
@@ -65,11 +65,10 @@ class Canvas:
         self, sample: Sample, columns: tuple[float, float], close: bool, zoom: float, cut_out: bool = False
     ) -> None:
         """Fits the photo, or its wearer if `close`, between two shares of the width."""
-        layers, random = sample.load(), self.random
-        height, width = layers.pixels.shape[:2]
-        focus = np.array([0.0, 0, width, height])
+        (pixels, instances, reduction), random = sample.load(), self.random
+        focus = np.array([0.0, 0, *pixels.shape[1::-1]])
         if close and sample.targets:
-            focus = np.array(sample.targets[-1].box, float)
+            focus = reduction * np.array(sample.targets[-1].box)
             focus += np.tile(focus[2:] - focus[:2], 2) * [-0.12, -0.14, 0.12, 0.05]
         start, end = (int(share * self.width) for share in columns)
         room, size = np.array([end - start, self.height]), focus[2:] - focus[:2]
@@ -83,18 +82,15 @@ class Canvas:
         linear = turn @ np.diag(scale * [random.choice([-1, 1]), 1])
         matrix = np.column_stack([linear, centre - linear @ (focus[:2] + focus[2:]) / 2])
         window = (0, self.width) if cut_out else (start, end)
-        self._draw(layers, matrix, window, cut_out, plain_backdrop=sample.kind == "product")
+        self._draw(sample, (pixels, instances), matrix, window, cut_out)
+        matrix[:, :2] *= reduction
         self.targets += [_moved(target, matrix, window, self.height) for target in sample.targets]
         self.labelled = sample.labelled if self.labelled is None else self.labelled & sample.labelled
 
     def _draw(
-        self,
-        layers: LabelledPixels,
-        matrix: np.ndarray,
-        window: tuple[int, int],
-        cut_out: bool,
-        plain_backdrop: bool,
+        self, sample: Sample, layers: tuple[Pixels, Pixels], matrix: np.ndarray, window: Span, cut_out: bool
     ) -> None:
+        pixels, instances = layers
         # OpenCV counts from pixels' centres, and boxes from their corners.
         matrix = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(1) / 2 - 0.5])
         size = (self.width, self.height)
@@ -105,20 +101,20 @@ class Canvas:
             return np.asarray(cv2.warpAffine(labels, matrix, size, flags=cv2.INTER_NEAREST, borderValue=fill))
 
         shrink = 1 / np.sqrt(abs(np.linalg.det(matrix[:, :2])))
-        source = cv2.GaussianBlur(layers.pixels, (0, 0), 0.4 * shrink) if shrink > 1.4 else layers.pixels
+        source = cv2.GaussianBlur(pixels, (0, 0), 0.4 * shrink) if shrink > 1.4 else pixels
         pixels = cv2.warpAffine(source, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        instances, parsing = warped(layers.instances, 0), warped(layers.parsing, UNLABELLED)
+        instances, parsing = warped(instances, 0), warped(sample.parsing, UNLABELLED)
         if cut_out:
             shown = (instances > 0) | ((parsing > 0) & (parsing != UNLABELLED))
         else:
-            shown = warped(np.ones(source.shape[:2], np.uint8), int(plain_backdrop)) > 0
+            shown = warped(np.ones(source.shape[:2], np.uint8), int(sample.kind == "product")) > 0
             shown[:, : window[0]] = shown[:, window[1] :] = False
         cv2.copyTo(_recoloured(pixels, self.random), shown.view(np.uint8), self.pixels)
         np.copyto(self.instances, (instances + min(len(self.targets), 200)) * (instances > 0), where=shown)
         np.copyto(self.parsing, parsing, where=shown)
 
 
-def _moved(target: Target, matrix: np.ndarray, window: tuple[int, int], height: int) -> Target:
+def _moved(target: Target, matrix: np.ndarray, window: Span, height: int) -> Target:
     box = np.array(target.box)
     centre = matrix @ [*(box[:2] + box[2:]) / 2, 1]
     # A turned garment reaches about as far as the ellipse in its box, not as the box's corners.
@@ -158,7 +154,7 @@ class Batches(Dataset[Batch]):
     def __init__(
         self, samples: Sequence[Sample], garments: Sequence[str], parts: Sequence[str], size: int, seed: int
     ) -> None:
-        self.size, self.seed = size, seed
+        self.samples, self.size, self.seed = samples, size, seed
         kinds = (garments, parts, [WEARER])
         self.index = {name: index for index, name in enumerate(name for names in kinds for name in names)}
         self.kind_of = {name: kind for kind, names in enumerate(kinds) for name in names}
@@ -179,8 +175,8 @@ class Batches(Dataset[Batch]):
         shapes = CLOSE_SHAPES if close else WHOLE_SHAPES
         shape = shapes[random.integers(len(shapes))]
         count = self.size * (1 if close else 3)
-        rows = [self.tensors(self.picture(Canvas(*shape, random), close)) for _ in range(count)]
-        return Batch(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
+        rows = [self.arrays(self.picture(Canvas(*shape, random), close)) for _ in range(count)]
+        return Batch(*default_collate(rows))
 
     def _pick(self, pool: str, random: np.random.Generator) -> Sample:
         cumulative = self.cumulative[pool]
@@ -223,18 +219,18 @@ class Batches(Dataset[Batch]):
 
     def _products(self, canvas: Canvas, sample: Sample) -> None:
         random = canvas.random
-        if not (sample.targets[0].masked and "background" in self.pools and random.random() < 0.4):
+        if not (sample.targets[0].mask and "background" in self.pools and random.random() < 0.4):
             canvas.paste(sample, (0, 1), random.random() < 0.35, random.uniform(0.85, 1.2))
             return
         canvas.paste(self._pick("background", random), (0, 1), False, random.uniform(1.05, 3))
         other = self._pick("product", random)
-        if other.targets[0].masked and canvas.width > 0.8 * canvas.height:
+        if other.targets[0].mask and canvas.width > 0.8 * canvas.height:
             canvas.paste(other, (0, 0.5), True, random.uniform(0.8, 1.15), cut_out=True)
             canvas.paste(sample, (0.5, 1), True, random.uniform(0.8, 1.15), cut_out=True)
         else:
             canvas.paste(sample, (0, 1), True, random.uniform(0.7, 1.3), cut_out=True)
 
-    def tensors(self, canvas: Canvas) -> tuple[np.ndarray, ...]:
+    def arrays(self, canvas: Canvas) -> tuple[np.ndarray, ...]:
         total = sum(MAX_TARGETS)
         boxes, classes = np.zeros((total, 4), np.float32), np.full(total, -1)
         tolerated, instance = np.zeros((total, len(self.index)), bool), np.zeros(total, np.uint8)
@@ -247,7 +243,7 @@ class Batches(Dataset[Batch]):
                 boxes[slot] = target.box
                 classes[slot] = -1 if target.ignored else self.index[target.names[0]]
                 tolerated[slot, [self.index[name] for name in target.names[not target.ignored :]]] = True
-                instance[slot] = number * (target.masked and number < 200)
+                instance[slot] = number * (bool(target.mask) and number < 200)
         labelled = np.isin(list(self.index), [*self.always_labelled, *(canvas.labelled or ())])
         size = (canvas.width * 2 // 7, canvas.height * 2 // 7)
         shrink = partial(cv2.resize, dsize=size, interpolation=cv2.INTER_NEAREST_EXACT)

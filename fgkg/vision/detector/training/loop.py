@@ -1,9 +1,10 @@
-"""Runs the detector's training resumably, and fine-tunes the whole network on a GPU."""
+"""The detector's training loop, which resumes from its checkpoint."""
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,19 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batch, Batches
+from fgkg.vision.detector.training.frozen import CachedPicture, augmented, shuffled
 from fgkg.vision.detector.training.loss import detector_losses
-from fgkg.vision.detector.training.samples import Sample
+from fgkg.vision.detector.training.muon import Muon
 from fgkg.vision.runtime.dino import DEPTH
-from fgkg.vision.training import Losses, Rate, optimise, warm_up_then_cosine
+from fgkg.vision.training import Losses, optimise, warm_up_then_cosine
 
 log = logging.getLogger(__name__)
 LAYER_DECAY = 0.8
+FIRST_AND_LAST_LAYERS = (
+    "fine_pixels", "naming.1", "placing.2", "prototypes", "parsing", "ownership",
+    "renaming", "moving", "meanings",
+)  # fmt: skip
+"""These learn with AdamW, and the hidden layers with Muon."""
 
 
 @dataclass(frozen=True)
@@ -34,22 +41,25 @@ class Schedule:
     save_every: int = 200
 
 
-def resumable_steps(
-    losses_of: Callable[[range], Iterable[Losses]],
-    stateful: Sequence[Any],
-    rate: Rate,
+def fit_detector(
+    network: DetectorNetwork,
+    batches: Batches,
+    cached: Sequence[CachedPicture],
     schedule: Schedule,
-    samples: int,
+    device: str,
     file: Path,
-) -> Iterator[int]:
-    """Trains, and yields the number of steps done after each. It goes on from the checkpoint in `file`.
+) -> DetectorNetwork:
+    """Trains the heads on the `cached` pictures or, with none, the whole network on fresh `batches`.
 
-    `losses_of` gives the losses of a range of steps. `stateful` holds the networks and their optimisers.
+    It goes on from the checkpoint in `file`. A whole network is returned as its weights' running average.
     """
-    run, start = (
-        {**asdict(schedule), "samples": samples, "types": [type(one).__name__ for one in stateful]},
-        0,
-    )
+    torch.manual_seed(schedule.seed)
+    network.to(device).train()
+    optimisers = _head_optimisers(network) if cached else [_optimiser(network, schedule)]
+    decay = 0 if cached else 1 - min(1, 48 / schedule.steps)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay))
+    stateful: list[Any] = [network, average, *optimisers]
+    run, steps = [asdict(schedule), len(batches.samples), len(cached)], range(schedule.steps)
     if file.exists():
         saved = torch.load(file, "cpu", weights_only=True)
         if saved["run"] != run:
@@ -58,53 +68,58 @@ def resumable_steps(
             )
         for one, state in zip(stateful, saved["states"], strict=True):
             one.load_state_dict(state)
-        start = saved["done"]
-        log.info("resuming after step %d", start)
-    optimisers = [one for one in stateful if isinstance(one, torch.optim.Optimizer)]
-    recent = []
-    for done, losses in optimise(losses_of(range(start, schedule.steps)), optimisers, rate, 5.0, start):
-        yield done
+        steps = steps[saved["done"] :]
+        log.info("resuming after step %d", steps.start)
+
+    def batch_losses() -> Iterator[Losses]:
+        on_gpu = device != "cpu"
+        if cached:
+            order = islice(shuffled(cached, schedule.batch_size, schedule.seed), steps.start, steps.stop)
+            for batch, maps in map(augmented, order):
+                yield detector_losses(network, network.dense(batch.pixels, maps), batch)
+            return
+        workers = min((os.cpu_count() or 1) - 1, 15) if on_gpu else 0
+        for loaded in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):
+            batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
+            with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+                dense = network.dense(batch.pixels)
+            yield detector_losses(network, dense, batch)
+
+    recent, rate = [], _hold_then_fall if cached else warm_up_then_cosine
+    for done, losses in optimise(batch_losses(), optimisers, steps, 5.0, rate):
+        if done % 4 == 0 or done == schedule.steps:
+            average.update_parameters(network)
         recent.append(torch.stack(list(losses.values())).detach())
         if done % 50 == 1:
             means = zip(losses, torch.stack(recent).mean(0), strict=True)
             log.info("step %d: %s", done, ", ".join(f"{name} {mean:.3f}" for name, mean in means))
             recent.clear()
         if done % schedule.save_every == 0:
+            states = [one.state_dict() for one in stateful]
             with atomic_write(file) as draft:
-                torch.save(
-                    {"run": run, "done": done, "states": [one.state_dict() for one in stateful]}, draft
-                )
-
-
-def fit_detector(
-    network: DetectorNetwork, samples: Sequence[Sample], schedule: Schedule, device: str, file: Path
-) -> DetectorNetwork:
-    """Trains the backbone and the heads, and returns the running average of their weights."""
-    torch.manual_seed(schedule.seed)
-    on_gpu = device != "cpu"
-    optimiser = _optimiser(network.to(device).train(), schedule)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 48 / schedule.steps)))
-    batches = Batches(samples, network.garments, network.parts, schedule.batch_size, schedule.seed)
-    workers = min((os.cpu_count() or 1) - 1, 15) if on_gpu else 0
-
-    def losses_of(steps: range) -> Iterator[Losses]:
-        for loaded in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):
-            batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
-            with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=on_gpu):
-                dense = network.dense(batch.pixels)
-            yield detector_losses(network, dense, batch)
-
-    rate = warm_up_then_cosine(schedule.steps, floor=0.02)
-    for done in resumable_steps(losses_of, [network, average, optimiser], rate, schedule, len(samples), file):
-        if done % 4 == 0 or done == schedule.steps:
-            average.update_parameters(network)
+                torch.save({"run": run, "done": done, "states": states}, draft)
     assert isinstance(average.module, DetectorNetwork)
     return average.module.eval()
 
 
+def _hold_then_fall(step: int, steps: int) -> float:
+    return min(1, (step + 1) / 40, 1.4 * (1.01 - step / steps))
+
+
+def _head_optimisers(network: DetectorNetwork) -> list[torch.optim.Optimizer]:
+    hidden: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
+    for name, weight in network.to(memory_format=torch.channels_last).named_parameters():
+        if not name.startswith("backbone."):
+            large = weight.ndim > 1 and min(weight.shape[:2]) > 16
+            outer = any(part in name for part in FIRST_AND_LAST_LAYERS)
+            (hidden if large and not outer else others).append(weight)
+    return [Muon(hidden, 2.5e-3), torch.optim.AdamW(others, 3e-3, (0.9, 0.99))]
+
+
 def _optimiser(network: DetectorNetwork, schedule: Schedule) -> torch.optim.Optimizer:
-    """Earlier blocks of the backbone learn more slowly, and its patch embedding not at all."""
-    network.backbone.patches.requires_grad_(False)
+    """Earlier blocks of the backbone learn more slowly, and its embeddings not at all."""
+    network.backbone.embeddings.requires_grad_(False)
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, parameter in network.named_parameters():
         rate = schedule.backbone_rate if name.startswith("backbone.") else schedule.head_rate

@@ -27,7 +27,7 @@ class Assignment(NamedTuple):
 
 
 def centrality(points: Tensor, boxes: Tensor) -> Tensor:
-    """[batch, targets, locations]: 1 gather_at a box's centre, 0 outside. Thin boxes are widened."""
+    """[batch, targets, locations]: 1 at a box's centre, 0 outside. Thin boxes are widened."""
     centre = (boxes[..., :2] + boxes[..., 2:]) / 2
     reach = ((boxes[..., 2:] - boxes[..., :2]) / 2).clamp(min=5)
     across, down = ((points[:, axis] - centre[..., axis, None]) / reach[..., axis, None] for axis in (0, 1))
@@ -49,7 +49,7 @@ def assign(scores: Tensor, predicted: Tensor, boxes: Tensor, central: Tensor) ->
 
 
 def gather_at(values: Tensor, locations: Tensor) -> Tensor:
-    """values [batch, locations, d] gather_at locations [batch, ...]: [batch, ..., d]."""
+    """values [batch, locations, d] at locations [batch, ...]: [batch, ..., d]."""
     rows = torch.arange(len(values), device=values.device).view(-1, *[1] * (locations.ndim - 1))
     return values[rows, locations]
 

@@ -1,19 +1,27 @@
-"""What the detector trains on, and how CCP's label maps and shops' product shots become that."""
+"""What the detector trains on, read from COCO files, scene graphs, CCP and product shots."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
 
+import cv2
 import numpy as np
 
-from fgkg.datasets.ccp import CCP_NAMES, SHOES
-from fgkg.domain.ontology import CATEGORIES, GARMENTS, PARTS, UPPER_BODY, UPPER_BODY_PARTS
-from fgkg.domain.scene import Box
+from fgkg.datasets.ccp import CCP_NAMES, SHOES, Ccp
+from fgkg.domain.catalogue import Product
+from fgkg.domain.geometry import decode_mask, encode_mask
+from fgkg.domain.ontology import CATEGORIES, GARMENTS, PAIRED, PARTS, UPPER_BODY, UPPER_BODY_PARTS, slot_of
+from fgkg.domain.scene import Box, Part, Region, SceneGraph
+from fgkg.readers.catalogues.files import read_catalogue
+from fgkg.readers.coco import LabelledRegion, read_labelled_images
+from fgkg.readers.photos import load_photo
 from fgkg.vision.masks import components, mask_box
-from fgkg.vision.product_shots import product_outline
+from fgkg.vision.product_shots import HELD_OUT_EVERY, product_outline, varied_products
 from fgkg.vision.runtime.runner import Pixels
 
+LONGEST_SIDE = 1280
+MAX_HELD_OUT = 500
 UNLABELLED = 255
 WEARER = "wearer"
 CCP_UNCLEAR = {
@@ -23,15 +31,8 @@ CCP_UNCLEAR = {
     "stockings": ("pants",), "tights": ("pants",),
 }  # fmt: skip
 CCP_UNLABELLED = {"headband", "watch", "leg warmer", "tights", "sock", "umbrella", "glove"}
+LabelledPhoto = tuple[Path, tuple[int, int], Sequence[Region | LabelledRegion]]
 SHOPS_ALSO_MEAN = {"sweater": ("top",), "jacket": ("coat",), "vest": ("top",)}
-
-
-class LabelledPixels(NamedTuple):
-    pixels: Pixels
-    instances: Pixels | None = None
-    """Each masked target's index plus one, else 0."""
-    parsing: Pixels | None = None
-    """CCP's label of each pixel."""
 
 
 @dataclass(frozen=True)
@@ -39,77 +40,150 @@ class Target:
     box: Box
     names: tuple[str, ...]
     """Its category, then others that it would be no mistake to call it."""
-    masked: bool = False
+    mask: str | None = None
     ignored: bool = False
     """The box may hold objects of these categories, so finding one there is neither right nor wrong."""
 
 
 @dataclass(frozen=True)
 class Sample:
-    load: Callable[[], LabelledPixels]
-    targets: tuple[Target, ...]
+    path: Path
+    size_wh: tuple[int, int]
+    """The size of the photo that the targets' boxes and masks refer to."""
+    targets: Sequence[Target]
     labelled: frozenset[str]
     """The categories whose every instance in the photo has a target. Each set labels only some."""
     kind: Literal["street", "product", "background"]
     source: str
     """Only photos of one source, which label the same categories, are pasted together."""
+    parsing: Pixels | None = None
+    """CCP's label of each pixel."""
+    columns: tuple[int, int] | None = None
+    """The strip of the photo that a background is."""
+
+    def load(self) -> tuple[Pixels, Pixels, float]:
+        """The pixels, each one's target (index plus one, or 0), and their scale against `size_wh`."""
+        picture = load_photo(self.path).picture
+        picture.thumbnail((min(LONGEST_SIDE, max(self.size_wh)),) * 2)
+        instances = np.zeros(self.size_wh[::-1], np.uint8)
+        for number, target in enumerate(self.targets, 1):
+            if target.mask:
+                instances[decode_mask(target.mask, *self.size_wh)] = number
+        instances = cv2.resize(instances, picture.size, interpolation=cv2.INTER_NEAREST_EXACT)
+        columns = slice(*self.columns or [None])
+        return np.asarray(picture)[:, columns], instances[:, columns], picture.width / self.size_wh[0]
 
 
-def with_wearer(targets: Sequence[Target], parts: Collection[str] = PARTS) -> tuple[Target, ...]:
-    """The targets, and a last one around all their garments. For photos in which one person is labelled."""
-    boxes = np.array([target.box for target in targets if target.names[0] not in parts])
-    if not len(boxes):
-        return tuple(targets)
-    (x1, y1), (x2, y2) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
-    return (*targets, Target((x1, y1, x2, y2), (WEARER,)))
+@dataclass
+class TrainingSet:
+    samples: list[Sample] = field(default_factory=list)
+    held_out: list[Sample] = field(default_factory=list)
+    """Never trained on: scores are calibrated on these."""
+    garments: list[str] = field(default_factory=lambda: list(GARMENTS))
+    parts: list[str] = field(default_factory=lambda: list(PARTS))
+
+    def add(self, source: Path, max_products: int) -> None:
+        """Adds a CCP folder, a COCO file or a catalogue."""
+        if source.is_dir():
+            self.add_ccp(source)
+        elif source.suffix.lower() == ".json":
+            self.add_coco(source)
+        else:
+            self.add_products(read_catalogue(source).products, max_products)
+
+    def add_coco(self, file: Path) -> None:
+        images = read_labelled_images(file)
+        regions = [region for image in images for region in image.regions]
+        self._learn_names((region.category, region.is_part) for region in regions)
+        labelled = frozenset(region.category for region in regions)
+        # A file with nearly all of our categories, such as a part of Fashionpedia, labels the rest too.
+        labelled |= set(CATEGORIES) if len(labelled & set(CATEGORIES)) > 40 else set()
+        photos = [(image.path, (image.width, image.height), image.regions) for image in images]
+        self._add_photos(photos, labelled, str(file))
+
+    def add_scenes(self, scenes: Iterable[SceneGraph]) -> None:
+        """Annotated photos, and those that someone corrected, whose other predictions count as checked."""
+        chosen = [scene for scene in scenes if scene.rejected or any(map(_is_stated, scene.regions()))]
+        self._learn_names(
+            (one.category, isinstance(one, Part)) for scene in chosen for one in scene.regions()
+        )
+        labelled = frozenset(one.category for scene in chosen for one in (*scene.regions(), *scene.rejected))
+        photos = [(Path(scene.path), (scene.width, scene.height), scene.regions()) for scene in chosen]
+        self._add_photos(photos, labelled, "graph")
+
+    def add_ccp(self, folder: Path) -> None:
+        ccp, labelled = Ccp(folder), frozenset({*GARMENTS, WEARER} - CCP_UNLABELLED)
+        for name in ccp.names("train"):
+            parsing = ccp.label_map(name)
+            targets = self._with_wearer(list(_ccp_targets(parsing, ccp.labels)))
+            height, width = parsing.shape
+            sample = Sample(ccp.photo(name), (width, height), targets, labelled, "street", "ccp", parsing)
+            self.samples += [sample, *_backgrounds(sample)]
+
+    def add_products(self, products: Sequence[Product], limit: int) -> None:
+        self._learn_names((product.category, False) for product in products if product.category)
+        for place, product in varied_products(products, limit):
+            path, category = Path(product.images[0]), product.category or ""
+            picture = load_photo(path).picture
+            picture.thumbnail((340, 340))
+            if place % HELD_OUT_EVERY and (outline := product_outline(np.asarray(picture), category)):
+                (mask, exact), names = outline, (category, *SHOPS_ALSO_MEAN.get(category, ()))
+                target = Target(mask_box(mask), names, encode_mask(mask) if exact else None)
+                absent_parts = () if category in UPPER_BODY else UPPER_BODY_PARTS
+                labelled = frozenset({*GARMENTS, WEARER, *absent_parts})
+                self.samples.append(Sample(path, picture.size, [target], labelled, "product", "product"))
+
+    def _learn_names(self, names: Iterable[tuple[str, bool]]) -> None:
+        for name, is_part in dict.fromkeys(names):
+            if name not in self.garments + self.parts:
+                (self.parts if is_part else self.garments).append(name)
+
+    def _add_photos(self, photos: Sequence[LabelledPhoto], labelled: frozenset[str], source: str) -> None:
+        for index, (path, size, regions) in enumerate(photos):
+            targets = [
+                Target(region.box, (region.category,), None if region.category in self.parts else region.mask)
+                for region in regions[:200]
+            ]
+            slots = [slot_of(region.category) for region in regions if region.category not in PAIRED]
+            # Labels do not say who wears what, so a wearer is only known in a photo of one person.
+            if len(regions) > 1 and slots.count("bottom") <= 1 and slots.count("full body") <= 1:
+                sample = Sample(path, size, self._with_wearer(targets), labelled | {WEARER}, "street", source)
+            else:
+                sample = Sample(path, size, targets, labelled, "street", source)
+            hold_out = index % HELD_OUT_EVERY == 0 and len(self.held_out) < MAX_HELD_OUT
+            (self.held_out if hold_out else self.samples).append(sample)
+
+    def _with_wearer(self, targets: list[Target]) -> list[Target]:
+        """The targets, and a last one around all their garments."""
+        boxes = np.array([target.box for target in targets if target.names[0] not in self.parts])
+        if not len(boxes):
+            return targets
+        (x1, y1), (x2, y2) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+        return [*targets, Target((x1, y1, x2, y2), (WEARER,))]
 
 
-def ccp_sample(read: Callable[[], Pixels], label_map: Pixels, labels: Sequence[str]) -> Sample:
-    instances = np.zeros_like(label_map)
-    targets: list[Target] = []
+def _is_stated(region: Region) -> bool:
+    return region.source != "predicted" or bool(region.edits)
+
+
+def _ccp_targets(label_map: Pixels, labels: Sequence[str]) -> Iterator[Target]:
     for index in np.unique(label_map):
         label, mask = labels[index], label_map == index
         if label in CCP_UNCLEAR:
-            targets.append(Target(mask_box(mask), CCP_UNCLEAR[label], ignored=True))
+            yield Target(mask_box(mask), CCP_UNCLEAR[label], ignored=True)
         elif label in CCP_NAMES:
             pair = label in (*SHOES, "gloves")
-            pieces = components(mask, gap=2 if pair else 40)[:2]
+            halves = components(mask, gap=2 if pair else 40)[:2]
             # Two shoes that touch cannot be told from one.
-            unclear = pair and len(pieces) < 2
-            for piece in pieces:
-                targets.append(Target(mask_box(piece), CCP_NAMES[label], masked=True, ignored=unclear))
-                instances[piece] = len(targets)
-    layers = partial(_layers, read, instances, label_map)
-    return Sample(
-        layers, with_wearer(targets), frozenset({*GARMENTS, WEARER} - CCP_UNLABELLED), "street", "ccp"
-    )
+            unclear = pair and len(halves) < 2
+            yield from (Target(mask_box(one), CCP_NAMES[label], encode_mask(one), unclear) for one in halves)
 
 
-def _layers(read: Callable[[], Pixels], instances: Pixels, parsing: Pixels | None = None) -> LabelledPixels:
-    return LabelledPixels(read(), instances, parsing)
-
-
-def product_sample(read: Callable[[], Pixels], category: str) -> Sample | None:
-    outline = product_outline(read(), category)
-    if outline is None:
-        return None
-    mask, masked = outline
-    has_upper_parts = category in UPPER_BODY
-    labelled = frozenset({*GARMENTS, WEARER}) | (frozenset() if has_upper_parts else UPPER_BODY_PARTS)
-    target = Target(mask_box(mask), (category, *SHOPS_ALSO_MEAN.get(category, ())), masked)
-    return Sample(partial(_layers, read, mask.astype(np.uint8)), (target,), labelled, "product", "product")
-
-
-def background_samples(street: Sample) -> Iterator[Sample]:
+def _backgrounds(street: Sample) -> Iterator[Sample]:
     """The strips left and right of the wearer."""
+    empty = Sample(street.path, street.size_wh, [], frozenset({*CATEGORIES, WEARER}), "background", "ccp")
     for x1, _, x2, _ in (target.box for target in street.targets if target.names == (WEARER,)):
-        width = street.load().pixels.shape[1]
-        margin = 0.1 * (x2 - x1)
+        width, margin = street.size_wh[0], 0.1 * (x2 - x1)
         for start, end in ((0, int(x1 - margin)), (int(x2 + margin), width)):
             if end - start > 0.15 * width:
-                layers = partial(_strip, street, slice(start, end))
-                yield Sample(layers, (), frozenset({*CATEGORIES, WEARER}), "background", "background")
-
-
-def _strip(street: Sample, columns: slice) -> LabelledPixels:
-    return LabelledPixels(street.load().pixels[:, columns])
+                yield replace(empty, columns=(start, end))
