@@ -117,6 +117,8 @@ class SceneGraph(BaseModel):
     doubts: list[Proposal] = Field([], repr=False)
     embedding: Vector | None = Field(None, repr=False)
     """Of the whole photo."""
+    taken: str | None = None
+    """When, by the camera's clock, in ISO 8601."""
     picture_hash: str | None = Field(None, exclude=True, repr=False)
     """A perceptual hash, which tells a photo that was saved again from another one."""
     model: str | None = None

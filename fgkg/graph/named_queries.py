@@ -83,6 +83,10 @@ def _ontology_name(parameter: str, word: str) -> str:
 
     if parameter in ("category", "part", "outer", "inner", "upper", "lower"):
         return category_named(word) or word
+    if parameter == "by":
+        if (kind := word.lower().replace("colour", "color")) not in ("category", "color", "attribute"):
+            raise InputError(f"by is category, color or attribute; got {word!r}")
+        return kind
     if parameter == "color":
         return color_named(word) or word
     return (attribute_named(word) or word) if parameter == "attribute" else word

@@ -23,7 +23,8 @@ _SCENES = f"""
 UNWIND $uids AS uid
 MATCH (i:Fgkg {{uid: uid}})
 RETURN i {{
-  .id, .path, .width, .height, .picture_hash, .model, .embedding_model, .landmark_model, .annotation, .doubts,
+  .id, .path, .width, .height, .taken, .picture_hash, .doubts,
+  .model, .embedding_model, .landmark_model, .annotation,
   embedding: CASE WHEN $embeddings THEN i.embedding END,
   garments: [(i)-[:SHOWS]->(g:Fgkg) | g {{
     {_REGION.format("g")},

@@ -11,6 +11,7 @@ from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.files import PhotoFile
 from fgkg.readers.coco import LabelledImage, annotated_scene
+from fgkg.readers.photo_dates import taken_at
 from fgkg.readers.photos import load_photo, picture_hash
 from fgkg.vision.reader import EMBED_ONLY, SceneReader
 
@@ -69,7 +70,7 @@ class Models:
         for scene, photo in zip(results, pictures, strict=True):
             if isinstance(scene, SceneGraph):
                 scene.model = None if scene.model == EMBED_ONLY else scene.model
-                scene.picture_hash = picture_hash(photo.picture)
+                scene.picture_hash, scene.taken = picture_hash(photo.picture), taken_at(photo.path)
         return failed + [JobResult(job, result) for (job, _), result in zip(ready, results, strict=True)]
 
 

@@ -1,8 +1,12 @@
 """Brings all that is derived up to date, after the graph was changed in Cypher or migrated."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 
+from pydantic import ValidationError
+
+from fgkg.domain.errors import DatabaseError
 from fgkg.domain.scene import Edits
 from fgkg.graph.collections import mark_fresh, stale_collections
 from fgkg.graph.corrections import CORRECTIONS_OF, as_edits, write_edits
@@ -12,6 +16,7 @@ from fgkg.graph.scenes import id_pages
 from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.writes.product_facts import refresh_products
 from fgkg.ingest.writes.settle import settle
+from fgkg.readers.text import first_complaint
 from fgkg.search.index import reindex
 
 _ITEMS = """
@@ -56,6 +61,16 @@ def refresh(database: Database, collection: str) -> int:
     """Makes corrections of the facts that a person wrote, and rebuilds the rest. Counts the items indexed."""
     if database.revision(collection) is None:
         return 0
+    try:
+        return _refresh(database, collection)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        cause = first_complaint(error) if isinstance(error, ValidationError) else error
+        raise DatabaseError(
+            f"the collection {collection!r} holds a value that fgkg cannot read: {cause}"
+        ) from error
+
+
+def _refresh(database: Database, collection: str) -> int:
     # Products come first: a change to a garment derives its product again, from the product's corrections.
     for label in ("Product", "Image"):
         for ids in id_pages(database, label, collection):
@@ -70,8 +85,11 @@ def refresh(database: Database, collection: str) -> int:
 def refresh_stale(database: Database) -> None:
     """Refreshes each collection that is marked stale, also if an earlier attempt was cut short."""
     for collection, mark in stale_collections(database).items():
-        refresh(database, collection)
-        mark_fresh(database, collection, mark)
+        try:
+            refresh(database, collection)
+            mark_fresh(database, collection, mark)
+        except DatabaseError as error:  # the command goes on, since it may be the query that mends the value
+            logging.getLogger(__name__).warning("Search is out of date, as %s", error)
 
 
 def _adopt(tx: Transaction, collection: str, keys: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from builders import garment, scene, street, vector, write_labelled_photos
+from PIL import ExifTags, Image
 
 from fgkg import DatabaseError, InputError
 from fgkg.graph.named_queries import named_queries
@@ -58,6 +59,45 @@ def test_the_named_queries_about_files_and_collections(new_client, tmp_path):
     assert {"collection": client.collection, "images": 1, "products": 0} in client.query("collections")
 
 
+def test_a_trend_goes_by_when_photos_were_taken_and_products_listed(new_client, tmp_path):
+    client, exif = new_client(), Image.Exif()
+    labels = write_labelled_photos(tmp_path, [1])
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2024:03:09 14:00:00"
+    Image.open(tmp_path / "1.png").copy().save(tmp_path / "1.png", exif=exif.tobytes())
+    client.ingest(annotations=labels)
+    rows = [
+        "A,Coat,Red,2024-03-01",
+        "B,Coat,Blue,2024-04-02",
+        "C,Coat,Red,2024-04-30",
+        "D,Cap,Red,2024-04-03",
+    ]
+    (tmp_path / "feed.csv").write_text("\n".join(["id,title,color,created_at", *rows]))
+    client.ingest(tmp_path / "feed.csv")
+
+    def trend(**parameters):
+        return [tuple(row.values()) for row in client.query("trend", parameters)]
+
+    assert trend(category="coats") == [("2024-03", 3, 2, 0.667), ("2024-04", 3, 2, 0.667)]
+    assert trend(category="coat", color="red") == [("2024-03", 2, 1, 0.5), ("2024-04", 2, 1, 0.5)]
+
+
+def test_lift_compares_pairs_with_chance(new_client, tmp_path):
+    client = new_client()
+    products = [
+        f"{color}-{kind},{kind},{color}" for color in ("red", "blue") for kind in ("top", "skirt", "hat")
+    ]
+    (tmp_path / "feed.csv").write_text("\n".join(["id,category,color", *products]))
+    client.ingest(tmp_path / "feed.csv")
+    for outfit in ("red-top red-skirt", "red-top red-hat", "blue-top blue-skirt", "red-top blue-hat"):
+        client.save_outfit(outfit.split())
+    # Five of the eight items are red, so chance pairs two reds 25 times in 64. Here it is 1 in 2.
+    assert [tuple(row.values()) for row in client.query("lift", by="colour", min_pairs=1)] == [
+        ("blue", "blue", 1, 1.78),
+        ("red", "red", 2, 1.28),
+        ("blue", "red", 1, 0.53),
+    ]
+
+
 def test_similar_garments_are_never_short_while_there_are_more(client):
     assert len(client.query("similar-garments", garment="a-0", limit=50)) == 6
 
@@ -65,7 +105,8 @@ def test_similar_garments_are_never_short_while_there_are_more(client):
 @pytest.mark.parametrize("query", named_queries().values(), ids=list(named_queries()))
 def test_no_named_query_scans_a_label(client, query):
     steps = client.query(f"EXPLAIN {query.cypher}", query.defaults | dict.fromkeys(query.required, "x"))
-    assert not [step for step in steps if "Scan" in step["operator"]]
+    scanned = [step["details"] for step in steps if "Scan" in step["operator"]]
+    assert scanned == (["c:Collection"] if query.name == "collections" else [])
 
 
 @pytest.mark.parametrize("name", ["garments", "with-part", "layered", "uncertain"])

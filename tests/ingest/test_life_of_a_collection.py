@@ -111,6 +111,17 @@ def test_a_resized_photo_keeps_its_corrections_and_another_picture_does_not_get_
     assert not any(region.edits for region in client.show(path).regions())
 
 
+def test_a_products_photo_keeps_its_corrections_at_a_new_address(client, clients, tmp_path):
+    client = clients[0].in_collection(client.collection)
+    for version in (1, 2):
+        (tmp_path / f"v{version}.jpg").write_bytes((PHOTOS / "black-coat.jpg").read_bytes() + b"\0" * version)
+        (tmp_path / "feed.csv").write_text(f"id,title,image\nA,Coat,v{version}.jpg\n")
+        client.ingest(tmp_path / "feed.csv")
+        if version == 1:
+            client.edit(client.show("v1.jpg").garments[0].id, color="green")
+    assert ([row.color for row in client.tags()], client.totals().photo) == (["green"], 1)
+
+
 def test_a_sync_asks_before_it_empties_a_subfolder_but_not_for_a_move(client, clients, tmp_path):
     client, photos = clients[0].in_collection(client.collection), tmp_path / "photos"
     for folder, name in zip(("", "drive"), NAMES, strict=False):

@@ -291,6 +291,14 @@ def test_another_clients_change_counts_after_a_reindex(client):
     assert client.search(category="skirt") and not client.search(category="pants")
 
 
+def test_a_value_that_cannot_be_read_is_named_and_can_be_mended(client, run):
+    predict(client)
+    cypher = "MATCH (g:Garment {collection: $collection, id: 'a-0'}) SET g.box = $box"
+    assert "cannot read" in run("query", "--write", cypher, "-p", "box=wide").stderr
+    run("query", "--write", cypher, "-p", "box=[0, 0, 9, 9]")
+    assert "out of date" not in run("query", "summary").stderr
+
+
 def test_a_write_of_ones_own_data_does_not_reindex(client, monkeypatch):
     predict(client)
     monkeypatch.setattr("fgkg.ingest.refresh.refresh", pytest.fail)

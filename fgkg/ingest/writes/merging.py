@@ -43,6 +43,7 @@ def merge_scenes(stored: SceneGraph | None, new: SceneGraph, in_use: Collection[
     if stored:
         latest = new if new.embedding is not None else stored
         merged.embedding, merged.embedding_model = latest.embedding, latest.embedding_model
+        merged.taken = new.taken or stored.taken
         merged.picture_hash = new.picture_hash or stored.picture_hash
     if any(region.edits for region in merged.regions()):
         merged = merged.model_copy(deep=True)

@@ -9,6 +9,8 @@ from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid, uids
 from fgkg.graph.schema import STATED
 from fgkg.ingest.writes.product_facts import refresh_products, stated_product
+from fgkg.ingest.writes.resaved import resaves_among
+from fgkg.ingest.writes.scenes import pass_on
 
 _NO_FACT_OR_TERM = ("price", "currency", "in_stock", "x_")
 """A change to a property that starts like these leaves the product's edges and search terms as they are."""
@@ -70,7 +72,7 @@ def write_products(
     tx: Transaction, collection: str, feed: str, changes: Sequence[tuple[StoredProduct | None, StoredProduct]]
 ) -> None:
     """Each change is what is stored, and what it should become. A new price touches that property alone."""
-    nodes, pictured, stale = [], [], []
+    nodes, pictured, stale, replaced = [], [], [], []
     for old, new in changes:
         key = {"uid": uid("Product", collection, new.product.id)}
         before, after = _node(old.product) if old else {}, _node(new.product)
@@ -79,6 +81,8 @@ def write_products(
             nodes.append(key | {"collection": collection} | changed)
         if not new.same_photos(old):
             pictured.append(key | {"photos": _photo_links(collection, new.photos)})
+            had, has = {*old.photos.values()} if old else set(), {*new.photos.values()}
+            replaced += [(gone, come) for gone in sorted(had - has) for come in sorted(has - had)]
         if (
             old is None
             or not new.same_photos(old)
@@ -91,6 +95,8 @@ def write_products(
         rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection))
     unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
     list_in_feed(tx, collection, feed, "Product", unlisted)
+    # Shops give a photo a new address each time that they save it.
+    pass_on(tx, collection, resaves_among(tx, collection, replaced))
     refresh_products(tx, collection, stale)
 
 

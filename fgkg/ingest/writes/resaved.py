@@ -11,7 +11,7 @@ from fgkg.graph.absent import ANY, IS_SAVED, families
 from fgkg.graph.corrections import read_edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.files import PhotoFile
-from fgkg.graph.identity import uid
+from fgkg.graph.identity import uid, uids
 from fgkg.graph.schema import EDGE_TYPES, PROPERTIES
 from fgkg.ingest.writes.merging import match_regions
 from fgkg.readers.photos import same_picture
@@ -31,6 +31,11 @@ WITH file, i WHERE i.id <> file.image
 RETURN file.image AS new, i {_IMAGE} AS old, [(f)-[:HOLDS]->(i) | f.path] AS paths,
   COLLECT {{ MATCH (n:{ANY} {{uid: file.image_uid}}) RETURN n {_IMAGE} }}[0] AS stored
 ORDER BY i:FgkgAbsent, i.id
+"""
+_PAIRS = f"""
+UNWIND $pairs AS pair
+MATCH (old:Fgkg {{uid: pair[0]}}), (new:Fgkg {{uid: pair[1]}})
+RETURN old {_IMAGE} AS old, new {_IMAGE} AS new, EXISTS {{ (old)<-[:PICTURED_IN|LISTS]-() }} AS held
 """
 _RENAME = f"MATCH (i:{ANY} {{uid: $old}}) SET i.uid = $new, i.id = $id"
 _MOVE = f"""
@@ -52,12 +57,12 @@ DELETE edge
 
 @dataclass(frozen=True)
 class Resave:
-    """The same picture at the same path, under two image ids."""
+    """The same picture under two image ids, at one path or as one product's photo."""
 
     old: Row
     new_id: str
     old_is_left: bool
-    """No file holds the old image any more."""
+    """Nothing holds the old image any more."""
     new_is_stored: bool
 
 
@@ -86,6 +91,13 @@ def find_resaves(
             left = paths.issuperset(row["paths"]) and old["id"] not in holders
             resaves[old["id"], row["new"]] = Resave(old, row["new"], left, row["stored"] is not None)
     return list(resaves.values())
+
+
+def resaves_among(tx: Transaction, collection: str, pairs: Sequence[tuple[str, str]]) -> list[Resave]:
+    """Those of the pairs of an old and a new image id in which the picture is the same."""
+    found = rows(tx, _PAIRS, pairs=[uids("Image", collection, pair) for pair in pairs]) if pairs else []
+    same = (row for row in found if _look_the_same(row["old"], row["new"]))
+    return [Resave(row["old"], row["new"]["id"], not row["held"], True) for row in same]
 
 
 def rename_images(tx: Transaction, collection: str, resaves: Sequence[Resave]) -> list[Resave]:

@@ -107,15 +107,8 @@ class _Rows:
 
     def image(self) -> Row:
         scene = self.scene
-        names = (
-            "width",
-            "height",
-            "picture_hash",
-            "model",
-            "embedding_model",
-            "landmark_model",
-            "annotation",
-        )
+        names = ["width", "height", "taken", "picture_hash"]
+        names += ["model", "embedding_model", "landmark_model", "annotation"]
         position = {garment.id: index for index, garment in enumerate(scene.garments)}
         return {
             "node": self._key("Image", scene.id)

@@ -68,7 +68,8 @@ def write_scenes(
         _replace(tx, collection, merged, family)
         for model in {scene.embedding_model for scene in (*created, *merged) if scene.embedding_model}:
             claim_embedding_model(tx, collection, model)
-        _link(tx, collection, files, resaves)
+        link_files(tx, collection, files)
+        pass_on(tx, collection, resaves)
         return [*created, *merged]
 
     try:
@@ -82,7 +83,9 @@ def write_scenes(
 
 def link_stored_files(tx: Transaction, collection: str, files: Sequence[PhotoFile]) -> None:
     """Records files whose images are in the graph already."""
-    _link(tx, collection, files, find_resaves(tx, collection, files))
+    resaves = find_resaves(tx, collection, files)
+    link_files(tx, collection, files)
+    pass_on(tx, collection, resaves)
 
 
 def rewrite_scenes(
@@ -100,8 +103,8 @@ def rewrite_scenes(
     return scenes
 
 
-def _link(tx: Transaction, collection: str, files: Sequence[PhotoFile], resaves: Iterable[Resave]) -> None:
-    link_files(tx, collection, files)
+def pass_on(tx: Transaction, collection: str, resaves: Iterable[Resave]) -> None:
+    """Gives each new image what a person attached to the old one."""
     for resave in resaves:
         rewrite_scenes(tx, collection, [resave.new_id], partial(hand_over, tx, collection, resave))
 
