@@ -1,8 +1,8 @@
 """Products and outfits."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Audience = Literal["women", "men", "children", "unisex"]
 Gender = Literal["female", "male", "unisex"]
@@ -58,16 +58,10 @@ class Product(BaseModel):
     place: str = Field("", exclude=True, repr=False)
     """Its file and line, for messages."""
 
-    @computed_field  # type: ignore[prop-decorator]
     @property
     def color_name(self) -> str | None:
         """The main colour."""
         return next(iter(self.color_names), None)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _takes_one_color(cls, fields: Any) -> Any:
-        return {"color_names": [fields["color_name"]]} | fields if fields.get("color_name") else fields
 
 
 class OutfitItem(BaseModel):

@@ -45,9 +45,7 @@ def read(folder, text, name="a.csv", **options):
 
 def dumped(catalogue):
     assert catalogue.problems == []
-    return [
-        product.model_dump(exclude_defaults=True, exclude={"color_name"}) for product in catalogue.products
-    ]
+    return [product.model_dump(exclude_defaults=True) for product in catalogue.products]
 
 
 def test_the_plain_format(tmp_path):

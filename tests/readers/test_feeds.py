@@ -36,7 +36,7 @@ def read(tmp_path):
 
 def test_an_atom_entry_gives_plain_properties(read):
     (product,) = read(ATOM, "feed.atom").products
-    assert product.model_dump(exclude_defaults=True, exclude={"extras", "color_name"}) == {
+    assert product.model_dump(exclude_defaults=True, exclude={"extras"}) == {
         "id": "K1", "title": "Kelp & Co. crêpe", "description": "Cut long.", "brand": "Kelp",
         "material": "Silk", "link": "https://shop.example/k?a=1&copy=2", "gender": "female",
         "age_group": "toddler", "audience": "children", "listed": "2022-06-01", "category": "skirt",

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
@@ -15,7 +14,7 @@ from fgkg.readers.catalogues.profiles import Profile, load_profile, recognise
 from fgkg.readers.catalogues.rows import ProductRows
 from fgkg.readers.catalogues.shopify_json import as_export
 from fgkg.readers.catalogues.variants import variant_rows
-from fgkg.readers.outfits import outfit_values, polyvore_item_id
+from fgkg.readers.polyvore import polyvore_items
 from fgkg.readers.tables import Row, Table, find_table, table_of_records
 from fgkg.readers.text import naming_errors, while_memory_lasts
 
@@ -51,24 +50,9 @@ def read_catalogue(
 
 
 def read_polyvore_products(path: Path, profile: str | Path | None = None) -> Catalogue:
-    """The items inside Maryland Polyvore's sets."""
-    table = table_of_records(_polyvore_items(path))
+    """The items of the sets in a file of either Polyvore data set."""
+    table = table_of_records(polyvore_items(path))
     return _catalogue_of(table, load_profile(profile or "polyvore"), path)
-
-
-def _polyvore_items(path: Path) -> Iterator[tuple[str, Any]]:
-    for place, outfit in outfit_values(path):
-        if not isinstance(outfit, dict) or "set_id" not in outfit:
-            continue  # reading the outfits reports it
-        # The NGNN paper's files keep only each item's index and category.
-        pairs = zip(outfit.get("items_index", ()), outfit.get("items_category", ()), strict=False)
-        for item in outfit.get("items") or [{"index": at, "categoryid": kind} for at, kind in pairs]:
-            if isinstance(item, dict):
-                unpriced = {"price": None} if item.get("price") == -1 else {}
-                yield (
-                    place,
-                    item | unpriced | {"id": polyvore_item_id(outfit, item), "set_id": outfit["set_id"]},
-                )
 
 
 def _catalogue_of(table: Table, profile: Profile, file: Path) -> Catalogue:
@@ -154,8 +138,9 @@ def _check_id(name: str | None, row: Row, table: Table) -> None:
 
 
 def _clash(first: Product, second: Product) -> str | None:
-    """The field in which two rows of one id disagree. They may differ only to add a size or a photo."""
-    names = ["title", "shop_category", "color"] + ["price", "in_stock"] * (first.sizes == second.sizes)
+    """The field in which two rows of one id disagree. They may only add a size, a SKU or a photo."""
+    same_size = (first.sizes, first.skus) == (second.sizes, second.skus)
+    names = ["title", "shop_category", "color"] + ["price", "in_stock"] * same_size
     for name in names:
         values = {getattr(first, name), getattr(second, name)} - {None}
         if len(values) > 1:
