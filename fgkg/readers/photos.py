@@ -66,15 +66,15 @@ def find_photos(paths: Iterable[AnyPath]) -> list[Path]:
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+            # Synology drives keep their thumbnails in @eaDir.
+            shown = (entry for entry in listing if not entry.name.startswith(".") and entry.name != "@eaDir")
+            entries = sorted((entry.name, entry.is_dir()) for entry in shown)
     except OSError as error:
         # Passing over it would make `--sync` take its photos for deleted.
-        raise InputError(f"{folder}: {error.strerror}") from error
-    for entry in entries:
-        path = folder / entry.name
-        if entry.name.startswith(".") or entry.name == "@eaDir":  # the thumbnails on a Synology drive
-            continue
-        if not entry.is_dir():
+        raise InputError(f"{error.filename or folder}: {error.strerror}") from error
+    for name, is_folder in entries:
+        path = folder / name
+        if not is_folder:
             if path.suffix.lower() in PHOTO_SUFFIXES:
                 yield path
         elif (real := path.resolve()) not in visited:

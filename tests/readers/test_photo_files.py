@@ -184,3 +184,9 @@ def test_a_resaved_picture_is_the_same_and_a_changed_one_is_not(tmp_path, path):
     assert not is_same(ImageOps.crop(picture, 40), "a.bmp")
     assert not is_same(ImageOps.mirror(picture), "a.bmp")
     assert not is_same(picture.point([*range(256), *range(256), *(value * 0.85 for value in range(256))]))
+
+
+def test_a_link_that_cannot_be_followed_is_named(tmp_path):
+    (tmp_path / "loop").symlink_to(tmp_path / "loop")
+    with pytest.raises(InputError, match="loop: "):
+        find_photos([tmp_path])

@@ -19,7 +19,7 @@ from fgkg.readers.annotations.finder import PhotosByName
 from fgkg.readers.annotations.names import LabelClass, label_classes
 from fgkg.readers.annotations.notes import Notes
 from fgkg.readers.annotations.records import Annotation, LabelledImage, LabelledRegion
-from fgkg.readers.photos import find_photos, folded_name, locate_photo, photo_frame
+from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos, folded_name, locate_photo, photo_frame
 from fgkg.readers.splits import Split, split_in
 from fgkg.readers.text import numbered_lines, read_text
 
@@ -117,15 +117,13 @@ def _config_sources(config: dict[str, Any], file: Path, notes: Notes) -> Iterato
     ]
     for entry, split in listed:
         # An export without its photos has only the folder of labels.
-        labels = _swapped(Path(entry.replace("\\", "/")), "images", "labels").as_posix()
-        found = _under(root, entry) or _under(file.parent, entry) or _under(file.parent, labels)
+        found = _under(root, entry) or _under(file.parent, entry) or _under(file.parent, _labels_of(entry))
         if not found:
             notes.add("splits left out, as they are missing (correct the path in the file)", entry)
         elif found.suffix.lower() == ".txt":
             for _, line in numbered_lines(read_text(found)):
-                written = PurePosixPath(line.strip().replace("\\", "/"))
-                label = _swapped(Path(written), "images", "labels").with_name(f"{written.stem}.txt")
-                if path := _under(found.parent, line) or _under(root, line) or _under(root, label.as_posix()):
+                path = _under(found.parent, line) or _under(root, line) or _under(root, _labels_of(line))
+                if path and path.is_file():
                     yield path, split
                 else:
                     notes.add("listed photos left out, as they are missing", line)
@@ -141,6 +139,12 @@ def _swapped(path: Path, old: str, new: str) -> Path:
     if places := [at for at, part in enumerate(parts) if part.lower() == old]:
         parts[places[-1]] = new
     return Path(*parts)
+
+
+def _labels_of(written: str) -> str:
+    """Where the labels are for a photo or a folder of photos that a data set names."""
+    path = _swapped(Path(written.strip().replace("\\", "/")), "images", "labels")
+    return (path.with_suffix(".txt") if path.suffix.lower() in PHOTO_SUFFIXES else path).as_posix()
 
 
 def _key(path: Path) -> str:
@@ -186,10 +190,8 @@ def _files_of(source: Path) -> list[Path]:
     beside = [source, locate_photo(Path(source.anchor), str(_swapped(source, "images", "labels")))]
     if source.is_dir():
         photos = (source / photo.relative_to(source.resolve()) for photo in find_photos([source]))
-        return [
-            *photos,
-            *(path for one in beside for path in sorted(one.rglob("[!.]*.[tT][xX][tT]"))),
-        ]
+        texts = (path for one in beside for path in sorted(one.rglob("[!.]*.[tT][xX][tT]")))
+        return [*photos, *filter(Path.is_file, texts)]
     texts = (locate_photo(one.parent, f"{one.stem}.txt") for one in beside)
     return [path for path in (source, *texts) if path.is_file()]
 
