@@ -125,13 +125,14 @@ class Client:
     ) -> IngestSummary:
         """Loads photos, folders, catalogues and outfit files. A rerun does only what is missing.
 
-        `annotations` names a COCO file whose labels are loaded in the place of predictions. A file that
+        `annotations` names COCO or YOLO labels to load in the place of predictions. A file that
         cannot be used is in the summary's `skipped`, and the rest are loaded. A `sync` that looks like an
         accident raises an error, unless `yes` is true, or is a function that accepts its warning.
         """
         from fgkg.ingest.photos import PhotoIngest
         from fgkg.ingest.run import existing_paths, ingest
         from fgkg.ingest.summary import IngestOptions
+        from fgkg.readers.splits import split_named
 
         named = existing_paths(paths if isinstance(annotations, bool) else (*paths, annotations))
         options = IngestOptions(
@@ -143,7 +144,7 @@ class Client:
             download=download,
             allow_hosts=allow_hosts,
             encoding=encoding,
-            split=split,
+            split=split_named(split) if split else None,
             landmarks=landmarks,
             landmark_weights=landmark_weights,
             workers=workers,
@@ -579,7 +580,7 @@ class Client:
     ) -> Path:
         """Fine-tunes the client's detector, or with `fresh` trains one from the pretrained backbone.
 
-        Each source is a COCO file, a catalogue or a CCP folder; with none, the collection's labels and
+        Each source is a COCO or YOLO set, a catalogue or a CCP folder; with none, the collection's labels and
         corrections are used.
         """
         from fgkg.vision.detector.train import train_detector
@@ -594,8 +595,8 @@ class Client:
     ) -> Path:
         """Refines the client's category, colour and attribute heads; with `fresh`, from zero-shot.
 
-        Each source is a COCO file, a catalogue or the Stanford folder, of which the last two give `most`
-        photos at most; with none, the collection's labels and corrections are used.
+        Each source is a COCO or YOLO set, a catalogue or the Stanford folder, of which the last two give
+        `most` photos at most; with none, the collection's labels and corrections are used.
         """
         from fgkg.vision.tagger.train import train_tagger
 
@@ -692,7 +693,7 @@ class Client:
         predictions: AnyPath | None = None,
         report: Report = no_report,
     ) -> list[Figure]:
-        """F1, calibration and average precision against a COCO file."""
+        """F1, calibration and average precision against COCO or YOLO labels."""
         from fgkg.vision.detector.evaluate import detection_figures
         from fgkg.vision.predictions import Predictor
 

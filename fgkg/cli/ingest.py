@@ -22,7 +22,7 @@ def _ask(warning: str) -> bool:
 @click.option(
     "--annotations",
     is_flag=True,
-    help="Load the COCO or Fashionpedia labels among the paths; a folder says where their photos are.",
+    help="Load the COCO or YOLO labels among the paths; another folder says where their photos are.",
 )
 @click.option("--profile", help="A catalogue's profile, by name or TOML file. By default its columns decide.")
 @click.option("--encoding", default="utf-8-sig", help="Of a CSV or TSV file, such as cp1252 or utf-16.")

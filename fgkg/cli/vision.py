@@ -27,7 +27,7 @@ evaluation_options = options.stacked(
 @options.weights_out_option
 @with_client("device", "detector")
 def train_detector(client: Client, **arguments: Any) -> None:
-    """Train on COCO files, catalogues or CCP; with no source, on the collection.
+    """Train on COCO or YOLO sets, catalogues or CCP; with no source, on the collection.
 
     Example: fgkg train detector labels.json --out shop.safetensors
     """
@@ -41,7 +41,7 @@ def train_detector(client: Client, **arguments: Any) -> None:
 @options.weights_out_option
 @with_client("device", "runtime", "detector", "attributes")
 def train_attributes(client: Client, **arguments: Any) -> None:
-    """Train on COCO files, catalogues or Stanford's set; with no source, on the collection.
+    """Train on COCO or YOLO sets, catalogues or Stanford's set; with no source, on the collection.
 
     Example: fgkg train attributes products.csv --out tags.safetensors
     """
@@ -86,11 +86,11 @@ def train_landmarks(client: Client, **arguments: Any) -> None:
 
 
 @evaluate.command("detection")
-@click.argument("annotations", type=EXISTING_FILE)
+@click.argument("annotations", type=EXISTING_PATH)
 @click.option("--per-class", is_flag=True, help="Also give AP50 for each class.")
 @evaluation_options
 def eval_detection(client: Client, **arguments: Any) -> None:
-    """Measure garment and part boxes against a COCO file.
+    """Measure garment and part boxes against COCO or YOLO labels.
 
     Example: fgkg eval detection fashionpedia/test.json
     """
@@ -98,10 +98,10 @@ def eval_detection(client: Client, **arguments: Any) -> None:
 
 
 @evaluate.command("scene-graph")
-@click.argument("annotations", type=EXISTING_FILE)
+@click.argument("annotations", type=EXISTING_PATH)
 @evaluation_options
 def eval_scene_graph(client: Client, **arguments: Any) -> None:
-    """Measure Recall@K of relations against a COCO file.
+    """Measure Recall@K of relations against COCO or YOLO labels.
 
     Example: fgkg eval scene-graph fashionpedia/test.json
     """

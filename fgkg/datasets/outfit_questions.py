@@ -1,10 +1,11 @@
-"""Files of outfit questions: JSON Lines, and the two of Maryland Polyvore."""
+"""Files of outfit questions: JSON Lines, and those of both Polyvore data sets."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fgkg.domain.errors import InputError
+from fgkg.readers.polyvore import question_items
 from fgkg.readers.text import JSON_LINES_SUFFIXES, numbered_lines, parse_json, read_json, read_text
 
 
@@ -36,7 +37,20 @@ def read_questions(path: Path) -> QuestionFile:
             _add(questions, value, f"{path}: question {number}")
     if not questions.blanks and not questions.labelled:
         raise InputError(f"{path}: found no list of questions")
+    if products := question_items(path):
+        _name_products(questions, products)
     return questions
+
+
+def _name_products(questions: QuestionFile, products: dict[str, str]) -> None:
+    """Polyvore Outfits asks by `<set_id>_<index>`, and its right choice is the one from the same set."""
+    for outfit, choices in questions.blanks:
+        same_set = outfit[0].rpartition("_")[0] + "_"
+        right = next((choice for choice in choices if choice.startswith(same_set)), choices[0])
+        choices.insert(0, choices.pop(choices.index(right)))
+    lists = [ids for blank in questions.blanks for ids in blank] + [ids for ids, _ in questions.labelled]
+    for ids in lists:
+        ids[:] = [products.get(id, id) for id in ids]
 
 
 def _add(questions: QuestionFile, value: Any, place: str) -> None:

@@ -10,7 +10,8 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.files import PhotoFile
-from fgkg.readers.coco import LabelledImage, annotated_scene
+from fgkg.readers.annotations.records import LabelledImage
+from fgkg.readers.annotations.scenes import annotated_scene
 from fgkg.readers.photo_dates import taken_at
 from fgkg.readers.photos import load_photo, picture_hash
 from fgkg.vision.reader import EMBED_ONLY, SceneReader

@@ -54,7 +54,7 @@ def ingest_listings(paths: Sequence[Path], photos: PhotoIngest) -> None:
 def _kind_of(path: Path) -> Kind:
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
-        raise InputError("not a photo, nor a .csv, .tsv, .xlsx, .json, .jsonl or .xml file")
+        raise InputError(f"not a photo, nor one of these files: {', '.join(sorted(TABLE_SUFFIXES))}")
     if suffix not in (".json", *JSON_LINES_SUFFIXES):
         return "catalogue"
     first: Any = next((value for _, value in outfit_values(path) if not isinstance(value, InputError)), None)

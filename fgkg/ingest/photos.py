@@ -22,7 +22,7 @@ from fgkg.ingest.survey import Survey, survey
 from fgkg.ingest.workers import run_models
 from fgkg.ingest.writes.merging import is_coparsed
 from fgkg.ingest.writes.scenes import link_stored_files, rewrite_scenes, write_scenes
-from fgkg.readers.coco import LabelledImage
+from fgkg.readers.annotations.records import LabelledImage
 from fgkg.vision.reader import EMBED_ONLY, SceneReader
 
 _SURVEY_SIZE = 1000
@@ -229,5 +229,5 @@ def _digest(labels: LabelledImage) -> str:
     """A hash of a photo's labels, which tells whether they have changed without opening the photo."""
     digest = hashlib.sha256(f"{labels.width} {labels.height}".encode())
     for region in labels.regions:
-        digest.update(f"{region!r} {region.annotation.model_dump_json(exclude={'segmentation'})}".encode())
+        digest.update(f"{region!r} {region.annotation.model_dump_json()}".encode())
     return digest.hexdigest()[:16]

@@ -155,17 +155,23 @@ class ProductIngest:
             outcome = "photos to download" if self.options.download else "photos not downloaded"
             self.summary.count(outcome, len(urls) - len(files))
             return files
+        unchecked = []
         # Cached photos are asked for too, since a shop may replace one at the same address.
         for done, (url, result) in enumerate(self.downloader.fetch_all(urls), 1):
             if not isinstance(result, InputError):
                 files[url] = result
                 self.summary.count("photos downloaded", url in self.downloader.written)
             elif url in files:
-                self.summary.count("cached photos not checked")
+                unchecked.append(result)
             else:
                 self.summary.skip(named_at[url], result)
             self.photos.report("downloads", done, len(urls))
         self.downloader.written.clear()
+        if unchecked:
+            self.summary.notes.append(
+                f"{len(unchecked):,} photos could not be checked for changes, so their earlier downloads "
+                f"were used; first {unchecked[0]}"
+            )
         return files
 
 

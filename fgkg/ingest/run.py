@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.summary import IngestSummary
 from fgkg.ingest.sync import check_feed, check_folder, remove_from_feed, sync_folder
 from fgkg.ingest.writes.settle import settle
-from fgkg.readers.coco import LabelledImage, read_labelled_images
+from fgkg.readers.annotations.sources import read_label_sets
 from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
 
 
@@ -59,30 +58,14 @@ def _ingest_photos(paths: Sequence[Path], photos: PhotoIngest) -> None:
 
 
 def _ingest_annotations(paths: Sequence[Path], photos: PhotoIngest) -> None:
-    files = [path for path in paths if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES]
-    if not files:
-        raise InputError("--annotations needs a COCO or Fashionpedia JSON file")
-    places = [path for path in paths if path not in files]
-    for file in files:
-        images = _located(file, places)
+    for labels in read_label_sets(paths):
+        file, images = labels.source, labels.images
+        photos.summary.notes += labels.notes
         # A photo that the file still names stays, even if it cannot be read this time.
         named = {str(image.path) for image in images}
         left = check_feed(photos, file, "Image", named) if photos.options.sync else []
         if photos.annotate(images, str(file)) or not images:
             remove_from_feed(photos, file, "Image", left)
-
-
-def _located(file: Path, places: Sequence[Path]) -> list[LabelledImage]:
-    """Looks for each photo in the given folders, at any depth. Given only photos, it keeps just those."""
-    folder = next(filter(Path.is_dir, places), None)
-    images = read_labelled_images(file, folder)
-    if lost := [image for image in images if places and not (folder and image.path.is_file())]:
-        found = find_photos(places)
-        uses = Counter(path.name for path in found)
-        by_name = {path.name: path for path in found if uses[path.name] == 1}
-        for image in lost:
-            image.path = by_name.get(image.path.name, image.path)
-    return images if folder or not places else [image for image in images if image.path in set(places)]
 
 
 def existing_paths(given: Iterable[AnyPath | list[str] | list[Path]]) -> list[Path]:

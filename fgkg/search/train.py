@@ -14,7 +14,8 @@ from sklearn.mixture import GaussianMixture
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.readers.coco import annotated_scene, read_labelled_images
+from fgkg.readers.annotations.scenes import annotated_scene
+from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.search.evidence import photo_evidence
 from fgkg.search.relation_mixtures import ANY, Layout, Mixture, RelationMixtures, layout_of
 from fgkg.vision.layering import relate
@@ -40,7 +41,7 @@ class RelationFit:
 
 def labelled_scenes(coco_file: Path) -> Iterator[SceneGraph]:
     """True scene graphs, without opening the photos. Where no relation is labelled, the boxes imply them."""
-    for image in read_labelled_images(coco_file):
+    for image in read_labelled_images(coco_file, use="train"):
         scene = annotated_scene(image, Photo("", str(image.path), image.width, image.height, Image.Image()))
         for outfit in () if scene.relations else scene.outfits:
             scene.relations += relate([garment for garment in scene.garments if garment.id in outfit])

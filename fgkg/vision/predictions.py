@@ -11,7 +11,8 @@ from fgkg.domain.arguments import AnyPath, Report, no_report
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, SceneGraph
-from fgkg.readers.coco import LabelledImage, read_labelled_images
+from fgkg.readers.annotations.records import LabelledImage
+from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.readers.photos import load_photo
 from fgkg.vision.reader import SceneReader
 
@@ -55,8 +56,8 @@ class Predictor:
         self.known = {one.id: one for one in stored if (one.model, one.runtime) == models}
 
     def labelled(self, annotations: AnyPath) -> tuple[list[LabelledImage], list[Prediction]]:
-        """A COCO file's images, and the prediction for each."""
-        truth = read_labelled_images(annotations)
+        """A labelled set's test images, and the prediction for each."""
+        truth = read_labelled_images(annotations, use="test")
         return truth, self.files([image.path for image in truth])
 
     def files(self, paths: Sequence[Path]) -> list[Prediction]:

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.scene import Garment, Part
-from fgkg.readers.coco import read_labelled_images
+from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.vision.detector import evaluate_street as street
 from fgkg.vision.detector.evaluate import detection_figures
 from fgkg.vision.detector.evaluate_triplets import scene_graph_figures

@@ -13,7 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import PARTS
 from fgkg.domain.scene import Box, SceneGraph
-from fgkg.readers.coco import LabelledImage
+from fgkg.readers.annotations.records import LabelledImage
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.predictions import Figure, Prediction, share
 

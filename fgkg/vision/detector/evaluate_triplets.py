@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.scene import Garment, Part, Region, SceneGraph
-from fgkg.readers.coco import BELONGS_ABOVE, LabelledImage, LabelledRegion
+from fgkg.readers.annotations.records import LabelledImage, LabelledRegion
+from fgkg.readers.annotations.scenes import BELONGS_ABOVE
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.predictions import Figure
 

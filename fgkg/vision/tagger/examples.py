@@ -14,8 +14,9 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.geometry import decode_mask
 from fgkg.domain.ontology import FACETS, UPPER_BODY
 from fgkg.domain.scene import Garment, SceneGraph
+from fgkg.readers.annotations.scenes import annotated_scene
+from fgkg.readers.annotations.sources import holds_labels, read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
-from fgkg.readers.coco import annotated_scene, read_labelled_images
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
 from fgkg.vision.crops import garment_crop
@@ -52,13 +53,13 @@ TYPE_LABELS = {
 
 
 def examples_in(source: Path, limit: int, reader: SceneReader, encoder: ImageEncoder) -> Iterator[Example]:
+    if holds_labels(source):
+        images = read_labelled_images(source, use="train")
+        return scene_examples((annotated_scene(image, load_photo(image.path)) for image in images), encoder)
     if source.is_dir():
         if not isinstance(reader.detector, Detector):
             raise InputError("the Stanford set has no boxes, so it needs one of fgkg's own detectors")
         return stanford_examples(source, limit, reader.detector, encoder)
-    if source.suffix.lower() == ".json":
-        scenes = (annotated_scene(image, load_photo(image.path)) for image in read_labelled_images(source))
-        return scene_examples(scenes, encoder)
     return product_examples(read_catalogue(source).products, limit, encoder)
 
 

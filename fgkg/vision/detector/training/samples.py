@@ -13,8 +13,9 @@ from fgkg.domain.catalogue import Product
 from fgkg.domain.geometry import decode_mask, encode_mask
 from fgkg.domain.ontology import CATEGORIES, GARMENTS, PAIRED, PARTS, UPPER_BODY, UPPER_BODY_PARTS, slot_of
 from fgkg.domain.scene import Box, Part, Region, SceneGraph
+from fgkg.readers.annotations.records import LabelledRegion
+from fgkg.readers.annotations.sources import holds_labels, read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
-from fgkg.readers.coco import LabelledRegion, read_labelled_images
 from fgkg.readers.photos import load_photo
 from fgkg.vision.masks import components, mask_box
 from fgkg.vision.product_shots import HELD_OUT_EVERY, product_outline, varied_products
@@ -83,16 +84,16 @@ class TrainingSet:
     parts: list[str] = field(default_factory=lambda: list(PARTS))
 
     def add(self, source: Path, max_products: int) -> None:
-        """Adds a CCP folder, a COCO file or a catalogue."""
-        if source.is_dir():
-            self.add_ccp(source)
-        elif source.suffix.lower() == ".json":
+        """Adds a CCP folder, a COCO or YOLO set, or a catalogue."""
+        if holds_labels(source):
             self.add_coco(source)
+        elif source.is_dir():
+            self.add_ccp(source)
         else:
             self.add_products(read_catalogue(source).products, max_products)
 
     def add_coco(self, file: Path) -> None:
-        images = read_labelled_images(file)
+        images = read_labelled_images(file, use="train")
         regions = [region for image in images for region in image.regions]
         self._learn_names((region.category, region.is_part) for region in regions)
         labelled = frozenset(region.category for region in regions)
