@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from fgkg.browse.cards import Card, CardKind, Facets, Page, Totals, Vocabulary
+    from fgkg.browse.products import ProductDetails
     from fgkg.coparsing.coparser import Coparser
     from fgkg.coparsing.evaluate import CoparsingScore
     from fgkg.coparsing.folder import Coparsing
@@ -283,6 +284,18 @@ class Client:
 
         return picture(self.database, self.collection, image_id, size, garment)
 
+    def cutout(self, garment_id: str, size: int = 800) -> bytes | None:
+        """A garment, or a pair of shoes, as a PNG on a transparent background. None if its file is gone."""
+        from fgkg.browse.photos import cutout
+
+        return cutout(self.database, self.collection, garment_id, size)
+
+    def product(self, id: str) -> ProductDetails | None:
+        """One product with its photos, its tags and their sources, its corrections and its other columns."""
+        from fgkg.browse.products import read_product
+
+        return read_product(self.database, self.collection, id)
+
     def browse(
         self,
         kind: CardKind = "photo",
@@ -296,13 +309,14 @@ class Client:
         min_price: float | None = None,
         max_price: float | None = None,
         in_stock: bool | None = None,
+        audience: str | None = None,
         where: Names = None,
     ) -> Page:
         """A page of photos, garments or products. `text` must be in the id, title, category or path."""
         from fgkg.browse.reads import read_page
 
         filters = self._filters(
-            Filters.of(category, color, attribute, min_price, max_price, in_stock, where=where)
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
         )
         return read_page(self.database, self.collection, kind, filters, text, after, limit)
 
@@ -310,21 +324,23 @@ class Client:
         self,
         kind: CardKind = "photo",
         *,
+        text: str = "",
         category: Names = None,
         color: Names = None,
         attribute: Names = None,
         min_price: float | None = None,
         max_price: float | None = None,
         in_stock: bool | None = None,
+        audience: str | None = None,
         where: Names = None,
     ) -> Facets:
         """How many there are of each category, colour and attribute."""
         from fgkg.browse.reads import read_facets
 
         filters = self._filters(
-            Filters.of(category, color, attribute, min_price, max_price, in_stock, where=where)
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
         )
-        return read_facets(self.database, self.collection, kind, filters)
+        return read_facets(self.database, self.collection, kind, filters, text)
 
     def totals(self) -> Totals:
         from fgkg.browse.reads import read_totals
