@@ -12,12 +12,15 @@ CardKind = Literal["photo", "garment", "product"]
 class Swatch(BaseModel):
     name: str
     hex: str | None
+    """The measured shade. None where a person corrected the colour."""
 
 
 class Card(Item):
     shows: list[str]
     """A photo's categories, the most confident first."""
     colors: list[Swatch]
+    products: list[str]
+    """The ids of the products that this photo or garment shows."""
 
 
 class Page(BaseModel):

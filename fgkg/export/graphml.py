@@ -10,8 +10,8 @@ from fgkg.graph.database import Row
 
 # Vectors, masks and packed JSON are left out: they would be most of the file, and no graph tool reads them.
 GRAPHML_FIELDS = """properties: [key IN keys(n)
-  WHERE NOT key IN ['uid', 'collection', 'embedding', 'mask', 'doubts', 'stated', 'edits', 'rejected']
-    AND NOT key ENDS WITH '_probabilities' AND NOT key STARTS WITH 'search_' AND NOT key STARTS WITH 'fgkg_'
+  WHERE NOT key IN ['uid', 'collection', 'embedding', 'mask', 'doubts', 'uncorrected', 'picture_hash']
+    AND NOT key ENDS WITH '_probabilities' AND NOT key STARTS WITH 'search_' AND NOT key STARTS WITH 'stated_'
   | [key, n[key]]]"""
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Gephi has columns of its own by these names.

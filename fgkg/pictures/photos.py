@@ -35,14 +35,17 @@ def require_photo(image_id: str, paths: Sequence[AnyPath]) -> Photo:
 
 def cropped(photo: Photo, box: Box | None) -> Image.Image:
     """The box with a small margin, or without one the whole picture."""
-    picture = photo.picture
-    if box is None:
-        return picture
-    corners = np.reshape(box, (2, 2)) * picture.width / photo.width
+    return photo.picture if box is None else photo.picture.crop(crop_window(photo, box))
+
+
+def crop_window(photo: Photo, box: Box) -> tuple[int, int, int, int]:
+    """The box with a small margin, in the pixels of `photo.picture`, which may be smaller than the photo."""
+    size = photo.picture.size
+    corners = np.reshape(box, (2, 2)) * size[0] / photo.width
     margin = 1 + _MARGIN * np.ptp(corners, axis=0).max()
-    left, top = (corners[0] - margin).clip(0, np.subtract(picture.size, 1)).astype(int).tolist()
-    right, bottom = (corners[1] + margin).clip((left + 1, top + 1), picture.size).astype(int).tolist()
-    return picture.crop((left, top, right, bottom))
+    left, top = (corners[0] - margin).clip(0, np.subtract(size, 1)).astype(int).tolist()
+    right, bottom = (corners[1] + margin).clip((left + 1, top + 1), size).astype(int).tolist()
+    return left, top, right, bottom
 
 
 def encoded(picture: Image.Image, image_format: str = "PNG") -> bytes:

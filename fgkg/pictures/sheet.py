@@ -11,9 +11,9 @@ from fgkg.domain.item import Item
 from fgkg.domain.scene import Box
 from fgkg.pictures.photos import cropped, find_photo
 
-# Okabe and Ito's palette, which stays apart for colour-blind readers.
+# From the palettes of Okabe and Ito and of Paul Tol, which stay apart for colour-blind readers.
 BLUE, ORANGE = "#0072b2", "#d55e00"
-PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#332288")
 MAX_TILES = 100
 """In one section."""
 _LINE, _CAPTION, _GAP, _HEADING = 18, 44, 12, 34
