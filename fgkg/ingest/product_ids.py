@@ -67,7 +67,8 @@ class KnownProducts:
         """A price list's rows as one update for each stored product, and the rows that name none."""
         if self.settled:
             return list(rows), []
-        sizes, unknown = defaultdict(list), []
+        sizes: defaultdict[str, list[Product]] = defaultdict(list)
+        unknown: list[Product] = []
         for row in rows:
             names = (self.by_id.get(row.id), *(self.by_sku.get(sku) for sku in (*row.skus, row.id)))
             stored = next(filter(None, names), None)

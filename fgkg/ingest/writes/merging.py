@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fgkg.domain.geometry import box_ious, decode_mask, encode_mask
-from fgkg.domain.scene import Garment, Region, Relation, SceneGraph
+from fgkg.domain.scene import Garment, Proposal, Region, Relation, SceneGraph
 from fgkg.ingest.corrections.apply import apply_edits, rivals_of, uncorrect
 
 SAME_REGION_IOU = 0.5
@@ -177,7 +177,8 @@ def _resize(scene: SceneGraph, width: int, height: int) -> None:
     if (scene.width, scene.height) == (width, height):
         return
     across, down = width / scene.width, height / scene.height
-    for boxed in (*scene.regions(), *scene.doubts):
+    boxes: list[Region | Proposal] = [*scene.regions(), *scene.doubts]
+    for boxed in boxes:
         x1, y1, x2, y2 = boxed.box
         boxed.box = across * x1, down * y1, across * x2, down * y2
     for region in scene.regions():

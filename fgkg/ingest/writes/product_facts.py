@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.scene import Edits, Source
@@ -60,11 +61,10 @@ _PICTURED = "UNWIND $uids AS uid MATCH (p:Fgkg)-[:PICTURED_IN]->(:Fgkg {uid: uid
 
 def stated_product(node: Row) -> Product:
     """What the shop states, from a node's properties. They are not validated, as Cypher may have set them."""
-    fields = {name: node.get(STATED.get(name, name)) for name in Product.model_fields}
-    extras = {key[2:]: str(value) for key, value in node.items() if key.startswith("x_")}
-    return Product.model_construct(
-        **{name: value for name, value in fields.items() if value is not None} | {"extras": extras}
-    )
+    values = ((name, node.get(STATED.get(name, name))) for name in Product.model_fields)
+    fields: dict[str, Any] = {name: value for name, value in values if value is not None}
+    fields["extras"] = {key[2:]: str(value) for key, value in node.items() if key.startswith("x_")}
+    return Product.model_construct(**fields)
 
 
 def relink(tx: Transaction, collection: str, image_ids: Sequence[str]) -> None:
