@@ -238,6 +238,10 @@ def main(collection: str, queries: int, repeats: int, exhaustive: bool) -> None:
             trial.scores = [hit.score for hit in client.search(k=K, **trial.arguments)]
             trial.seconds.append(time.perf_counter() - started)
             trial.floor = trial.scores[-1] - TIE if len(trial.scores) == K else 0.0
+        started = time.perf_counter()
+        print(
+            f"reindex: {client.reindex() / (time.perf_counter() - started):,.0f} photos and products a second"
+        )
         if exhaustive:
             everything = Exhaustive(client)
             with patch.multiple(searcher, best_hits=everything.record, best_garments=everything.record):

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from fgkg.domain.filters import Filters
@@ -21,8 +22,11 @@ from fgkg.search.terms import (
     stem,
 )
 
-_MAX_CLAUSES = 260
-"""A query that would need more at the finest levels uses coarser ones."""
+_LUCENE_LIMIT = 1000
+"""Lucene refuses a query of more than 1,024 words."""
+_MAX_FACTS = 200
+_DIGITS_BY_FACTS = {4: 3, 40: 2, _MAX_FACTS: 1}
+"""Up to each number of facts, the digits of their levels: more facts get coarser levels."""
 # An unwanted fact whose probability is above the first number of a pair costs as if it were the second.
 _COARSE_DENIALS = ((0.05, 0.2), (0.4, 0.6), (0.75, 0.9))
 _FINE_DENIALS = tuple((typical - 1e-6, typical) for _, typical in reversed([*probability_levels("", "", 2)]))
@@ -37,9 +41,15 @@ class Clause(NamedTuple):
 
 
 def lucene_query(collection: str, clauses: Iterable[Clause], filters: Filters) -> str:
-    """A prefix query scores exactly its boost, where a plain word would be weighed by its rarity."""
-    pieces = [f"+({' '.join(stem(collection, fact) for fact in facts)})^0" for facts in filter_facts(filters)]
+    """The first clauses, as many as Lucene takes.
+
+    A prefix query scores exactly its boost, where a plain word would be weighed by its rarity.
+    """
+    required = [[stem(collection, fact) for fact in facts] for facts in filter_facts(filters)]
+    pieces, words = [f"+({' '.join(stems)})^0" for stems in required], sum(map(len, required))
     for prefixes, gain, negated in clauses:
+        if (words := words + len(prefixes) + negated) > _LUCENE_LIMIT:
+            break
         if negated:
             excluded = " ".join(f"-{prefix}*" for prefix in prefixes)
             pieces.append(f"(+{stem(collection, EVERY)}* {excluded})^{gain:.5f}")
@@ -86,8 +96,12 @@ class _WantedFact(NamedTuple):
 
 def graph_clauses(crf: Crf, collection: str, finest: bool) -> tuple[float, list[Clause]]:
     """A base and clauses: the CRF's log-likelihood is about the base plus the gains of those that hold."""
-    wanted_facts = list(_wanted_facts(crf))
-    digits = 3 if finest or len(wanted_facts) * 4**3 <= _MAX_CLAUSES else 2
+    wanted_facts = list(islice(_wanted_facts(crf), _MAX_FACTS))
+    digits = (
+        3
+        if finest
+        else next(digits for count, digits in _DIGITS_BY_FACTS.items() if len(wanted_facts) <= count)
+    )
     clauses = [
         Clause((prefix,), wanted.gain(probability))
         for wanted in wanted_facts
@@ -95,8 +109,8 @@ def graph_clauses(crf: Crf, collection: str, finest: bool) -> tuple[float, list[
         if probability > wanted.floor
     ]
     base = crf.no_match
-    for facts in _denied_facts(crf):
-        levels = [level for fact in facts for level in probability_levels(collection, fact, 2)]
+    for facts in islice(_denied_facts(crf), _MAX_FACTS):
+        levels = [level for fact in facts[:_MAX_FACTS] for level in probability_levels(collection, fact, 2)]
         cost = 0.0
         for limit, typical in _FINE_DENIALS if finest else _COARSE_DENIALS:
             prefixes = tuple(prefix for prefix, probability in levels if probability > limit)

@@ -17,6 +17,9 @@ MISSED_QUALITY = 0.03
 MISSED_RELATION = 0.2
 IMPLIED_RELATION = 0.7
 """The floor in a complete graph, whose objects nearly settle its relations, which must not count twice."""
+MIN_MATCH = 0.05
+"""Where no garment of the query is this probable, a photo is no match at all."""
+SURE = 0.9
 
 
 def quality_probabilities(wanted: QueryObject, found: SceneObject) -> Iterator[float]:
@@ -25,9 +28,12 @@ def quality_probabilities(wanted: QueryObject, found: SceneObject) -> Iterator[f
         yield sum(found.colors.get(name, 0.0) for name in wanted.color)
     yield from (found.shares.get(name, 0.0) / COLOR_SHARE for name in wanted.all_colors)
     yield from (found.attributes.get(name, 0.0) for name in wanted.attributes)
-    for name in wanted.not_colors:
-        yield 1 - max(found.colors.get(name, 0.0), found.shares.get(name, 0.0))
-    yield from (1 - found.attributes.get(name, 0.0) for name in wanted.not_attributes)
+    yield from (1 - probability for probability in _denied_probabilities(wanted, found))
+
+
+def _denied_probabilities(wanted: QueryObject, found: SceneObject) -> Iterator[float]:
+    yield from (max(found.colors.get(name, 0.0), found.shares.get(name, 0.0)) for name in wanted.not_colors)
+    yield from (found.attributes.get(name, 0.0) for name in wanted.not_attributes)
 
 
 def class_probability(wanted: QueryObject, found: SceneObject) -> float:
@@ -41,6 +47,18 @@ def object_probability(wanted: QueryObject, found: SceneObject, floor: float = M
         for quality in quality_probabilities(wanted, found):
             probability *= min(max(quality, floor), 1.0)
     return probability
+
+
+def _may_be(wanted: QueryObject, found: SceneObject) -> bool:
+    """A garment of the wrong colour is a near miss, but "something red" has nothing else to go by."""
+    probability = (
+        class_probability(wanted, found) if wanted.category else object_probability(wanted, found, 0.0)
+    )
+    return probability >= MIN_MATCH
+
+
+def _presence(wanted: QueryObject, evidence: Evidence) -> float:
+    return max((object_probability(wanted, found, 0.0) for found in evidence.objects), default=0.0)
 
 
 def missed_probability(wanted: QueryObject) -> float:
@@ -78,12 +96,31 @@ class Crf:
         """The log-likelihood of a photo in which nothing matches."""
         self.factors = len(self.present) + sum(counts) + len(graph.relations) + len(self.absent)
 
+    def is_match(self, evidence: Evidence) -> bool:
+        """Whether it may show something that the query names, and does not surely show what the query denies.
+
+        Garments decide if the query names any, and of a product only the garment on sale.
+        """
+        if any(_presence(unwanted, evidence) >= SURE for unwanted in self.absent):
+            return False
+        garments = [wanted for wanted in self.present if not wanted.is_part]
+        boxes = evidence.described() if garments else dict(enumerate(evidence.objects))
+        return not self.present or any(
+            _may_be(wanted, found) and not self._contradicts(wanted, box, evidence)
+            for wanted in garments or self.present
+            for box, found in boxes.items()
+        )
+
+    def _contradicts(self, wanted: QueryObject, box: int, evidence: Evidence) -> bool:
+        denied = [*_denied_probabilities(wanted, evidence.objects[box]), *self._beside(wanted, box, evidence)]
+        return max(denied, default=0.0) >= SURE
+
     def ground(self, evidence: Evidence, minimum: float = -math.inf) -> Grounding | None:
         """The MAP grounding of the objects in `present`, or None if its log-likelihood is below `minimum`."""
         unaries = [self._unary(place, evidence) for place in range(len(self.present))]
         base = self.no_match
         for wanted in self.absent:
-            base += log_absence(max([0.0, *(object_probability(wanted, one, 0) for one in evidence.objects)]))
+            base += log_absence(_presence(wanted, evidence))
         if self.graph.complete:
             base -= evidence.clutter
         ceiling = base + sum(max([0.0, *gains.values()]) for gains in unaries)
@@ -118,17 +155,16 @@ class Crf:
             if probability := object_probability(wanted, found):
                 gains[box] = math.log(probability) - self.unmatched[place]
                 gains[box] += clutter_of(found.probability) if self.graph.complete else 0.0
-                for relation in self.absent_relations:
-                    if wanted.id in (relation[0], relation[2]):
-                        gains[box] += self._absence_beside(relation, box, evidence)
+                gains[box] += sum(map(log_absence, self._beside(wanted, box, evidence)))
         return gains
 
-    def _absence_beside(self, relation: QueryRelation, box: int, evidence: Evidence) -> float:
-        """The log factor for an object that must be absent only from this box: "a coat without pockets"."""
-        is_subject = self.by_id[relation[0]].absent
-        unwanted, probability = self.by_id[relation[0 if is_subject else 2]], 0.0
-        for other, found in enumerate(evidence.objects):
-            first, second = (other, box) if is_subject else (box, other)
-            if edge := evidence.edges.get((first, relation[1], second)):
-                probability = max(probability, edge * object_probability(unwanted, found, 0.0))
-        return log_absence(probability)
+    def _beside(self, wanted: QueryObject, box: int, evidence: Evidence) -> Iterator[float]:
+        """The probability of each object that must be absent only from this box: "a coat without pockets"."""
+        for subject, predicate, target in self.absent_relations:
+            if wanted.id in (subject, target):
+                unwanted, probability = self.by_id[target if wanted.id == subject else subject], 0.0
+                for other, found in enumerate(evidence.objects):
+                    first, second = (box, other) if wanted.id == subject else (other, box)
+                    if edge := evidence.edges.get((first, predicate, second)):
+                        probability = max(probability, edge * object_probability(unwanted, found, 0.0))
+                yield probability

@@ -1,25 +1,39 @@
-"""A photo or product as search sees it: boxes, with probabilities of classes, colours and attributes."""
+"""A photo or product as search sees it: boxes, with probabilities of classes, colours and attributes.
+
+The graph's edges and properties decide. The packed probabilities, the photo's proposals and a product's title
+only add what the graph leaves open, so a change in Cypher counts without any of them being rewritten.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import compress
 
 from pydantic import Field
 
-from fgkg.domain.geometry import box_coverage
+from fgkg.domain.geometry import box_coverage, box_ious
 from fgkg.domain.item import Item
 from fgkg.domain.ontology import ATTRIBUTES, FACETS, PARTS
-from fgkg.domain.scene import Box, Garment, Region, SceneGraph
+from fgkg.domain.scene import Attribute, Box, Color, Garment, SceneGraph, Source
 from fgkg.search.relation_mixtures import RelationMixtures, layout_of
 from fgkg.search.sentences import understand
 
 NOT_ON_SALE = 0.2
 """How much the wearer's other clothes count in a product's photo."""
 TITLE_TRUST = 0.9
+TITLE_CATEGORY = 0.1
+"""The probability of the category that a title names, where the shop lists the product under another."""
 EDGE_TRUST = 0.6
 """The stored edge's share of a relation's probability; the boxes' layout gives the rest."""
+_UNKNOWN = "garment"
+"""The class of a product that has no category."""
 _MIN_COVERAGE = 0.8
+_SAME_BOX_IOU = 0.5
+_MAX_UNLINKED = 0.5
+"""An attribute without an edge is at most this probable."""
+_SURELY_LINKED = 0.8
+"""A prediction this sure is written as an edge, so if there is none, somebody removed it."""
 _SHARED_WITH_GARMENT: dict[str | None, frozenset[str]] = {
     "sleeve": frozenset(FACETS["sleeve length"].values),
     "neckline": frozenset(FACETS["neckline"].values),
@@ -40,6 +54,8 @@ class SceneObject:
     """The probability of each name for its main colour."""
     shares: dict[str, float] = field(default_factory=dict)
     """How much of it each colour covers."""
+    linked: set[str] = field(default_factory=set)
+    """Those of its attributes that are edges in the graph."""
     on_sale: bool = False
 
     @property
@@ -49,14 +65,30 @@ class SceneObject:
 
 
 class Listing(Item):
-    """A product, with the facts that the shop or an edit states about it."""
+    """A product's properties and edges."""
 
-    category_stated: bool = False
-    colors: dict[str, float] = Field(default_factory=dict)
-    attributes: dict[str, float] = Field(default_factory=dict)
-    """An attribute that an edit took away has 0."""
+    description: str | None = None
+    labels: list[str] = Field(default_factory=list)
+    """Its brand, its material, and the shop's own words for its colour and category."""
+    skus: list[str] = Field(default_factory=list)
+    group: str | None = None
+    category_source: Source = "predicted"
+    colors: list[Color] = Field(default_factory=list)
+    """The main one first."""
+    attributes: list[Attribute] = Field(default_factory=list)
+    removed_attributes: list[str] = Field(default_factory=list)
+    """Those that a correction took away, which the title must not bring back."""
     garment: str | None = None
     """The id of the garment in its photo that is on sale."""
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether a person changed its category, colours or attributes."""
+        edges: list[Color | Attribute] = [*self.colors, *self.attributes]
+        return bool(self.removed_attributes) or "edited" in {
+            self.category_source,
+            *(edge.source for edge in edges),
+        }
 
 
 @dataclass(slots=True)
@@ -110,10 +142,10 @@ def photo_evidence(scene: SceneGraph) -> Evidence:
     places, scores = {}, {garment.id: garment.score for garment in scene.garments}
     for garment in scene.garments:
         owner = places[garment.id] = len(evidence.objects)
-        evidence.objects.append(_garment_object(garment))
+        evidence.objects.append(garment_object(garment))
         for part in garment.parts:
             found = SceneObject(part.id, part.category, {part.category: part.score}, part.box, True)
-            found.attributes = _attributes(part)
+            _set_attributes(found, part.attributes, {})
             _share_attributes(evidence.objects[owner], found)
             evidence.add_part(owner, found, part.owner_score)
     for relation in scene.relations:
@@ -129,77 +161,144 @@ def photo_evidence(scene: SceneGraph) -> Evidence:
 def _add_proposals(evidence: Evidence, scene: SceneGraph) -> None:
     """Proposals get no `category`, so only the CRF sees them. A part may belong to whatever covers it."""
     rejected = {region.category for region in scene.rejected}
-    proposals = [proposal for proposal in scene.doubts if proposal.category not in rejected]
+    proposals = [
+        proposal for proposal in scene.doubts if proposal.category not in rejected and scene.garments
+    ]
+    if stated := [garment.box for garment in scene.garments if _category_is_stated(garment)]:
+        overlaps = box_ious([proposal.box for proposal in proposals], stated).max(1) >= _SAME_BOX_IOU
+        proposals = [
+            one for one, same in zip(proposals, overlaps, strict=True) if one.category in PARTS or not same
+        ]
     owners = {place: one.box for place, one in enumerate(evidence.objects) if one.box and not one.is_part}
     covered = box_coverage([proposal.box for proposal in proposals], [*owners.values()]) > _MIN_COVERAGE
     for proposal, inside in zip(proposals, covered.tolist(), strict=True):
         is_part = proposal.category in PARTS
         for place in compress(owners, inside) if is_part else ():
             evidence.edges[place, "has_part", len(evidence.objects)] = 1 / sum(inside)
-        evidence.objects.append(
-            SceneObject(None, None, {proposal.category: proposal.score}, proposal.box, is_part)
-        )
+        classes = {proposal.category: proposal.score}
+        evidence.objects.append(SceneObject(None, None, classes, proposal.box, is_part))
 
 
-def _attributes(region: Region) -> dict[str, float]:
-    return {attribute.name: attribute.score for attribute in region.attributes}
+def _is_likeliest(name: str, probabilities: Mapping[str, float]) -> bool:
+    return name in probabilities and probabilities[name] == max(probabilities.values())
 
 
-def _garment_object(garment: Garment) -> SceneObject:
-    classes = garment.category_probabilities
-    if garment.category not in classes:
-        classes = {garment.category: garment.score}
-    shares = {color.name: color.share for color in garment.colors}
-    attributes = garment.attribute_probabilities | _attributes(garment)
-    colors = garment.color_probabilities or shares
-    return SceneObject(garment.id, garment.category, classes, garment.box, False, attributes, colors, shares)
+def _category_is_stated(garment: Garment) -> bool:
+    """Whether somebody gave it its category, with or without changing its `source`."""
+    packed = garment.category_probabilities
+    return garment.source != "predicted" or (bool(packed) and not _is_likeliest(garment.category, packed))
+
+
+def garment_object(garment: Garment) -> SceneObject:
+    classes = garment.category_probabilities | {garment.category: garment.score}
+    if _category_is_stated(garment):
+        exists = min(sum(garment.category_probabilities.values()), 1.0)
+        classes = {garment.category: max(garment.score, exists)}
+    found = SceneObject(garment.id, garment.category, classes, garment.box)
+    _set_colors(found, garment.colors, garment.color_probabilities)
+    _set_attributes(found, garment.attributes, garment.attribute_probabilities)
+    return found
+
+
+def _set_colors(found: SceneObject, edges: Sequence[Color], packed: dict[str, float]) -> None:
+    """The packed probabilities hold while the edges, main colour first, are the predicted ones."""
+    found.shares = {color.name: color.share for color in edges if color.share > 0}
+    if edges and all(color.source == "predicted" for color in edges) and _is_likeliest(edges[0].name, packed):
+        found.colors = packed
+    elif found.shares:
+        main = next(iter(found.shares.values()))
+        found.colors = {name: min(share / main, 1.0) ** 2 for name, share in found.shares.items()}
+
+
+def _set_attributes(found: SceneObject, edges: Sequence[Attribute], packed: Mapping[str, float]) -> None:
+    found.attributes = {name: min(p, _MAX_UNLINKED) for name, p in packed.items() if p < _SURELY_LINKED}
+    for edge in edges:
+        _add_attribute(found, edge.name, edge.score)
+        found.linked.add(edge.name)
+
+
+def _add_attribute(found: SceneObject, name: str, probability: float) -> None:
+    """What cannot be true beside it, and is no edge, keeps at most the probability that is left."""
+    for other in found.attributes.keys() & _contradicting(name) - found.linked:
+        found.attributes[other] = min(found.attributes[other], 1 - probability)
+    found.attributes[name] = probability
+
+
+@cache
+def _contradicting(attribute: str) -> frozenset[str]:
+    facet = FACETS[ATTRIBUTES[attribute].facet] if attribute in ATTRIBUTES else None
+    return frozenset(facet.values if facet and facet.exclusive else ()) - {attribute}
 
 
 def _share_attributes(garment: SceneObject, part: SceneObject) -> None:
     """Fashionpedia puts "v-neck" on the neckline, while people and predictions put it on the dress."""
-    shared = _SHARED_WITH_GARMENT.get(part.category, ())
+    shared = _SHARED_WITH_GARMENT.get(part.category, frozenset())
     for source, target in ((part, garment), (garment, part)):
-        for name, probability in source.attributes.items():
-            if name in shared:
-                target.attributes.setdefault(name, probability)
+        if shared.isdisjoint(target.linked):
+            for name in shared & source.attributes.keys():
+                target.attributes[name] = max(source.attributes[name], target.attributes.get(name, 0.0))
 
 
 def product_evidence(listing: Listing, scene: SceneGraph | None) -> Evidence:
-    """The shop's facts win over its title, and the title over what was predicted from the main photo."""
+    """The garment on sale has the product's category, colours and attributes, whatever its photo shows."""
+    if scene:
+        scene = scene.model_copy(update={"garments": [_as_listed(one, listing) for one in scene.garments]})
     evidence = photo_evidence(scene) if scene else Evidence(None)
     evidence.listing = listing
     for found in evidence.objects:
         found.on_sale = found.id is not None and found.id == listing.garment
         if not found.on_sale and not found.is_part:
             found.classes = {name: NOT_ON_SALE * probability for name, probability in found.classes.items()}
-    if not any(found.on_sale for found in evidence.objects):
-        classes = {listing.category: TITLE_TRUST} if listing.category else {}
-        evidence.objects.append(SceneObject(None, listing.category, classes, on_sale=True))
+    if not evidence.described():
+        classes = {
+            listing.category or _UNKNOWN: TITLE_TRUST if listing.category_source == "predicted" else 1.0
+        }
+        evidence.objects.append(found := SceneObject(None, listing.category, classes, on_sale=True))
+        _set_colors(found, listing.colors, {})
+        _set_attributes(found, listing.attributes, {})
     ((place, found),) = evidence.described().items()
-    _add_title(evidence, place, listing.title or "")
-    if listing.category:
-        found.category = listing.category
-        found.classes = {listing.category: 1.0} if listing.category_stated else found.classes
-    if listing.colors:
-        found.colors, found.shares = dict(listing.colors), dict(listing.colors)
-    _state_attributes(found, listing.attributes)
+    _add_title(evidence, place, listing)
+    for name in set(listing.removed_attributes) - found.linked:
+        found.attributes.pop(name, None)
     return evidence
 
 
-def _add_title(evidence: Evidence, place: int, title: str) -> None:
-    found, graph = evidence.objects[place], understand(title[:200]).graph
+def _as_listed(garment: Garment, listing: Listing) -> Garment:
+    if garment.id != listing.garment:
+        return garment
+    facts = {
+        "category": listing.category or garment.category,
+        "colors": listing.colors,
+        "attributes": listing.attributes,
+    }
+    stated = (
+        {} if listing.category_source == "predicted" else {"source": listing.category_source, "score": 1.0}
+    )
+    return garment.model_copy(update=facts | stated)
+
+
+def _add_title(evidence: Evidence, place: int, listing: Listing) -> None:
+    found, graph = evidence.objects[place], understand((listing.title or "")[:200]).graph
     wanted = {one.id: one for one in graph.objects if not one.absent}
-    garments = [one for one in wanted.values() if not one.is_part]
-    if not garments:
+    if not (garments := [one for one in wanted.values() if not one.is_part]):
         return
     named = next((one for one in garments if found.category in one.category), garments[0])
-    if not found.classes and named.category:
-        found.category, found.classes = named.category[0], {named.category[0]: TITLE_TRUST}
-    _state_attributes(found, dict.fromkeys(named.attributes, TITLE_TRUST))
+    if listing.category_source == "catalogue" and len(named.category) == 1:
+        found.classes.setdefault(named.category[0], TITLE_CATEGORY)
+    for name in named.attributes:
+        against = [
+            (edge.source, edge.score) for edge in listing.attributes if edge.name in _contradicting(name)
+        ]
+        _add_attribute(found, name, max(_title_trust(against), found.attributes.get(name, 0.0)))
     if colors := named.color or named.all_colors:
-        stated = dict.fromkeys(colors, TITLE_TRUST / len(colors))
-        found.colors = {name: (1 - TITLE_TRUST) * p for name, p in found.colors.items()} | stated
-        found.shares = found.shares or stated
+        against = [
+            (edge.source, found.colors.get(edge.name, 0.0))
+            for edge in listing.colors[:1]
+            if edge.name not in colors
+        ]
+        trust = _title_trust(against) / len(colors)
+        found.colors = found.colors | {name: max(trust, found.colors.get(name, 0.0)) for name in colors}
+        found.shares = found.shares or dict.fromkeys(colors, trust)
     for owner, predicate, target in graph.relations:
         if owner == named.id and predicate == "has_part" and (part := wanted.get(target)):
             added = SceneObject(None, part.category[0], {part.category[0]: TITLE_TRUST}, is_part=True)
@@ -207,8 +306,8 @@ def _add_title(evidence: Evidence, place: int, title: str) -> None:
             evidence.add_part(place, added, 1.0)
 
 
-def _state_attributes(found: SceneObject, stated: Mapping[str, float]) -> None:
-    facets = [FACETS[ATTRIBUTES[name].facet] for name in stated if name in ATTRIBUTES and stated[name]]
-    contradicted = {name for facet in facets if facet.exclusive for name in facet.values}
-    found.attributes = {name: p for name, p in found.attributes.items() if name not in contradicted}
-    found.attributes |= stated
+def _title_trust(against: Iterable[tuple[Source, float]]) -> float:
+    """How probable a title's word is, given the source and probability of each edge that contradicts it."""
+    return min(
+        [TITLE_TRUST, *(probability / 2 if source == "predicted" else 0.0 for source, probability in against)]
+    )

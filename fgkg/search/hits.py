@@ -10,8 +10,11 @@ from pydantic import BaseModel, Field, computed_field
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Box
 from fgkg.pictures.photos import encoded
-from fgkg.pictures.sheet import Tile, draw_sheet
+from fgkg.pictures.sheet import Section, Tile, draw_sheet
 from fgkg.search.query_graph import Predicate, QueryGraph
+
+_TILE_SIZE = (300, 400)
+_MAX_COLUMNS = 5
 
 
 class Match(BaseModel):
@@ -59,7 +62,7 @@ class Hit(Item):
 
     def draw(self) -> Image.Image:
         """The photo with the boxes that matched."""
-        return _contact_sheet([self], "")
+        return _contact_sheet([("", [_tile(self)])])
 
     def _repr_png_(self) -> bytes:
         return encoded(self.draw())
@@ -74,6 +77,8 @@ class SearchResult(Sequence[Hit]):
     graph: QueryGraph
     other_words: list[str]
     """The words of a sentence that are outside the ontology."""
+    garment: Item | None = None
+    """The garment of the query's photo that the hits are like, if the search was for one."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -87,15 +92,22 @@ class SearchResult(Sequence[Hit]):
 
     def draw(self) -> Image.Image:
         """A contact sheet with the boxes that matched."""
-        return _contact_sheet(self.hits, self.understood)
+        return draw_results([self])
 
     def _repr_png_(self) -> bytes:
         return encoded(self.draw())
 
 
-def _contact_sheet(hits: Sequence[Hit], heading: str) -> Image.Image:
-    tiles = []
-    for hit in hits:
-        boxes = [(f"{match.wanted} {match.score:.2f}", match.box) for match in hit.matches if match.box]
-        tiles.append(Tile(hit, (f"{hit.score:.2f} | {hit.name}", hit.matched), boxes))
-    return draw_sheet([(heading, tiles)], size=(300, 400), columns=min(max(len(hits), 1), 5))
+def draw_results(results: Sequence[SearchResult]) -> Image.Image:
+    """One contact sheet with a section for each result."""
+    return _contact_sheet([(result.understood, [_tile(hit) for hit in result]) for result in results])
+
+
+def _tile(hit: Hit) -> Tile:
+    boxes = [(f"{match.wanted} {match.score:.2f}", match.box) for match in hit.matches if match.box]
+    return Tile(hit, (f"{hit.score:.2f} | {hit.name}", hit.matched), boxes)
+
+
+def _contact_sheet(sections: Sequence[Section]) -> Image.Image:
+    columns = max([1, *(min(len(tiles), _MAX_COLUMNS) for _, tiles in sections)])
+    return draw_sheet(sections, _TILE_SIZE, columns)

@@ -2,6 +2,7 @@
 
 import gc
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,10 +10,13 @@ from functools import partial
 from fgkg.domain.filters import Filters
 from fgkg.graph.filtering import Kind
 from fgkg.search.candidates import Candidate, CandidateFinder
-from fgkg.search.evidence import Evidence
+from fgkg.search.clauses import Clause
+from fgkg.search.evidence import Evidence, Listing
 from fgkg.search.hits import Hit
 from fgkg.search.index import evidence_of_garments, matrices_of_garments, read_evidence
 from fgkg.search.scoring import PhotoScorer, Scorer
+from fgkg.search.terms import stem
+from fgkg.search.words import exact_keys
 
 _SPARE_CANDIDATES = 16
 """Each round scores this many more than twice the number of hits wanted."""
@@ -42,7 +46,11 @@ def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[K
     step = 2 * k + _SPARE_CANDIDATES
     candidates, estimate = _candidates(finder, scorer, k, step, kinds), scorer.estimator(finder.collection)
     estimates = {uid: estimate(*candidate) for uid, candidate in candidates.items()}
-    promising = heapq.nlargest(_MAX_ROUNDS * step, estimates, key=estimates.__getitem__)
+    # Ties keep this order, which a larger k only extends, so that pages neither overlap nor skip a hit.
+    order = {
+        uid: (-estimates[uid], place // _CANDIDATES_PER_INDEX, uid) for place, uid in enumerate(candidates)
+    }
+    promising = heapq.nsmallest(_MAX_ROUNDS * step, order, key=order.__getitem__)
     top_scores = [0.0] * k
     scored: dict[str, tuple[float, Evidence]] = {}
     for start in range(0, len(promising), step):
@@ -52,14 +60,14 @@ def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[K
         for uid, evidence in finder.database.read_with(read).items():
             scored[uid] = scorer.score(evidence, candidates[uid].cosine, top_scores[0]), evidence
             heapq.heappushpop(top_scores, scored[uid][0])
-    chosen = heapq.nsmallest(k, scored, key=lambda uid: (-scored[uid][0], uid))
-    return [scorer.hit(scored[uid][1], candidates[uid].cosine) for uid in chosen]
+    chosen = heapq.nsmallest(k, scored, key=lambda uid: (-scored[uid][0], order[uid]))
+    return [scorer.hit(scored[uid][1], candidates[uid].cosine) for uid in chosen if scored[uid][0]]
 
 
 def _candidates(
     finder: CandidateFinder, scorer: Scorer, k: int, wanted: int, kinds: Sequence[Kind]
 ) -> dict[str, Candidate]:
-    limit = max(wanted, _CANDIDATES_PER_INDEX)
+    limit = math.ceil(wanted / _CANDIDATES_PER_INDEX) * _CANDIDATES_PER_INDEX
     candidates = finder.by_terms(kinds, scorer.clauses(finder.collection), limit)
     for kind in kinds if scorer.vector is not None else ():
         depth = 1 if isinstance(scorer, PhotoScorer) else _SENTENCE_DEPTH
@@ -67,8 +75,17 @@ def _candidates(
     # What shares no term with the query still counts as a match of the filters.
     if len(candidates) < (wanted if finder.filters == Filters() else k):
         for kind in kinds:
-            candidates |= finder.unranked(kind, wanted)
+            candidates |= finder.unranked(kind, limit)
     return candidates
+
+
+def named_products(finder: CandidateFinder, key: str, limit: int) -> list[tuple[Listing, Evidence]]:
+    """The products that have this among their `exact_keys`."""
+    uids = list(finder.by_terms(["Product"], [Clause((stem(finder.collection, key),), 1.0)], limit))
+    if not uids:
+        return []
+    found = finder.database.read_with(partial(read_evidence, collection=finder.collection, uids=uids))
+    return [(one.listing, one) for one in found.values() if one.listing and key in exact_keys(one.listing)]
 
 
 @_without_garbage_collection()

@@ -6,71 +6,113 @@ the scorer's `vector`.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
 from fgkg.search.clauses import Clause, ClauseSum, graph_clauses
 from fgkg.search.crf import Crf, object_probability
 from fgkg.search.evidence import Evidence, SceneObject
 from fgkg.search.hits import Hit, Match, RelationMatch
 from fgkg.search.matrices import Matrices, cosines, matrices_of
-from fgkg.search.terms import ONLY_EMBEDDED, linear_levels, stem, title_words
+from fgkg.search.relation_mixtures import RelationMixtures
+from fgkg.search.sentences import Understanding
+from fgkg.search.terms import ONLY_EMBEDDED, linear_levels, stem, word_fact
+from fgkg.search.words import DENIED, DESCRIPTION_WEIGHT, product_words, stems_of
 
 # A sentence's cosine with a photo becomes a probability: sigmoid(slope * (cosine - middle)).
 TEXT_SLOPE = 50.0
 TEXT_MIDDLE = 0.11
 NO_PHOTO_COSINE = 0.09
-TITLE_COSINE = 0.05
-"""Added to the cosine of a product whose title holds all the words that are outside the ontology."""
+MIN_PRODUCT_COSINE, MIN_PHOTO_COSINE = 0.10, 0.05
+"""Under these, the embedding is no match. A photo has no text to be found by, so it is given more leeway."""
+WORDS_TRUST = 0.9
+"""How much of the remaining doubt goes when a product's text has all of a sentence's words."""
+_WORDS_GAIN = 2.0
 _MAX_CELLS = 12
 """The full-text index is asked only for this many of the largest cells of a photo's matrices."""
 Estimator = Callable[[str, float | None], float]
 
 
 class GraphScorer:
-    """The geometric mean of the CRF's factors, and of the sentence's embedding where there is one."""
+    """The geometric mean of the CRF's factors, and of one for the sentence's words and embedding.
 
-    def __init__(self, crf: Crf, vector: Vector | None = None, words: Iterable[str] = ()) -> None:
-        self.crf, self.vector = crf, vector
-        self.words = title_words(" ".join(words))
+    What does not match the query at all scores 0.
+    """
+
+    def __init__(
+        self, query: Understanding, mixtures: RelationMixtures, vector: Vector | None = None
+    ) -> None:
+        self.crf, self.vector = Crf(query.graph, mixtures), vector
+        self.head_words = stems_of(query.head_word or "")
+        self.not_words = [stems for stems in map(stems_of, query.not_words) if stems]
+        # A product that says "wool-free" is the best answer to "not wool".
+        self.words = {word for phrase in query.words for word in stems_of(phrase)} | {
+            DENIED + word for stems in self.not_words for word in stems
+        }
         self.uses_text = vector is not None or bool(self.words)
-        self.factors = crf.factors + self.uses_text
+        self.factors = max(self.crf.factors + self.uses_text, 1)
 
     def clauses(self, collection: str) -> list[Clause]:
-        return self._clauses(collection, finest=False)[1]
+        clauses = self._word_clauses(collection, _WORDS_GAIN)
+        clauses += [
+            Clause(tuple(stem(collection, word_fact(word, 1.0)) for word in stems), _WORDS_GAIN, negated=True)
+            for stems in self.not_words
+        ]
+        return clauses + self._graph_clauses(collection, finest=False)[1]
 
-    def _clauses(self, collection: str, finest: bool) -> tuple[float, list[Clause]]:
+    def _word_clauses(self, collection: str, total_gain: float) -> list[Clause]:
+        return [
+            Clause((stem(collection, word_fact(word, weight)),), total_gain * weight / len(self.words))
+            for word in sorted(self.words)
+            for weight in (1.0, DESCRIPTION_WEIGHT)
+        ]
+
+    def _graph_clauses(self, collection: str, finest: bool) -> tuple[float, list[Clause]]:
         base, clauses = graph_clauses(self.crf, collection, finest)
-        for word in sorted(self.words):
-            gain = _log_text(NO_PHOTO_COSINE + TITLE_COSINE) - _log_text(NO_PHOTO_COSINE)
-            clauses.append(Clause((stem(collection, f"word {word}"),), gain / len(self.words)))
         if self.vector is not None and base:
             # Photos that were only embedded meet no other clause, and must not rank last for that.
-            clauses.append(Clause((stem(collection, ONLY_EMBEDDED),), -base / 2))
+            clauses.insert(0, Clause((stem(collection, ONLY_EMBEDDED),), -base / 2))
         return base, clauses
 
     def estimator(self, collection: str) -> Estimator:
-        base, clauses = self._clauses(collection, finest=True)
-        gain = ClauseSum(clauses)
-        return lambda terms, cosine: math.exp((base + gain(terms) + self._log_text(cosine)) / self.factors)
+        base, clauses = self._graph_clauses(collection, finest=True)
+        gain, share = ClauseSum(clauses), ClauseSum(self._word_clauses(collection, 1.0))
+        return lambda terms, cosine: math.exp(
+            (base + gain(terms) + self._log_text(cosine, share(terms))) / self.factors
+        )
 
     def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
         """May be 0 for what would score under `min_score`."""
-        text = self._log_text(cosine, evidence.listing.title if evidence.listing else None)
-        has_classes = any(found.classes for found in evidence.objects)
-        if self.vector is not None and evidence.only_embedded and not has_classes:
-            return math.exp(text)
-        needed = math.log(min_score) * self.factors - text if min_score else -math.inf
+        words = product_words(evidence.listing) if self.words else {}
+        if any(all(words.get(word) == 1.0 for word in stems) for stems in self.not_words):
+            return 0.0
+        text = self._log_text(cosine, self._share_in(words))
+        looks_right = (cosine or 0.0) >= (MIN_PRODUCT_COSINE if evidence.listing else MIN_PHOTO_COSINE)
+        if (
+            self.vector is not None
+            and evidence.only_embedded
+            and not any(one.category for one in evidence.objects)
+        ):
+            return math.exp(text) if looks_right or self._share_in(words) else 0.0
+        if not (
+            looks_right or self.head_words <= words.keys() if self.head_words else self.crf.is_match(evidence)
+        ):
+            return 0.0
+        needed = math.log(min_score) * self.factors - text - 1e-9 if min_score else -math.inf
         grounding = self.crf.ground(evidence, needed)
         return math.exp((grounding.log_likelihood + text) / self.factors) if grounding else 0.0
 
-    def _log_text(self, cosine: float | None, title: str | None = None) -> float:
-        if not self.uses_text:
-            return 0.0
-        in_title = len(self.words & title_words(title)) / len(self.words) if self.words and title else 0.0
-        return _log_text((NO_PHOTO_COSINE if cosine is None else cosine) + TITLE_COSINE * in_title)
+    def _share_in(self, words: Mapping[str, float]) -> float:
+        return sum(words.get(word, 0.0) for word in self.words) / max(len(self.words), 1)
+
+    def _log_text(self, cosine: float | None, share_of_words: float) -> float:
+        shown = 1 / (
+            1 + math.exp(TEXT_SLOPE * (TEXT_MIDDLE - (NO_PHOTO_COSINE if cosine is None else cosine)))
+        )
+        return math.log(shown + (1 - shown) * WORDS_TRUST * share_of_words) if self.uses_text else 0.0
 
     def hit(self, evidence: Evidence, cosine: float | None) -> Hit:
         crf, grounding = self.crf, self.crf.ground(evidence)
@@ -87,6 +129,8 @@ class GraphScorer:
         similarities = {} if cosine is None else {"embedding": cosine}
         shown = [(match.wanted, match.score) for match in matches]
         shown += [(one.predicate, one.score) for one in relations if one.predicate != "has_part"]
+        if self.words and evidence.listing:
+            shown.append(("words", self._share_in(product_words(evidence.listing))))
         score = self.score(evidence, cosine)
         return _hit(evidence, shown, similarities, score=score, matches=matches, relations=relations)
 
@@ -95,8 +139,11 @@ class PhotoScorer:
     """A weighted mean of the cosines of FashionGraph's four matrices and of the embeddings."""
 
     def __init__(self, matrices: Matrices, vector: Vector | None, weights: Mapping[str, float]) -> None:
-        # The weights sum to 1 over the matrices that are not empty, so that a photo scores 1 against itself.
-        used = {name: weight for name, weight in weights.items() if weight and matrices.get(name) != {}}
+        # The weights sum to 1 over what the query has, so that a photo scores 1 against itself.
+        empty = {name for name, matrix in matrices.items() if not matrix} | (
+            {"embedding"} if vector is None else set()
+        )
+        used = {name: weight for name, weight in weights.items() if weight and name not in empty}
         if not used:
             raise InputError("nothing that has a weight was found in the photo; give the embedding one")
         self.weights = {name: weight / sum(used.values()) for name, weight in used.items()}
@@ -150,10 +197,6 @@ class PhotoScorer:
 Scorer = GraphScorer | PhotoScorer
 
 
-def _log_text(cosine: float) -> float:
-    return -math.log1p(math.exp(TEXT_SLOPE * (TEXT_MIDDLE - cosine)))
-
-
 def _match(name: str, wanted: str, found: SceneObject, score: float) -> Match:
     return Match(object=name, wanted=wanted, id=found.id, category=found.category, box=found.box, score=score)
 
@@ -166,6 +209,6 @@ def _hit(
         fields |= {"kind": "photo", "id": scene.id, "image_id": scene.id}
         fields |= scene.model_dump(include={"path", "width", "height"})
     if evidence.listing:
-        fields |= evidence.listing.model_dump(exclude_none=True)
+        fields |= evidence.listing.model_dump(include=set(Item.model_fields), exclude_none=True)
     matched = ", ".join(f"{name} {value:.2f}" for name, value in (*shown, *similarities.items()))
     return Hit(matched=matched, similarities=similarities, **fields)

@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from fgkg.domain.filters import COLOR_SHARE, Filters
-from fgkg.domain.synonyms import words_of
 from fgkg.search.evidence import EDGE_TRUST, Evidence, SceneObject
 from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import ANY, shipped_mixtures
+from fgkg.search.words import exact_keys, product_words
 
 EVERY, PHOTO, PRODUCT, ONLY_EMBEDDED, CLUTTER = "every", "photo", "product", "only embedded", "clutter"
 STEM_LENGTH = 8
@@ -29,6 +29,7 @@ _BOUNDS = [-math.exp(-_MAX_COST * (level / len(_DIGITS)) ** 2) for level in rang
 _LINEAR_LEVELS = 16
 _LINEAR_DIGITS = "0123456789abcdeff"
 MAX_CLUTTER = 32.0
+_MAX_FILTER_FACTS = 100
 
 
 @lru_cache(maxsize=1 << 16)
@@ -72,27 +73,26 @@ def _plain_facts(evidence: Evidence) -> Iterator[str]:
     if evidence.only_embedded:
         yield ONLY_EMBEDDED
     if evidence.listing:
-        yield from (f"word {word}" for word in title_words(evidence.listing.title))
+        yield from exact_keys(evidence.listing)
+        yield from (word_fact(*weighted) for weighted in sorted(product_words(evidence.listing).items()))
     for one in evidence.described().values():
         yield f"is {one.category}"
         for name in (name for name, share in one.shares.items() if share >= COLOR_SHARE):
             yield from (f"is {one.category} {name}", f"is {ANY} {name}")
-        # Wider than the attributes that are written, as the filter itself is tested afterwards.
-        yield from (f"has {name}" for name, probability in one.attributes.items() if probability >= 0.3)
-    if evidence.listing:
-        yield f"is {evidence.listing.category}"
+        yield from (f"has {name}" for name in sorted(one.linked))
 
 
-def title_words(title: str | None) -> set[str]:
-    return {word.removesuffix("s") or word for word in words_of((title or "")[:400])}
+def word_fact(word: str, weight: float) -> str:
+    return f"word {word} {weight:g}"
 
 
 def filter_facts(filters: Filters) -> list[list[str]]:
     """Whatever passes the filters has a fact of each list. That only saves time: Cypher tests the filters."""
     kinds = [f"is {category}" for category in filters.categories]
     colored = [f"is {category} {name}" for category in filters.categories or [ANY] for name in filters.colors]
-    attributes = [[f"has {name}"] for name in filters.attributes]
-    return [facts for facts in (colored or kinds, *attributes, [PRODUCT] * filters.on_offer) if facts]
+    attributes = [[f"has {name}"] for name in filters.attributes[:_MAX_FILTER_FACTS]]
+    lists = (colored or kinds, *attributes, [PRODUCT] * filters.on_offer)
+    return [facts for facts in lists if 0 < len(facts) <= _MAX_FILTER_FACTS]
 
 
 def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:

@@ -6,10 +6,10 @@ A line of sentences/*.txt is `sentence | meaning`. A meaning is a list of facts,
     -belt    jacket over dress    <30    >10    women    an absent garment, a relation, prices, an audience
     ~boho    ~-wool    a word to look for in products' text, and one to avoid
 
-`?fact` may be left out, and of `one=other` either will do. A sentence is understood if no other fact is missing
-and none was added.
+`?fact` may be left out, and of `one=other` either will do. A sentence is understood if no other fact
+is missing and none was added.
 
-    python -m tests.search.meanings held_out
+    python tests/search/meanings.py held_out
 """
 
 import sys

@@ -4,74 +4,21 @@ import random
 import numpy as np
 import pytest
 from PIL import Image
+from search.scenes import BOXES, direction, garment, ids, scene, store
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.filters import Filters
-from fgkg.domain.ontology import ATTRIBUTES, COLORS
-from fgkg.domain.scene import Attribute, Color, Edits, Garment, Part, Proposal, SceneGraph
+from fgkg.domain.ontology import COLORS, GARMENTS
+from fgkg.domain.scene import Proposal
 from fgkg.graph.identity import uid
-from fgkg.ingest.writes.scenes import rewrite_scene, write_scenes
 from fgkg.readers.photos import load_photo, photo_id
 from fgkg.search import candidates, ranking
-from fgkg.search.crf import Crf
 from fgkg.search.evidence import photo_evidence
 from fgkg.search.index import matrices_of_garments
 from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import shipped_mixtures
 from fgkg.search.scoring import GraphScorer
 from fgkg.search.sentences import understand
-from fgkg.vision.layering import relate
-from fgkg.vision.runtime.backbones import SIGLIP
-
-BOXES = {
-    "jacket": (60, 80, 240, 280),
-    "coat": (60, 80, 240, 380),
-    "dress": (90, 90, 210, 400),
-    "top": (90, 90, 210, 250),
-    "skirt": (90, 240, 210, 400),
-    "belt": (100, 230, 200, 245),
-}
-
-
-def direction(seed):
-    vector = np.random.default_rng(seed).normal(size=768)
-    return vector / np.linalg.norm(vector)
-
-
-def garment(category, color, pattern="plain", score=0.9, pocket=False, embedding=None, **runners_up):
-    x, y = BOXES[category][:2]
-    return Garment(
-        id="",
-        category=category,
-        score=score,
-        box=BOXES[category],
-        colors=[Color(name=color)],
-        attributes=[Attribute(name=pattern, group=ATTRIBUTES[pattern].group, score=0.9)],
-        parts=[Part(id="", category="pocket", score=0.8, box=(x + 20, y + 130, x + 60, y + 170))] * pocket,
-        category_probabilities={category: score, **runners_up},
-        color_probabilities={color: 0.9},
-        embedding=embedding,
-    )
-
-
-def scene(name, *garments, embedding=None):
-    made = SceneGraph(
-        id=name, path=f"/photos/{name}.jpg", width=300, height=500, garments=garments, model="test"
-    )
-    for number, region in enumerate(made.regions()):
-        region.id = f"{name}-{number}"
-    made.relations = relate(made.garments)
-    made.embedding, made.embedding_model = embedding, None if embedding is None else SIGLIP
-    return made
-
-
-def store(client, *scenes):
-    write_scenes(client.database, client.collection, scenes)
-
-
-def ids(result):
-    return [hit.id for hit in result]
-
 
 FIVE = [
     scene("wanted", garment("jacket", "black"), garment("dress", "red", "floral"), embedding=direction(1)),
@@ -131,11 +78,12 @@ def test_a_runner_up_class_is_found(five):
 
 
 def test_what_was_too_unlikely_to_write_still_counts(client):
-    proposed, rejected = (scene(name, garment("coat", "red")) for name in ("proposed", "rejected"))
+    proposed = scene("proposed", garment("coat", "red"))
+    rejected = scene("rejected", garment("coat", "red", pocket=True))
     pocket = Proposal(category="pocket", score=0.2, box=(80, 200, 120, 240))
     proposed.doubts = rejected.doubts = [pocket]
-    rejected.rejected = [Part(id="no pocket", category="pocket", box=pocket.box)]
     store(client, scene("bare", garment("coat", "red")), proposed, rejected)
+    client.edit("rejected-1", reject=True)
     first, second, third = client.search("coat with a pocket")
     assert (first.id, first.matches[1].box, first.matches[1].id) == ("proposed", pocket.box, None)
     assert second.score == third.score < first.score
@@ -153,6 +101,13 @@ def test_parts_and_negation_belong_to_their_garment(five):
     assert five.search("dress")[0].id == "belted"
     assert set(ids(five.search("dress without a belt", k=2))) == {"wanted", "swapped"}
     assert five.search("a dress that is not blue or black")[0].id == "wanted"
+
+
+def test_the_list_stops_where_nothing_matches(five):
+    assert ids(five.search("hat")) == []
+    assert ids(five.search("pink coat")) == ["pocketed skirt", "pocketed coat"]
+    assert ids(five.search("something green")) == ["pocketed coat"]
+    assert "belted" not in ids(five.search("dress without a belt"))
 
 
 def test_a_complete_graph_prefers_photos_with_nothing_else(five):
@@ -297,7 +252,7 @@ def as_if_large(monkeypatch):
     ],
 )
 def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sentence):
-    scorer = GraphScorer(Crf(understand(sentence).graph, shipped_mixtures()))
+    scorer = GraphScorer(understand(sentence), shipped_mixtures())
     everything = sorted((scorer.score(photo_evidence(one), None) for one in CROWD + RARE), reverse=True)
     assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
 
@@ -314,9 +269,28 @@ def test_the_quickly_read_matrices_of_a_garment_are_those_of_its_whole_photo(cro
 
 @pytest.mark.slow
 def test_a_filter_never_shortens_the_list(crowd, as_if_large):
-    assert sorted(ids(crowd.search("black jacket", color="purple"))) == ids(RARE)
-    assert sorted(ids(crowd.search(image=CROWD[0], color="purple", k=3))) == ids(RARE)
-    assert len(crowd.search("hat", category="belt", k=40)) == 40
+    assert sorted(ids(crowd.search("black top", color="purple"))) == ids(RARE)
+    unlike = scene("unlike", garment("top", "red"), embedding=CROWD[0].embedding)
+    assert sorted(ids(crowd.search(image=unlike, weights={"embedding": 0.01}, color="purple"))) == ids(RARE)
+    both = [one.id for one in CROWD if {"skirt", "belt"} == {item.category for item in one.garments}]
+    assert set(ids(crowd.search("skirt", category="belt", k=150))) >= set(both) != set()
+
+
+def test_pages_neither_overlap_nor_skip(crowd):
+    for query in ({"text": "black dress"}, {"category": "belt"}, {"image": CROWD[0]}):
+        pages = [ids(crowd.search(k=7, offset=offset, **query)) for offset in range(0, 35, 7)]
+        assert [id for page in pages for id in page] == ids(crowd.search(k=35, **query))
+    with pytest.raises(InputError, match="the offset is from 0 to 9,990"):
+        crowd.search("dress", offset=-1)
+
+
+def test_the_largest_query_stays_within_the_limits_of_the_index(crowd):
+    wanted = {"color": list(COLORS[:3]), "attributes": ["floral"], "not_colors": ["pink"]}
+    objects = [{"id": f"o{n}", "category": list(GARMENTS[n % 20 :][:9]), **wanted} for n in range(64)]
+    relations = [[f"o{n}", "over", f"o{n + 1}"] for n in range(0, 64, 2)]
+    graph = {"objects": objects, "relations": relations, "complete": True}
+    best = crowd.search(graph=graph, category=list(GARMENTS), color=list(COLORS), k=1)[0]
+    assert sum(match.id is not None for match in best.matches) == 2
 
 
 @pytest.mark.parametrize(
@@ -338,11 +312,7 @@ def test_nearest_neighbours_are_the_true_ones_that_pass(crowd, as_if_large, filt
 
 def test_search_follows_edits_and_reindexing(client, as_if_large):
     store(client, *CROWD[:12])
-
-    def correct(stored):
-        stored.garments[0].edits = Edits(category="kimono", color="pink")
-
-    rewrite_scene(client.database, client.collection, "p7", correct)
+    client.edit("p7-0", category="kimono", color="pink", new=True)
     hit = client.search("pink kimono", k=1)[0]
     assert (hit.id, hit.score) == ("p7", pytest.approx(1))
 
@@ -350,33 +320,6 @@ def test_search_follows_edits_and_reindexing(client, as_if_large):
     client.database.write(lambda tx: tx.run(by_hand, collection=client.collection).consume())
     assert client.reindex() == 12
     assert ids(client.search("cape", k=1)) == ["p9"]
-
-
-@pytest.fixture(scope="module")
-def shop(new_client, tmp_path_factory):
-    client, catalogue = new_client(), tmp_path_factory.mktemp("shop") / "products.csv"
-    catalogue.write_text(
-        "id,title,category,color,price,in_stock\n"
-        "1,Floral dress with pockets,dress,Red,80,true\n"
-        "2,Boho maxi dress,dress,Red,40,false\n"
-        "3,Striped shirt dress,,Navy,30,true\n"
-        '4,"Air ""Max"" 90 (OR*)",sneakers,White,120,true\n'
-    )
-    client.ingest(catalogue)
-    return client
-
-
-def test_products_with_only_a_title_are_found(shop):
-    assert shop.search("red floral dress with pockets")[0].score > 0.9
-    best = {"floral dress": "1", "boho dress": "2", "blue striped dress": "3", 'air "max" (OR*) \\': "4"}
-    assert {sentence: shop.search(sentence)[0].id for sentence in best} == best
-    assert shop.search("shoes").draw().width > 1000
-
-
-def test_price_and_stock_filter_products(shop):
-    assert ids(shop.search("red dress", max_price=50)) == ["2", "3"]
-    assert ids(shop.search("red dress", max_price=50, in_stock=True)) == ["3"]
-    assert ids(shop.search("dress", min_price=100)) == ["4"]
 
 
 @pytest.mark.models
@@ -400,9 +343,12 @@ def test_a_product_stands_for_its_photo_and_sells_one_garment(client, tmp_path):
     (tmp_path / "products.csv").write_text("id,image,category\nT,a.png,top\nS,b.png,skirt\n")
     client.ingest(tmp_path / "products.csv")
 
-    assert [(hit.kind, hit.id) for hit in client.search("blue skirt")] == [("product", "S"), ("product", "T")]
+    assert [(hit.kind, hit.id) for hit in client.search("blue skirt")] == [("product", "S")]
     (hit,) = client.search(image=tmp_path / "a.png", category="skirt")
     assert (hit.id, hit.similarities["embedding"]) == ("S", pytest.approx(0.7, abs=0.05))
+    shopped = [(result.garment.category, ids(result)) for result in client.shop(tmp_path / "a.png")]
+    assert shopped == [("top", ["T"]), ("skirt", ["S"])]
+    assert [ids(result) for result in client.shop(tmp_path / "a.png", category="bottoms")] == [["S"]]
 
 
 @pytest.mark.models
@@ -419,5 +365,5 @@ def test_photos_with_only_an_embedding_are_found_by_words_and_by_photo(client, s
     store(client, *(one.model_copy(update={"model": None}) for one in stored))
 
     assert client.search("a blank red square")[0].id == "red"
-    assert client.search("a dress and shoes")[-1].id == "red"
+    assert "red" not in ids(client.search("a woman in the street"))
     assert client.search(image=paths[1])[0].id == "second"
