@@ -367,6 +367,7 @@ class Client:
         graph: QueryGraph | Mapping[str, Any] | AnyPath | None = None,
         image: AnyPath | Photo | SceneGraph | None = None,
         k: int = 10,
+        offset: int = 0,
         category: Names = None,
         color: Names = None,
         attribute: Names = None,
@@ -381,13 +382,57 @@ class Client:
         """The k best photos and products for a sentence, a query graph or a photo, or for filters alone.
 
         `where` takes conditions on any property, such as `brand=Acme` or `price<50`.
+        `offset` skips that many hits, for later pages. The list ends where nothing more matches.
         `weights` are for a photo: any of embedding, objects, hierarchy, attributes and colors.
         `mixtures` is a file from `train_relations`.
         """
         filters = self._filters(
             Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
         )
-        return self._searcher(mixtures).search(text, graph, image, k, filters, weights or {})
+        return self._searcher(mixtures).search(text, graph, image, k, filters, weights or {}, offset)
+
+    def similar(
+        self,
+        id: str,
+        *,
+        k: int = 10,
+        offset: int = 0,
+        colorways: bool = False,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        audience: str | None = None,
+        where: Names = None,
+    ) -> SearchResult:
+        """The k products most like the one with this id or SKU. `colorways` lets its other colours in."""
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
+        )
+        return self._searcher().similar(id, k, filters, colorways, offset)
+
+    def shop(
+        self,
+        image: AnyPath | Photo | SceneGraph,
+        *,
+        k: int = 10,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        audience: str | None = None,
+        where: Names = None,
+        weights: Mapping[str, float] | None = None,
+    ) -> list[SearchResult]:
+        """For each garment in a photo, the k products most like it. Each result names its `garment`."""
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
+        )
+        return self._searcher().shop(image, k, filters, weights or {})
 
     def reindex(self) -> int:
         """Brings search, named queries and outfits up to date after another client changed the graph."""
@@ -887,7 +932,7 @@ class Client:
     def _searcher(self, mixtures: AnyPath | None = None) -> Searcher:
         from fgkg.search.searcher import Searcher
 
-        return Searcher(self.database, self.collection, mixtures, self.vision, self.text_encoder)
+        return Searcher(self.database, self.collection, mixtures, self._reader, self.text_encoder)
 
     def _advisor(self, model: AnyPath) -> OutfitAdvisor:
         from fgkg.outfits.advisor import OutfitModels

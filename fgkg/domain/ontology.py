@@ -89,3 +89,9 @@ def _read_attributes() -> tuple[dict[str, AttributeTerm], dict[str, Facet]]:
 
 
 ATTRIBUTES, FACETS = _read_attributes()
+
+
+def exclusive_with(attribute: str) -> tuple[str, ...]:
+    """The attribute, and those that cannot be true beside it."""
+    term = ATTRIBUTES.get(attribute)
+    return FACETS[term.facet].values if term and FACETS[term.facet].exclusive else (attribute,)

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.filters import COLOR_SHARE
-from fgkg.domain.ontology import ATTRIBUTES, GARMENTS, PAIRED, slot_of
+from fgkg.domain.ontology import ATTRIBUTES, GARMENTS, PAIRED, exclusive_with, slot_of
 from fgkg.domain.scene import Attribute, Color, Edits, Garment, Source
-from fgkg.ingest.corrections.apply import OWN_ATTRIBUTE_GROUP, applies_to, rivals_of
+from fgkg.ingest.corrections.apply import OWN_ATTRIBUTE_GROUP, applies_to
 
 TITLE_MODEL = "title"
 """The `model` of a category or colour that was guessed from words."""
@@ -134,5 +134,5 @@ def _attributes(
     for attribute in candidates:
         if attribute.name not in ruled_out:
             kept.append(attribute)
-            ruled_out.update(rivals_of(attribute.name))
+            ruled_out.update(exclusive_with(attribute.name))
     return kept

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from fgkg.domain.geometry import box_coverage, box_ious
 from fgkg.domain.item import Item
-from fgkg.domain.ontology import ATTRIBUTES, FACETS, PARTS
+from fgkg.domain.ontology import FACETS, PARTS, exclusive_with
 from fgkg.domain.scene import Attribute, Box, Color, Garment, SceneGraph, Source
 from fgkg.search.relation_mixtures import RelationMixtures, layout_of
 from fgkg.search.sentences import understand
@@ -226,8 +226,7 @@ def _add_attribute(found: SceneObject, name: str, probability: float) -> None:
 
 @cache
 def _contradicting(attribute: str) -> frozenset[str]:
-    facet = FACETS[ATTRIBUTES[attribute].facet] if attribute in ATTRIBUTES else None
-    return frozenset(facet.values if facet and facet.exclusive else ()) - {attribute}
+    return frozenset(exclusive_with(attribute)) - {attribute}
 
 
 def _share_attributes(garment: SceneObject, part: SceneObject) -> None:

@@ -1,6 +1,6 @@
 """Search of one collection by graph, by sentence and by photo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -70,7 +70,7 @@ class Searcher:
         database: Database,
         collection: str,
         mixtures: AnyPath | None,
-        reader: SceneReader,
+        reader: Callable[[], SceneReader],
         text_encoder: TextEncoder,
     ) -> None:
         self.database, self.collection = database, collection
@@ -244,7 +244,7 @@ class Searcher:
             photo = image if isinstance(image, Photo) else load_photo(image)
             stored = read_scenes(self.database, self.collection, [photo.id], masks=False)
             usable = stored and stored[0].garments and stored[0].embedding is not None
-            scene = stored[0] if usable else self.reader.read([photo])[0]
+            scene = stored[0] if usable else self.reader().read([photo])[0]
         if scene.embedding_model:
             check_embedding_model(self.database, self.collection, scene.embedding_model)
         return scene

@@ -1,7 +1,7 @@
 """Applies a person's corrections to a scene graph. Applying them twice changes nothing."""
 
 from fgkg.domain.landmarks import LANDMARKS, landmarks_of
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, FACETS
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, FACETS, exclusive_with
 from fgkg.domain.scene import Attribute, Color, Garment, Region, SceneGraph
 
 OWN_ATTRIBUTE_GROUP = "other"
@@ -33,12 +33,6 @@ def uncorrect(*regions: Region) -> None:
             for name in region.uncorrected:
                 setattr(region, name, getattr(before, name))
             region.uncorrected = None
-
-
-def rivals_of(attribute: str) -> tuple[str, ...]:
-    """The attribute, and those that cannot be true beside it."""
-    term = ATTRIBUTES.get(attribute)
-    return FACETS[term.facet].values if term and FACETS[term.facet].exclusive else (attribute,)
 
 
 def applies_to(attribute: str, category: str) -> bool:
@@ -76,7 +70,7 @@ def _set_color(garment: Garment, name: str) -> None:
 
 
 def _set_attribute(region: Region, name: str, present: bool) -> None:
-    ruled_out = rivals_of(name) if present else (name,)
+    ruled_out = exclusive_with(name) if present else (name,)
     region.attributes = [attribute for attribute in region.attributes if attribute.name not in ruled_out]
     if present:
         group = ATTRIBUTES[name].group if name in ATTRIBUTES else OWN_ATTRIBUTE_GROUP

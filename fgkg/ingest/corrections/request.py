@@ -6,9 +6,8 @@ from typing import Literal
 
 from fgkg.domain import synonyms
 from fgkg.domain.errors import InputError
-from fgkg.domain.ontology import GARMENTS, PARTS
+from fgkg.domain.ontology import GARMENTS, PARTS, exclusive_with
 from fgkg.domain.scene import Attribute, Color, Edits
-from fgkg.ingest.corrections.apply import rivals_of
 
 Kind = Literal["product", "garment", "part"]
 MAX_TERM_CHARACTERS = 100
@@ -99,12 +98,12 @@ class Correction:
 
         added, removed = [attribute(word) for word in self.add], [attribute(word) for word in self.remove]
         for name in added:
-            if clash := [other for other in rivals_of(name) if other in added and other != name]:
+            if clash := [other for other in exclusive_with(name) if other in added and other != name]:
                 raise InputError(f"{name} and {clash[0]} contradict each other; choose one")
             if name in removed:
                 raise InputError(f"{name} cannot be both added and removed")
-            rivals = set(rivals_of(name))
-            earlier = {key: kept for key, kept in edits.attributes.items() if not (kept and key in rivals)}
+            excluded = set(exclusive_with(name))
+            earlier = {key: kept for key, kept in edits.attributes.items() if not (kept and key in excluded)}
             edits.attributes = earlier | {name: True}
         edits.attributes |= dict.fromkeys(removed, False)
         return edits

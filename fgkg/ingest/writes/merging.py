@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image
 
 from fgkg.domain.geometry import box_ious, decode_mask, encode_mask
+from fgkg.domain.ontology import exclusive_with
 from fgkg.domain.scene import Garment, Proposal, Region, Relation, SceneGraph
-from fgkg.ingest.corrections.apply import apply_edits, rivals_of, uncorrect
+from fgkg.ingest.corrections.apply import apply_edits, uncorrect
 
 SAME_REGION_IOU = 0.5
 _SAME_CATEGORY_BONUS = 0.3  # a jacket and the top under it can have nearly the same box
@@ -158,7 +159,7 @@ def _fill_gaps(labelled: SceneGraph, predicted: SceneGraph) -> None:
             garment.colors = [color for color in guess.colors if color.source == "predicted"]
             garment.color_probabilities = guess.color_probabilities
         stated = [attribute for attribute in garment.attributes if attribute.source != "predicted"]
-        settled = {rival for attribute in stated for rival in rivals_of(attribute.name)}
+        settled = {other for attribute in stated for other in exclusive_with(attribute.name)}
         if guess.category == garment.category:
             guesses = [attribute for attribute in guess.attributes if attribute.source == "predicted"]
             garment.attributes = stated + [
