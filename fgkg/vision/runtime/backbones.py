@@ -1,6 +1,7 @@
 """Pretrained models from Hugging Face."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,23 +9,32 @@ from fgkg.domain.errors import ModelError
 
 SIGLIP = "google/siglip2-base-patch16-224"
 DINO = "facebook/dinov2-small"
+REVISIONS = {
+    SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    DINO: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+"""Stored vectors and trained heads only fit these commits. A user's own checkpoint is taken at its newest."""
 
 
 def model_folder(name: str) -> Path:
     """The folder of a model's files, which are downloaded only if they are not cached."""
     if Path(name).is_dir():
         return Path(name)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import logging, snapshot_download
 
     files = ["config.json", "model.safetensors", "preprocessor_config.json", "tokenizer*.json"]
+    fetch = partial(snapshot_download, name, revision=REVISIONS.get(name), allow_patterns=files)
     with suppress(OSError, ValueError):
-        folder = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
+        folder = Path(fetch(local_files_only=True))
         if (folder / "model.safetensors").exists():
             return folder
+    logging.set_verbosity_error()  # It logs each retry.
     try:
-        return Path(snapshot_download(name, allow_patterns=files))
-    except (OSError, ValueError) as error:
-        raise ModelError(f"cannot download {name}: {str(error).splitlines()[0]}") from error
+        return Path(fetch())
+    except Exception as error:  # The HTTP client's own errors pass through, and vary by release.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+        raise ModelError(f"cannot download {name} from Hugging Face: {cause}") from error
 
 
 def pretrained(class_name: str, name: str) -> Any:

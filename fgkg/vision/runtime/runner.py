@@ -1,10 +1,12 @@
 """Runs a network on batches of pixels: ONNX Runtime on a CPU, half-precision PyTorch on CUDA."""
 
 import hashlib
+import logging
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ from fgkg.vision.options import Runtime
 if TYPE_CHECKING:
     from torch import nn
 
+log = logging.getLogger(__name__)
 Pixels = NDArray[np.uint8]
 Runner = Callable[[Pixels], list[NDArray[Any]]]
 """Takes RGB pixels [batch, height, width, 3] and gives the network's outputs, batch first."""
@@ -37,18 +40,35 @@ def fingerprint(path: Path) -> str:
 
 
 def resolve_device(device: str) -> str:
-    """`auto` becomes `cuda` where there is one, else `cpu`."""
+    """`auto` becomes `cuda` where there is a GPU that PyTorch can use, else `cpu`."""
     if device == "cpu":
         return device
     import torch
 
-    count = torch.cuda.device_count()
+    with warnings.catch_warnings(action="ignore"):
+        count = torch.cuda.device_count()
     if device == "auto":
-        return "cuda" if count else "cpu"
+        return "cuda" if count and _works("cuda") else "cpu"
     known = ["cpu", *(["cuda"] if count else []), *(f"cuda:{index}" for index in range(count))]
     if device not in known:
         raise InputError(f"no device {device!r} here; choose auto, {', '.join(known)}")
+    if not _works(device):
+        raise InputError(f"the device {device!r} does not work; choose cpu")
     return device
+
+
+@cache
+def _works(device: str) -> bool:
+    """Runs a kernel, because a GPU is counted even if its driver is too old or PyTorch has no code for it."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=device).add(1).item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        log.warning("PyTorch cannot use the GPU: %s", str(error).strip().partition("\n")[0])
+        return False
+    return True
 
 
 @dataclass
