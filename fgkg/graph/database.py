@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
@@ -46,12 +46,26 @@ class Login:
 class Database:
     """One database on a server. `name` is None for the server's default database."""
 
-    retry_seconds: float = 3
-    """For how long a transaction is tried again after a transient error."""
+    retry_seconds: float = 30
+    """For how long a transient error is retried. This is the driver's default, which outlasts an election."""
 
     def __init__(self, login: Login, name: str | None = None) -> None:
         self.name = name
         self.connect(login)
+
+    @classmethod
+    def reached(cls, login: Login, name: str | None) -> Self:
+        """A database whose server has answered. One that is down fails at once, without the retries."""
+        database = cls(login, name)
+        try:
+            with database._plain_errors():
+                database.driver.verify_connectivity()
+            # The bookmark of a cluster's leader makes later reads see what earlier commands wrote.
+            database.write(lambda tx: rows(tx, "RETURN 1"))
+        except BaseException:
+            database.close()
+            raise
+        return database
 
     def connect(self, login: Login) -> None:
         """Makes the driver, which opens its connections when they are first needed."""
@@ -112,14 +126,18 @@ class Database:
     def session(self, write: bool = True) -> Iterator[Session]:
         """A session for statements that must not be retried. Without `write`, the server refuses changes."""
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
+        # Shared by all sessions, so that on a cluster each read sees every earlier write.
+        bookmarks = self.driver.execute_query_bookmark_manager
         with (
-            self.plain_errors(),
-            self.driver.session(database=self.name, default_access_mode=mode) as session,
+            self._plain_errors(),
+            self.driver.session(
+                database=self.name, default_access_mode=mode, bookmark_manager=bookmarks
+            ) as session,
         ):
             yield session
 
     @contextmanager
-    def plain_errors(self) -> Iterator[None]:
+    def _plain_errors(self) -> Iterator[None]:
         try:
             yield
         except AuthError as error:

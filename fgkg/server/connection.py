@@ -13,7 +13,7 @@ from fgkg.server.local import LocalServer
 class LocalDatabase(Database):
     """The local server's database. Starts the server again if it was killed or its store has failed."""
 
-    retry_seconds = 2
+    retry_seconds = 2  # it has no other leader to wait for
 
     def __init__(self, server: LocalServer) -> None:
         super().__init__(server.start(), "neo4j")
@@ -50,8 +50,14 @@ def own_login() -> Login | None:
 def connect() -> Database:
     """The database as it is. `open_database` also migrates it."""
     if login := own_login():
-        return Database(login, os.environ.get("NEO4J_DATABASE") or None)
+        return Database.reached(login, os.environ.get("NEO4J_DATABASE") or None)
     return LocalDatabase(LocalServer(home_folder()))
+
+
+def keep_server_running() -> None:
+    """Keeps the local server, if that is the one in use, from stopping when idle."""
+    if not own_login():
+        LocalServer(home_folder()).keep_running()
 
 
 def open_database() -> Database:

@@ -2,12 +2,16 @@
 
 import json
 import logging
+import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 from filelock import BaseFileLock, FileLock
@@ -17,7 +21,9 @@ from fgkg.graph.database import Login
 from fgkg.server.configuration import HOST, USERNAME, configure, create_password, write_private
 from fgkg.server.jars import ready_library
 
+IDLE_SECONDS = 30 * 60
 _SECONDS_TO_START = 900  # recovery after a crash replays the log, which can take minutes
+_HOME_OPTION = "--home-dir="
 log = logging.getLogger(__name__)
 
 
@@ -31,15 +37,28 @@ class LocalServer:
         self.password_file = self.data / "password"
         self.log_file = self.folder / "console.log"
         self._state_file = self.folder / "server.json"
-        self._home_argument = f"--home-dir={self.folder}"
+        self._last_used = self.folder / "last-used"
 
     def start(self) -> Login:
-        """Starts the server unless it is running, and waits until it answers."""
+        """Starts the server unless it is running, and waits until it answers.
+
+        It stops by itself after `IDLE_SECONDS` without a client, unless `keep_running` is called.
+        """
+        with suppress(FileNotFoundError):
+            os.utime(self._last_used)
         if not self.pid():
             with self.lock():
                 # Another command may have started it meanwhile, or was killed while it waited for it.
-                self._wait_until_ready(self.process() or self._launch())
+                process = self.process() or self._launch(self._state().get("port", 0))
+                self._wait_until_ready(process)
+                self._save_state(port=self._state()["port"], pid=process.pid)
         return self.login()
+
+    def keep_running(self) -> None:
+        """Starts the server unless it is running, and keeps it from stopping when idle."""
+        with self.lock():
+            self.start()
+            self._last_used.unlink(missing_ok=True)
 
     def stop(self, timeout: float = 120) -> bool:
         """Returns whether it was running. After `timeout` seconds it is killed, which loses no commit."""
@@ -49,7 +68,7 @@ class LocalServer:
                 return False
             deadline = time.monotonic() + timeout
             with suppress(psutil.NoSuchProcess):
-                process.terminate()
+                process.terminate()  # on Windows this kills it too, and the next start recovers
                 while _is_alive(process):
                     if time.monotonic() > deadline:
                         process.kill()
@@ -59,6 +78,30 @@ class LocalServer:
     def kill(self) -> None:
         """Ends it at once. After a failed write, Neo4j neither works nor shuts down."""
         self.stop(timeout=0)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stops the server and keeps other commands waiting. If it was running, it runs again afterwards."""
+        with self.lock():
+            resume = self.start if self._last_used.exists() else self.keep_running
+            was_running = self.stop()
+            try:
+                yield
+            finally:
+                if was_running:
+                    resume()
+
+    @contextmanager
+    def started_privately(self) -> Iterator[Login]:
+        """Runs the stopped server on a new port, which no other client knows, until the block ends."""
+        with self.lock():
+            usual_port = self._state().get("port", 0)
+            try:
+                self._wait_until_ready(self._launch(preferred_port=0))
+                yield self.login()
+            finally:
+                self.stop()
+                self._save_state(port=usual_port)
 
     def login(self) -> Login:
         password = self.password_file.read_text().strip()
@@ -83,9 +126,12 @@ class LocalServer:
         return FileLock(self.folder / "server.lock", is_singleton=True)
 
     def _is_ours(self, pid: int) -> bool:
+        """Whether that process serves this folder, whose letter case may vary on macOS and Windows."""
+        ours = f"{_HOME_OPTION}{self.folder}".casefold()
         try:
-            return self._home_argument in psutil.Process(pid).cmdline()
-        except psutil.Error:
+            named = [word for word in psutil.Process(pid).cmdline() if word.casefold() == ours]
+            return any(self.folder.samefile(word.removeprefix(_HOME_OPTION)) for word in named)
+        except (psutil.Error, OSError):
             return False
 
     def _state(self) -> dict[str, int]:
@@ -94,22 +140,24 @@ class LocalServer:
         except (FileNotFoundError, ValueError):
             return {}
 
-    def _launch(self) -> psutil.Process:
+    def _save_state(self, **state: int) -> None:
+        write_private(self._state_file, json.dumps(state))
+
+    def _launch(self, preferred_port: int) -> psutil.Process:
         library = ready_library()
         log.info("Starting the local Neo4j server.")
-        port = _free_port(preferred=self._state().get("port", 0))
-        write_private(self._state_file, json.dumps({"port": port}))
+        port = _free_port(preferred_port)
+        self._save_state(port=port)
         if not self.password_file.exists():
             create_password(self.password_file)
+        self._last_used.touch()
+        command = [*configure(self.folder, library, port), f"{_HOME_OPTION}{self.folder}"]
         with self.log_file.open("wb") as output:
-            return psutil.Popen(
-                [*configure(self.folder, library, port), self._home_argument],
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,  # so that Ctrl-C reaches only the command that started it
-            )
+            process = _run_detached(command, self.folder, output)
+        watched = map(str, [self.home, self._last_used, process.pid, IDLE_SECONDS])
+        # Its working folder is the root, as Windows cannot remove a folder that a process is in.
+        _run_detached([sys.executable, "-P", "-m", "fgkg.server.idle", *watched], Path(self.home.anchor))
+        return process
 
     def _wait_until_ready(self, process: psutil.Process) -> None:
         """Waits for the port, which Neo4j opens only after it has recovered its databases."""
@@ -118,7 +166,24 @@ class LocalServer:
             if not _is_alive(process) or time.monotonic() > deadline:
                 raise DatabaseError(f"the local Neo4j server did not start; {self.advice()}")
             time.sleep(0.1)
-        write_private(self._state_file, json.dumps({"port": port, "pid": process.pid}))
+
+
+def _run_detached(
+    command: list[str], folder: Path, output: BinaryIO | int = subprocess.DEVNULL
+) -> psutil.Process:
+    """Starts a process that neither Ctrl-C nor closing the terminal reaches."""
+    windows_flags = 0
+    if sys.platform == "win32":
+        windows_flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    return psutil.Popen(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        creationflags=windows_flags,
+    )
 
 
 def _answers(port: int) -> bool:

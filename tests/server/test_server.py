@@ -4,10 +4,12 @@ import hashlib
 import http.server
 import json
 import resource
+import shutil
 import signal
 import socket
 import stat
 import threading
+import time
 import zipfile
 
 import psutil
@@ -21,6 +23,7 @@ from fgkg import DatabaseError
 from fgkg.graph.database import rows
 from fgkg.ingest.uploads import upload_folder
 from fgkg.ingest.writes.scenes import write_scenes
+from fgkg.server import local
 from fgkg.server.jars import Jar, fetch_jars
 from fgkg.server.local import LocalServer
 
@@ -42,6 +45,20 @@ def client(server, request):
 def servers_in(folder):
     marker = f"--home-dir={folder}"
     return [found for found in psutil.process_iter(["cmdline"]) if marker in (found.info["cmdline"] or [])]
+
+
+def whole_graph(client):
+    """Every node, relationship, index and constraint, with each property's type, but without Neo4j's ids."""
+    values = """[key IN keys(x) | [key, valueType(x[key]),
+      [item IN [] + x[key] | toString(item)]]] AS values"""
+    found = client.database.read(f"MATCH (x) RETURN labels(x) AS names, {values}")
+    found += client.database.read(
+        f"MATCH (a)-[x]->(b) RETURN [type(x)] AS names, a.uid, a.text, b.uid, a = b, {values}"
+    )
+    lines = [repr(row | {"names": sorted(row["names"]), "values": sorted(row["values"])}) for row in found]
+    for schema in ("INDEXES YIELD state,", "CONSTRAINTS YIELD"):
+        lines += map(repr, client.database.read(f"SHOW {schema} createStatement"))
+    return sorted(lines)
 
 
 def test_two_first_commands_share_one_private_server(server, run):
@@ -110,31 +127,102 @@ def test_a_full_disk_loses_nothing(client, server, tmp_path, monkeypatch):
     assert snapshot(client) == snapshot(clean)
 
 
-def test_backup_and_restore(client, run, tmp_path):
+OWN_DATA = """
+WITH {
+  flag: true, whole: -9223372036854775808, fraction: 0.1, text: 'é\\n"`', empty: [], bytes: $bytes,
+  flags: [true], wholes: [1, 2], fractions: [0.1, 1.0 / 0], texts: ['a', ''],
+  doubles: [n IN range(1, 100) | n / 10.0], singles: [n IN range(1, 100) | n / 4.0],
+  zeros: [n IN range(1, 100) | 0.0], counts: range(1, 100),
+  day: date('2020-02-03'), far: date('+123456-02-03'), days: [date('2020-02-03')],
+  clock: localtime('01:02:03.000000004'), clocks: [time('01:02+05:30'), time('23:59:59.5-01:00')],
+  moment: localdatetime('-0044-03-15T11:00'), offset: datetime('2020-02-03T04:05:06.000000007+01:00'),
+  repeated_hour: [hours IN [0, 1] |
+    datetime('2020-10-25T02:30+02:00[Europe/Berlin]') + duration({hours: hours})],
+  spans: [duration({months: -14, days: 3, seconds: -1, nanoseconds: 5}), duration('PT0S')],
+  flat: point({x: 1.5, y: 2}), solid: point({x: 1, y: 2, z: 3}),
+  places: [point({latitude: 1, longitude: 2})], peak: point({latitude: 1, longitude: 2, height: 3}),
+  `odd ``key`: 1
+} AS values
+MATCH (image:Image {collection: $collection})
+CREATE (note:Note:`My ``notes`)-[about:`IS ABOUT`]->(image), (bare)-[:SELF]->(bare), (bare)-[:SELF]->(bare)
+SET note = values, about = values
+"""
+OWN_SCHEMA = [
+    "CREATE CONSTRAINT one_note FOR (n:Note) REQUIRE n.text IS UNIQUE",
+    "CREATE POINT INDEX `my places` FOR (n:Note) ON n.flat",
+    "CREATE INDEX by_day FOR ()-[r:`IS ABOUT`]-() ON r.day",
+    "CREATE FULLTEXT INDEX words FOR (n:Note) ON EACH [n.text] "
+    "OPTIONS {indexConfig: {`fulltext.analyzer`: 'french'}}",
+]
+
+
+def test_backup_and_restore(client, server, run, tmp_path):
     upload = write_photo(upload_folder(client.collection) / "id" / "photo.png", 1)
     write_scenes(client.database, client.collection, [street("a")])
-    client.query("CREATE (:Note {day: date('2020-02-03')})", write=True)
-    before, file = snapshot(client), tmp_path / "graph.zip"
-    run("db", "stop")
+    client.database.write(lambda tx: rows(tx, OWN_DATA, bytes=b"\x00\xff", collection=client.collection))
+    for statement in OWN_SCHEMA:
+        client.database.write(lambda tx, statement=statement: rows(tx, statement))
+    client.database.read("CALL db.awaitIndexes()")
+    forgotten = client.in_collection("forgotten")
+    write_scenes(client.database, "forgotten", [street("zebulonia")])
+    forgotten.delete_collection()
+    before, uri, file = whole_graph(client), client.db_status().uri, tmp_path / "graph.zip"
     run("db", "backup", file)
+    assert client.db_status().uri == uri
     assert "exists" in run("db", "backup", file, exit_code=1).stderr
-    assert not [name for name in zipfile.ZipFile(file).namelist() if "password" in name or "system" in name]
+    with zipfile.ZipFile(file) as archive:
+        contents = b"".join(map(archive.read, archive.namelist()))
+    assert client.collection.encode() in contents
+    assert not [
+        word for word in ("forgotten", "zebulonia", server.login().password) if word.encode() in contents
+    ]
 
     write_scenes(client.database, client.collection, [street("b")])
     assert "--replace" in run("db", "restore", file, exit_code=1).stderr
-    (tmp_path / "cut.zip").write_bytes(file.read_bytes()[:-5000])
-    assert (
-        "not a whole fgkg backup"
-        in run("db", "restore", tmp_path / "cut.zip", "--replace", exit_code=1).stderr
-    )
+    cut = tmp_path / "cut.zip"
+    cut.write_bytes(file.read_bytes()[:-5000])
+    assert "not a whole fgkg backup" in run("db", "restore", cut, "--replace", exit_code=1).stderr
     assert count(client, "Image") == 2
 
     upload.unlink()
     run("db", "restore", file, "--replace")
     assert upload.exists()
-    assert snapshot(client) == before
-    assert client.query("MATCH (n:Note) RETURN n.day AS day") == [{"day": "2020-02-03"}]
+    assert whole_graph(client) == before
+    assert client.database.read("MATCH (n:Note) RETURN n.bytes AS bytes") == [{"bytes": b"\x00\xff"}]
     assert len(client.query("similar-garments", garment="a-0", limit=2)) == 2
+    assert not (server.folder / "incoming").exists()
+
+
+def test_only_a_server_that_nobody_asked_for_or_uses_stops(server, monkeypatch):
+    def watchers():
+        found = psutil.process_iter(["cmdline"])
+        return [
+            one for one in found if {"fgkg.server.idle", str(server.home)} <= set(one.info["cmdline"] or [])
+        ]
+
+    monkeypatch.setattr(local, "IDLE_SECONDS", 1)
+    server.stop()
+    with fgkg.connect() as client:
+        client.query("RETURN 1")
+        pid = server.pid()
+        time.sleep(5)
+        assert server.pid() == pid
+    wait_until(lambda: not server.process())
+
+    server.keep_running()
+    wait_until(lambda: not watchers())
+    assert server.pid()
+
+
+def test_the_server_is_found_by_another_spelling_of_its_folder(server):
+    """As on macOS and Windows, where letter case does not matter."""
+    server.start()
+    other = server.home.with_name(server.home.name.upper())
+    (other / "neo4j").mkdir(parents=True)
+    assert LocalServer(other).process() is None
+    shutil.rmtree(other)
+    other.symlink_to(server.home)
+    assert LocalServer(other).pid() == server.pid()
 
 
 @pytest.fixture
@@ -162,21 +250,34 @@ def test_other_data_on_a_server_of_ones_own_survives(own_server, run, tmp_path):
             """,
             write=True,
         )
-        before = client.query(theirs)
+        before = client.query(theirs, all_collections=True)
         (tmp_path / "shop.csv").write_text("id,title,category\nA,Wool coat,coat\n")
         run("ingest", "--annotations", write_labelled_photos(tmp_path, [1]))
         run("ingest", tmp_path / "shop.csv", "--sync")
         assert client.query("categories")[0] == {"category": "coat", "garments": 1, "products": 1}
-        indexed = client.query("SHOW INDEXES YIELD labelsOrTypes, properties")
+        indexed = client.database.read("SHOW INDEXES YIELD labelsOrTypes, properties")
         shared = [
             row for row in indexed for name in row["labelsOrTypes"] or [] if not name.startswith("Fgkg")
         ]
         # An index holds only what has all its properties, so their own OVER edges stay out of it.
-        assert shared == [{"labelsOrTypes": ["OVER"], "properties": ["fgkg_pair", "score"]}]
+        assert shared == [
+            {"labelsOrTypes": ["OVER"], "properties": ["collection", "outer", "inner", "score"]}
+        ]
         run("delete", "--all", "--yes")
-        assert client.query(theirs) == before
+        assert client.query(theirs, all_collections=True) == before
     assert run.rows("db", "status")[0]["server"] == "own"
     assert "of your own" in run("db", "stop", exit_code=1).stderr
+
+
+def test_reads_on_a_server_of_ones_own_wait_for_earlier_writes(own_server, run):
+    with fgkg.connect(run.collection) as client:
+        bookmarks = client.database.driver.execute_query_bookmark_manager
+        seen = [set(bookmarks.get_bookmarks())]
+        write_scenes(client.database, client.collection, [street("a")])
+        seen.append(set(bookmarks.get_bookmarks()))
+        client.query("MATCH (i:Image {collection: $collection}) SET i.note = 'mine'", write=True)
+        seen.append(set(bookmarks.get_bookmarks()))
+    assert set() != seen[0] != seen[1] != seen[2]
 
 
 def test_a_wrong_password_or_a_dead_server_is_one_line(own_server, run, monkeypatch):
