@@ -587,7 +587,10 @@ class Client:
     # The database and the installation
 
     def db_start(self) -> DatabaseStatus:
-        """Starts the local server, as any other verb would."""
+        """Starts the local server, and keeps it running until `db_stop`."""
+        from fgkg.server.connection import keep_server_running
+
+        keep_server_running()
         self.database.read("RETURN 1")
         return self.db_status()
 

@@ -62,7 +62,7 @@ def db() -> None:
 @db.command()
 @with_client(collection=False)
 def start(client: Client) -> None:
-    """Start the server. Any command that needs it does so too.
+    """Start the server, and keep it running. One that another command starts stops when idle.
 
     Example: fgkg db start
     """
