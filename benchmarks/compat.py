@@ -57,7 +57,7 @@ def shortlist_recall(client: Client, outfits: list[list[str]]) -> float:
     """The share of the exhaustive top 10 that is kept, for the first two items of each outfit."""
     starts = [outfit[:2] for outfit in outfits]
     quick = {(one.outfit, one.id) for one in client.complete(starts)}
-    with patch("fgkg.outfits.completion.SHORTLIST", 1 << 30):
+    with patch("fgkg.outfits.candidates.SHORTLIST", 1 << 30):
         exact = {(one.outfit, one.id) for one in client.complete(starts)}
     return len(quick & exact) / len(exact)
 

@@ -1,8 +1,9 @@
-"""`compat` and `complete`, with models and encoded items kept in memory between calls."""
+"""`compat`, `complete` and `looks`, with models and encoded items kept in memory between calls."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, partial
 from typing import Literal
 
@@ -14,18 +15,28 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.filters import Filters
 from fgkg.graph import filtering
 from fgkg.graph.database import Database
+from fgkg.graph.identity import checked_collection
+from fgkg.outfits.candidates import Candidates
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.explanation import explain
+from fgkg.outfits.geometric import HeteroData
 from fgkg.outfits.inputs import Outfits, as_outfits, outfit_names, resolve
 from fgkg.outfits.item_cache import ItemCache
+from fgkg.outfits.looks import MAX_LOOKS, LookBuilder, draft_count
 from fgkg.outfits.models.registry import load_network, weights_path
+from fgkg.outfits.occasions import Occasion, suitability
 from fgkg.outfits.photos import OutfitPhotos
 from fgkg.outfits.pictures import MAX_OUTFITS, draw_completed
-from fgkg.outfits.results import OutfitScore, Suggestion
-from fgkg.outfits.scorer import OutfitScorer
+from fgkg.outfits.results import Look, OutfitScore, Suggestion
+from fgkg.outfits.scorer import Members, OutfitScorer
+from fgkg.outfits.subgraph import score_subgraph
+from fgkg.outfits.variety import Variety
+from fgkg.vision.encoder.model import TextEncoder
 from fgkg.vision.reader import SceneReader
 
 Among = Literal["products", "garments"]
+_Resolved = tuple[OutfitScorer, Sequence[Members]]
+notes = logging.getLogger(__name__)
 MAX_SUGGESTIONS = 10_000
 _COMPLETED_AT_ONCE = 128
 _KEPT_CACHES = 256
@@ -35,36 +46,40 @@ _KEPT_CACHES = 256
 class OutfitModels:
     """What all advisors share: the networks, and each network's cache of each collection."""
 
-    def __init__(self, reader: SceneReader, database: Callable[[], Database]) -> None:
+    def __init__(self, reader: SceneReader, encoder: TextEncoder, database: Callable[[], Database]) -> None:
         """`database` is called only when stored items are needed."""
-        self._photos = OutfitPhotos(reader)
+        self.photos, self.encoder = OutfitPhotos(reader), encoder
         self._network = lru_cache(lambda path, modified: load_network(path, reader.options.device))
         self._cache = lru_cache(_KEPT_CACHES)(partial(ItemCache, database))
         self._lock = threading.Lock()
 
-    def advisor(self, collection: str, model: AnyPath) -> "OutfitAdvisor":
-        path = weights_path(model)
+    def advisor(
+        self, collection: str, model: AnyPath, source: str | None = None, person: int | None = None
+    ) -> "OutfitAdvisor":
+        """`source` is another collection to add items from. `person` picks one in a photo of several."""
+        path, source = weights_path(model), collection if source is None else checked_collection(source)
         with self._lock:
-            cache = self._cache(collection, self._network(path, path.stat().st_mtime_ns))
-        return OutfitAdvisor(cache, self._photos)
+            network = self._network(path, path.stat().st_mtime_ns)
+            return OutfitAdvisor(self, self._cache(collection, network), self._cache(source, network), person)
 
 
 class OutfitAdvisor:
-    """The outfit commands, for one collection and one model."""
+    """The outfit commands for one model. Given items are looked up in `own`, and added ones in `source`."""
 
-    def __init__(self, cache: ItemCache, photos: OutfitPhotos) -> None:
-        self.cache, self.photos = cache, photos
+    def __init__(self, models: OutfitModels, own: ItemCache, source: ItemCache, person: int | None) -> None:
+        self.models, self.own, self.source, self.person = models, own, source, person
 
-    def compat(self, given: Outfits, explained: bool) -> list[OutfitScore]:
+    def compat(self, given: Outfits | HeteroData, explained: bool) -> list[OutfitScore]:
+        if isinstance(given, HeteroData):
+            if explained:
+                raise InputError("a subgraph holds no items to swap in; explain the outfit by its ids")
+            return [score_subgraph(self.own.network, given)]
         outfits = as_outfits(given)
         with self._resolved(outfits, needs_candidates=explained) as (scorer, resolved):
             for outfit, members in zip(outfits, resolved, strict=True):
                 if len(members) < 2:
-                    found = (
-                        "found no dressed person in the photo"
-                        if outfit.items[0].image
-                        else "this one has one"
-                    )
+                    photo = outfit.items[0].image
+                    found = "found no dressed person in the photo" if photo else "this one has one"
                     raise InputError(f"{outfit.place}: an outfit needs two items or more, and {found}")
             scores = scorer.score(resolved).tolist()
             return [
@@ -78,34 +93,76 @@ class OutfitAdvisor:
             ]
 
     def complete(self, given: Outfits, k: int, filters: Filters, among: Among | None) -> list[Suggestion]:
+        _check(k, MAX_SUGGESTIONS)
         outfits, suggestions = as_outfits(given), []
         with self._resolved(outfits, needs_candidates=True) as (scorer, resolved):
-            names, completer = outfit_names(outfits), _completer(scorer, k, filters, among)
+            names, completer = outfit_names(outfits), Completer(_candidates(scorer, filters, among))
             for page in _pages(len(outfits)):
                 suggestions += completer.suggestions(names[page], resolved[page], k)
+            whole = [name for name, one in zip(names, resolved, strict=True) if not scorer.needs(one).lacks]
+        if whole:
+            which = f"outfit {whole[0]} lacks" if len(whole) == 1 else f"{len(whole):,} outfits lack"
+            notes.info("%s nothing: with clothes and shoes in place, any suggestion is an extra", which)
         return suggestions
 
     def complete_all(
-        self, k: int, filters: Filters, among: Among | None, report: Report
+        self, k: int, filters: Filters, among: Among | None, varied: bool, report: Report
     ) -> Iterator[Suggestion]:
-        cache, scorer = self.cache, OutfitScorer(self.cache)
-        with cache.in_use():
-            table = _completer(scorer, k, filters, among).table
-            uids = sorted(cache.uids[row] for rows in table.values() for row in rows.tolist())
+        _check(k, MAX_SUGGESTIONS)
+        own, variety = self.own, Variety() if varied else None
+        with own.in_use():
+            table = _candidates(OutfitScorer(own), Filters(), among if own is self.source else None).table
+            uids = sorted(own.uids[row] for rows in table.values() for row in rows.tolist())
+
+        def alone(page: slice, scorer: OutfitScorer) -> list[list[int]]:
+            return [[row] for row in own.find(uids[page]).values()]
+
+        # Other threads get their turn between pages, and may change the collection.
         for page in _pages(len(uids)):
-            # Other threads get their turn between pages, and may change the collection.
-            with cache.in_use():
-                rows = cache.find(uids[page]).values()
-                names, alone = [cache.facts[row].label for row in rows], [[row] for row in rows]
-                found = _completer(scorer, k, filters, among).suggestions(names, alone, k)
+            with self._in_source(partial(alone, page)) as (scorer, outfits):
+                names = [scorer.facts(member).label for [member] in outfits]
+                found = Completer(_candidates(scorer, filters, among), variety).suggestions(names, outfits, k)
             yield from found
             report("products", min(page.stop, len(uids)), len(uids))
 
+    def looks(
+        self, given: Outfits | None, k: int, words: str | None, filters: Filters, among: Among | None
+    ) -> list[Look]:
+        _check(k, MAX_LOOKS)
+        occasion = None if words is None else Occasion.of(words)
+        if given is None:
+            with self._in_source(partial(self._own_garments, k, occasion)) as (scorer, starts):
+                return self._builder(_candidates(scorer, filters, among), occasion).looks(
+                    None, starts or [[]], k
+                )
+        outfits, looks = as_outfits(given), []
+        with self._resolved(outfits, needs_candidates=True) as (scorer, resolved):
+            builder = self._builder(_candidates(scorer, filters, among), occasion)
+            for outfit, name, members in zip(outfits, outfit_names(outfits), resolved, strict=True):
+                if reason := scorer.clash_reason(members):
+                    raise InputError(f"{outfit.place}: {reason}")
+                looks += builder.looks(name, [members], k)
+        return looks
+
+    def _own_garments(self, k: int, occasion: Occasion | None, scorer: OutfitScorer) -> Sequence[Members]:
+        """The person's own items that looks from another collection are built around."""
+        if self.own is self.source:
+            return []
+        return self._builder(Candidates(scorer, Filters()), occasion).first_garments(draft_count(k))
+
+    def _builder(self, candidates: Candidates, occasion: Occasion | None) -> LookBuilder:
+        if occasion is None:
+            return LookBuilder(candidates, None, None)
+        measure = partial(suitability, candidates.cache, candidates.label, occasion, self.models.encoder)
+        return LookBuilder(
+            candidates, occasion, candidates.cache.derived((candidates.label, occasion), measure)
+        )
+
     def warm(self) -> None:
-        with self.cache.in_use():
-            self.cache.history()
-            for rows in Completer(OutfitScorer(self.cache), Filters()).table.values():
-                self.cache.encode(rows)
+        with self.source.in_use():
+            self.source.history()
+            for rows in Candidates(OutfitScorer(self.source), Filters()).table.values():
+                self.source.encode(rows)
 
     def draw_suggestions(self, given: Outfits, suggestions: Sequence[Suggestion]) -> Image.Image:
         outfits = as_outfits(given)[:MAX_OUTFITS]
@@ -113,24 +170,48 @@ class OutfitAdvisor:
             items = [list(scorer.items(members).values()) for members in resolved]
         return draw_completed(list(zip(outfit_names(outfits), items, strict=True)), suggestions)
 
-    @contextmanager
     def _resolved(
         self, outfits: Sequence[Outfit], needs_candidates: bool
-    ) -> Iterator[tuple[OutfitScorer, list[list[int]]]]:
-        """Yields a scorer and each outfit's members. Photos and text alone do not start the database."""
-        scorer, scenes = OutfitScorer(self.cache), self.photos.scenes(outfits)
+    ) -> AbstractContextManager[_Resolved]:
+        """Photos and text alone do not start the database."""
+        scenes = self.models.photos.scenes(outfits, self.person)
         names_stored = any(item.product or item.garment for outfit in outfits for item in outfit.items)
-        with self.cache.in_use() if needs_candidates or names_stored else nullcontext():
-            yield scorer, resolve(scorer, outfits, scenes)
+        return self._in_source(
+            lambda scorer: resolve(scorer, outfits, scenes), needs_candidates or names_stored
+        )
+
+    @contextmanager
+    def _in_source(
+        self, find: Callable[[OutfitScorer], Sequence[Members]], stored: bool = True
+    ) -> Iterator[_Resolved]:
+        """Yields a scorer on `source`, and the outfits that `find` gives in `own`."""
+        scorer = OutfitScorer(self.own)
+        with self.own.in_use() if stored else nullcontext():
+            outfits = find(scorer)
+            if self.own is self.source:
+                yield scorer, outfits
+                return
+            outfits = scorer.move_to(self.source, outfits)
+        # One lock at a time, or two callers who dress from each other's collections would wait for ever.
+        with self.source.in_use():
+            if not (self.source.candidates("Product") or self.source.candidates("Garment")):
+                raise InputError(f"the collection {self.source.collection!r} has no items to add")
+            yield scorer, outfits
 
 
-def _completer(scorer: OutfitScorer, k: int, filters: Filters, among: Among | None) -> Completer:
-    if not 1 <= k <= MAX_SUGGESTIONS:
-        raise InputError(f"k must be from 1 to {MAX_SUGGESTIONS:,}; got {k}")
+def _check(k: int, limit: int) -> None:
+    if not 1 <= k <= limit:
+        raise InputError(f"k must be from 1 to {limit:,}; got {k}")
+
+
+def _candidates(scorer: OutfitScorer, filters: Filters, among: Among | None) -> Candidates:
     if among not in (None, "products", "garments"):
         raise InputError(f"among must be products or garments; got {among!r}")
-    filters = filtering.resolved(scorer.cache.database(), scorer.cache.collection, filters)
-    return Completer(scorer, filters, among and ("Product" if among == "products" else "Garment"))
+    database, collection = scorer.cache.database(), scorer.cache.collection
+    filters = filtering.resolved(
+        database, collection, filtering.with_stored_keys(database, collection, filters)
+    )
+    return Candidates(scorer, filters, among and ("Product" if among == "products" else "Garment"))
 
 
 def _pages(count: int) -> Iterator[slice]:

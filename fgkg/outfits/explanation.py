@@ -1,8 +1,10 @@
 """Why an outfit got its score, from the model that gave it."""
 
 from fgkg.domain.filters import Filters
+from fgkg.outfits.candidates import Candidates
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.results import Explanation, Member, ModelEdge, ModelNode, Suggestion
+from fgkg.outfits.rules import clash
 from fgkg.outfits.scorer import Members, OutfitScorer
 from fgkg.outfits.tensors import OutfitBatch, flattened
 
@@ -43,6 +45,7 @@ def _explanation(scorer: OutfitScorer, name: str, members: Members, score: float
         nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in facts],
         edges=[ModelEdge(source=source, target=target, weight=weight) for source, target, weight in edges],
         weakest=weakest,
+        clashing=clash([scorer.facts(member) for member in members]),
         swap=swap if swap and swap.score > score else None,
     )
 
@@ -56,4 +59,6 @@ def _best_swap(scorer: OutfitScorer, name: str, members: Members, place: int) ->
     rest, category = _without(members, place), scorer.facts(members[place]).category
     clashes = scorer.clash_reason(members) != scorer.clash_reason(rest)
     filters = Filters.of(None if clashes else category, in_stock=True)
-    return next(iter(Completer(scorer, filters).suggestions([name], [rest], 1, [members[place]])), None)
+    return next(
+        iter(Completer(Candidates(scorer, filters)).suggestions([name], [rest], 1, [members[place]])), None
+    )

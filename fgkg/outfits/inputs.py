@@ -9,12 +9,10 @@ from fgkg.domain import synonyms
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Outfit, OutfitItem
 from fgkg.domain.errors import InputError
-from fgkg.domain.scene import SceneGraph, Vector
+from fgkg.domain.scene import SceneGraph
 from fgkg.graph.identity import uid
 from fgkg.graph.items import products_by_sku
-from fgkg.outfits import photos
-from fgkg.outfits.reads import Facts, read_embeddings
-from fgkg.outfits.results import Member
+from fgkg.outfits import loose
 from fgkg.outfits.rules import one_of_each_pair
 from fgkg.outfits.scorer import OutfitScorer
 from fgkg.readers.outfits import is_outfit, made_product_id, parse_outfit, read_outfits
@@ -52,12 +50,11 @@ def resolve(
     def member(item: OutfitItem, outfit: Outfit) -> int:
         if id(item) in stored:
             return stored[id(item)]
-        if item.image:
-            found = photos.photo_item(scenes[item.image], _stated_category(item), item.text)
-            return _add(scorer, made_product_id(item), *found)
-        if item.text:
-            text = Member(kind="text", id=item.text, title=item.text, category=_stated_category(item))
-            return _add(scorer, made_product_id(item), text)
+        if item.image or item.text:
+            scene = scenes[item.image] if item.image else None
+            return scorer.add_item(
+                *loose.described(made_product_id(item), _stated_category(item), item.text, scene)
+            )
         raise InputError(
             f"{outfit.place}: item {outfit.items.index(item) + 1}: no {_label(item).lower()} "
             f"{item.product or item.garment!r} in the collection {scorer.cache.collection!r}"
@@ -66,19 +63,12 @@ def resolve(
     def members(outfit: Outfit) -> list[int]:
         first = outfit.items[0]
         if len(outfit.items) == 1 and first.image and not (first.category or first.text):
-            scene = scenes[first.image]
-            worn = [_add(scorer, scene.id, *item) for item in photos.worn_items(scene)]
-            if len(worn := one_of_each_pair(worn, scorer.facts)) > 1:
-                return worn
+            worn = loose.worn_items(scenes[first.image])
+            if len(worn) > 1:
+                return [scorer.add_item(*item) for item in worn]
         return one_of_each_pair([member(item, outfit) for item in outfit.items], scorer.facts)
 
     return [members(outfit) for outfit in outfits]
-
-
-def _add(scorer: OutfitScorer, identity: str, item: Member, embedding: Vector | None = None) -> int:
-    return scorer.add_item(
-        item, Facts(item.label, identity, item.category, item.title, item.image_id), embedding
-    )
 
 
 def _stored_members(scorer: OutfitScorer, outfits: Sequence[Outfit]) -> dict[int, int]:
@@ -98,16 +88,8 @@ def _stored_members(scorer: OutfitScorer, outfits: Sequence[Outfit]) -> dict[int
     members = {key: rows[uids[key]] for key in uids if uids[key] in rows}
     for key, row in members.items():
         if (category := _stated_category(named[key])) and category != cache.facts[row].category:
-            members[key] = _with_category(scorer, row, category)
+            [members[key]] = scorer.add_copies([row], category)  # for this outfit alone
     return members
-
-
-def _with_category(scorer: OutfitScorer, row: int, category: str) -> int:
-    """A loose copy of a stored item, so that the category holds for one outfit alone."""
-    cache, item = scorer.cache, scorer.items([row])[row]
-    [embedding] = read_embeddings(cache.database(), [cache.uids[row]], scorer.network.settings.image_size)
-    facts = cache.facts[row]._replace(category=category)
-    return scorer.add_item(Member(**dict(item) | {"category": category}), facts, embedding)
 
 
 def _label(item: OutfitItem) -> str:

@@ -2,9 +2,10 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,13 +18,14 @@ from fgkg.outfits import reads
 from fgkg.outfits.graphs import History
 from fgkg.outfits.models.network import OutfitNetwork
 from fgkg.outfits.reads import Facts, ItemLabel
-from fgkg.outfits.rules import one_of_each_pair, place_of
+from fgkg.outfits.rules import one_of_each_pair, place_of, wearers_of
 from fgkg.outfits.tensors import Rows
 
-CandidateTable = dict[tuple[str | None, int], Rows]
-"""The rows of all products, or of all garments, by their category and their place on the body."""
+T = TypeVar("T")
+CandidateTable = dict[tuple[str | None, int, int], Rows]
+"""The rows of all products, or of all garments, by their category, place on the body and wearers."""
 _ENCODED_AT_ONCE = 4000
-_KEPT_FILTERS = 32
+_KEPT_DERIVED = 32
 _UNTESTED, _PASSES, _FAILS = range(3)
 
 
@@ -54,7 +56,7 @@ class ItemCache:
         self._up_to_date = np.zeros(len(self.content), bool)
         self.candidates = cache(self._read_candidates)
         self._history = cache(self._read_history)
-        self._filter_results = lru_cache(_KEPT_FILTERS)(lambda *_: np.zeros(len(self.uids), np.int8))
+        self._derived: dict[Hashable, Any] = {}
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -88,12 +90,19 @@ class ItemCache:
         rows = self._add_items(reads.read_all_facts(self.database(), self.collection, label))
         groups = defaultdict(list)
         for row in one_of_each_pair(rows, self.facts.__getitem__):
-            groups[self.facts[row].category, place_of(self.facts[row])].append(row)
+            facts = self.facts[row]
+            groups[facts.category, place_of(facts), wearers_of(facts)].append(row)
         return {key: np.array(group) for key, group in groups.items()}
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gives, kept until the collection changes or it is no longer among the latest used."""
+        value: T = self._derived.pop(key) if key in self._derived else make()
+        self._derived = dict([*self._derived.items(), (key, value)][-_KEPT_DERIVED:])
+        return value
 
     def passing(self, rows: Rows, label: ItemLabel, filters: Filters) -> Rows:
         """Those of these candidates that pass. Neo4j tests each one once, when it is first asked about."""
-        results = self._filter_results(label, filters)
+        results = self.derived((label, filters), lambda: np.zeros(len(self.uids), np.int8))
         if len(untested := rows[results[rows] == _UNTESTED]):
             found = self.database().read_each(
                 f"{reads.BY_UID} WHERE {filtering.passes(label, filters)} RETURN uid",

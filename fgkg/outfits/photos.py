@@ -1,4 +1,4 @@
-"""Photos as items of an outfit."""
+"""The photos that outfits name, as scene graphs."""
 
 import logging
 from collections.abc import Iterable
@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from fgkg.domain.catalogue import Outfit
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
-from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.outfits.results import Member
+from fgkg.domain.scene import SceneGraph
+from fgkg.outfits.loose import prominence
 from fgkg.readers.photos import load_photo
 from fgkg.vision.reader import SceneReader
 
-PhotoItem = tuple[Member, Vector | None]
-"""An item and its embedding."""
 notes = logging.getLogger(__name__)
 _KEPT_SCENES = 64
 
@@ -27,14 +25,15 @@ class OutfitPhotos:
         self._reader = reader
         self._latest: dict[tuple[str, str], SceneGraph] = {}
 
-    def scenes(self, outfits: Iterable[Outfit]) -> dict[str, SceneGraph]:
-        """By path."""
+    def scenes(self, outfits: Iterable[Outfit], person: int | None) -> dict[str, SceneGraph]:
+        """By path, each with one person's outfit at most. `person` counts from the left, from 1."""
         scenes = {}
         for outfit in outfits:
             for number, item in enumerate(outfit.items, 1):
                 if item.image and item.image not in scenes:
                     try:
-                        scenes[item.image] = self._scene(load_photo(item.image))
+                        scene = self._scene(load_photo(item.image))
+                        scenes[item.image] = with_one_person(scene, person, len(outfit.items) == 1)
                     except InputError as error:
                         raise InputError(f"{outfit.place}: item {number}: {error}") from error
         return scenes
@@ -47,32 +46,22 @@ class OutfitPhotos:
         return scene
 
 
-def photo_item(scene: SceneGraph, category: str | None, title: str | None) -> PhotoItem:
-    """The most prominent garment of this category, or of any for None. Without one, the whole photo."""
-    if garments := [garment for garment in scene.garments if category in (None, garment.category)]:
-        return _garment_item(max(garments, key=_prominence), scene, title)
-    if category is None:
-        notes.info("%s: found no garment, so the whole photo stands for the item", scene.path)
-    item = Member(kind="photo", id=scene.path, title=title, category=category, path=scene.path)
-    return item, scene.embedding
+def with_one_person(scene: SceneGraph, person: int | None, is_outfit: bool) -> SceneGraph:
+    """The scene with one person's outfit at most: the most prominent's, or the one with this number.
 
-
-def worn_items(scene: SceneGraph) -> list[PhotoItem]:
-    """What the most prominent person wears, or nothing if the photo shows no outfit."""
-    garments = {garment.id: garment for garment in scene.garments}
-    people = [[garments[id] for id in outfit] for outfit in scene.outfits]
-    if len(people) > 1:
-        notes.info("%s: %d people; using the most prominent", scene.path, len(people))
-    worn = max(people, key=lambda person: sum(map(_prominence, person)), default=[])
-    return [_garment_item(garment, scene) for garment in worn]
-
-
-def _garment_item(garment: Garment, scene: SceneGraph, title: str | None = None) -> PhotoItem:
-    item = Member(kind="photo", id=scene.path, title=title, category=garment.category)
-    item.image_id, item.path, item.box = scene.id, scene.path, garment.box
-    return item, garment.embedding
-
-
-def _prominence(garment: Garment) -> float:
-    left, top, right, bottom = garment.box
-    return garment.score * (right - left) * (bottom - top)
+    With a number, which counts from the left, the other people's garments go too. A photo of one item
+    among several, where `is_outfit` is false, need not show that many people.
+    """
+    people = [[garment for garment in scene.garments if garment.id in outfit] for outfit in scene.outfits]
+    if person is not None and (is_outfit or len(people) > 1) and not 1 <= person <= len(people):
+        raise InputError(f"{scene.path}: no person {person}; found {len(people)}")
+    if len(people) < 2:
+        return scene
+    if person is None:
+        worn = max(people, key=lambda garments: sum(map(prominence, garments)))
+        notes.info(
+            "%s: %d people; using number %d from the left, and --person picks another",
+            *(scene.path, len(people), people.index(worn) + 1),
+        )
+        return scene.model_copy(update={"outfits": [scene.outfits[people.index(worn)]]})
+    return scene.model_copy(update={"outfits": [scene.outfits[person - 1]], "garments": people[person - 1]})

@@ -6,7 +6,7 @@ from PIL import Image
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.item import Item
-from fgkg.outfits.results import OutfitScore, Suggestion
+from fgkg.outfits.results import Look, OutfitScore, Suggestion
 from fgkg.pictures.sheet import BLUE, ORANGE, Section, Tile, draw_sheet
 
 MAX_OUTFITS = 20
@@ -36,6 +36,15 @@ def draw_completed(
     for name, items in outfits:
         added = [_tile(one, (f"add: {one.score:.2f}", BLUE)) for one in suggestions if one.outfit == name]
         sections.append((f"Outfit {name}", [*map(_tile, items), *added]))
+    return _draw(sections)
+
+
+def draw_looks(looks: Sequence[Look]) -> Image.Image:
+    """Each look, with the items that it was built around marked."""
+    sections = []
+    for number, look in enumerate(looks[:MAX_OUTFITS], 1):
+        tiles = [_tile(item, ("given", BLUE) if item.given else None) for item in look.items]
+        sections.append((f"Look {number}: {look.score:.2f}", tiles))
     return _draw(sections)
 
 

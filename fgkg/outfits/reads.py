@@ -1,7 +1,7 @@
 """Bulk reads of what outfit models are trained and scored on. Items are named by uid."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,23 +13,28 @@ from fgkg.vision.encoder.model import EMBEDDING_SIZE
 
 ItemLabel = Literal["Product", "Garment"]
 
+_LEGGINGS = re.compile(r"\b(?:(?:l|j|tr)eggings?|tights)\b", re.IGNORECASE)
+
 BY_UID = "MATCH (n:Fgkg {uid: uid})"
 _BY_PREFIX = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix"
 _IMAGE_ID = "CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END"
-_IDENTITY = f"coalesce({_IMAGE_ID}, n.id)"
+# The columns of the named query outfit-subgraph, cut down to what is quick to read for a whole catalogue.
 _FACTS = f"""
-RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title,
-       {_IMAGE_ID} AS image_id, {_IDENTITY} AS identity,
-       [(n)-[e:HAS_COLOR]->(c) |
-         [coalesce(e.source, '') <> 'predicted', coalesce(e.share, 1), c.name]] AS colors,
-       CASE WHEN size(n.embedding) = size($probe) THEN vector.similarity.euclidean(n.embedding, $probe) END
-         AS checksum
+RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title, n.shop_category AS shop_category,
+  n.audience AS audience, n.gender AS gender, {_IMAGE_ID} AS image_id,
+  [(n)-[e:HAS_COLOR]->(c) | e {{name: c.name, .share, .source}}] AS colors,
+  CASE WHEN n.category = 'pants' THEN [(n)-[:HAS_ATTRIBUTE]->(a) | a.name] END AS attributes,
+  CASE WHEN n.category = 'pants' AND n:Garment THEN
+    [(n)<-[:CONTAINS]-(o)-[:CONTAINS]->(other) WHERE (o)-[:SEEN_IN]->() | other.category] END AS seen_with,
+  CASE WHEN size(n.embedding) = size($probe) THEN vector.similarity.euclidean(n.embedding, $probe) END
+    AS checksum
 """
 _PROBE = np.random.default_rng(0).normal(0, EMBEDDING_SIZE**-0.5, EMBEDDING_SIZE).tolist()
 """A change to any number of an embedding changes its distance from this vector."""
 _OUTFITS = f"""
 MATCH (o:Fgkg) WHERE o.uid STARTS WITH $prefix AND coalesce(o.split, '') = coalesce($split, '')
-RETURN [(o)-[:CONTAINS]->(n) | [n.uid, {_IDENTITY}]] AS members ORDER BY o.uid
+  AND COUNT {{ (o)-[:CONTAINS]->() }} > 1
+RETURN [(o)-[:CONTAINS]->(n) | [n.uid, coalesce({_IMAGE_ID}, n.id)]] AS members ORDER BY o.uid
 """
 _WORN_WITH = """
 MATCH (a:Fgkg) WHERE a.uid STARTS WITH $categories
@@ -53,18 +58,29 @@ class Facts(NamedTuple):
     """Its title, with its stated or corrected colour where the title leaves that out."""
     image_id: str | None
     """The photo that it was found in, for a garment."""
+    color: str | None = None
+    """Its main one."""
+    audience: str | None = None
+    """As stored, but `female children` or `male children` where the gender is known too."""
+    is_leggings: bool = False
+    """Counts only for pants."""
     checksum: float | None = None
     """Changes with a stored embedding, and is far cheaper to read."""
 
 
+def are_leggings(words: Iterable[str | None], seen_with: Iterable[str | None] = ()) -> bool:
+    """Whether pants go under other bottoms: by what they are called, or what a photo shows them with."""
+    return any(_LEGGINGS.search(str(text)) for text in words) or not {"shorts", "skirt"}.isdisjoint(seen_with)
+
+
 def read_facts(database: Database, uids: Sequence[str]) -> dict[str, Facts]:
     """By uid, for those that exist."""
-    return {row["uid"]: _facts(row) for row in database.read_each(BY_UID + _FACTS, uids, probe=_PROBE)}
+    return {row["uid"]: as_facts(row) for row in database.read_each(BY_UID + _FACTS, uids, probe=_PROBE)}
 
 
 def read_all_facts(database: Database, collection: str, label: ItemLabel) -> dict[str, Facts]:
     found = database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection), probe=_PROBE)
-    return {row["uid"]: _facts(row) for row in found}
+    return {row["uid"]: as_facts(row) for row in found}
 
 
 def read_embeddings(database: Database, uids: Sequence[str], size: int) -> NDArray[np.float32]:
@@ -74,6 +90,16 @@ def read_embeddings(database: Database, uids: Sequence[str], size: int) -> NDArr
     for row in database.read_each(f"{BY_UID} RETURN uid, n.embedding AS embedding", uids):
         vectors[positions[row["uid"]]] = row["embedding"] or 0
     return vectors
+
+
+def read_similarities(
+    database: Database, uids: Sequence[str], vector: NDArray[np.float32]
+) -> NDArray[np.float64]:
+    """How near each item's embedding is to the vector, from 0 to 1, measured in the database."""
+    cypher = (
+        f"OPTIONAL {BY_UID} RETURN coalesce(vector.similarity.cosine(n.embedding, $vector), 0.5) AS value"
+    )
+    return np.array([row["value"] for row in database.read_each(cypher, uids, vector=vector.tolist())])
 
 
 def read_outfit_members(database: Database, collection: str, split: str | None) -> list[dict[str, str]]:
@@ -88,10 +114,27 @@ def read_worn_with(database: Database, collections: Sequence[str]) -> dict[tuple
     return {(row["source"], row["target"]): row["count"] for row in found}
 
 
-def _facts(row: Row) -> Facts:
-    is_stated, _, color = max(row["colors"], default=(False, 0, None))
+def as_facts(row: Row) -> Facts:
+    colors = [(one["source"] != "predicted", one["share"] or 1, one["name"]) for one in row["colors"]]
+    is_stated, _, color = max(colors, default=(False, 0, ""))
     title, category = row["title"], row["category"]
     text = title or (category if is_stated or not row["image_id"] else None)
     if is_stated and not re.search(rf"\b{re.escape(color)}\b", (title or "").lower()):
         text = f"{color} {text or ''}"
-    return Facts(row["id"], row["identity"], category, text, row["image_id"], row["checksum"])
+    audience, gender = row.get("audience"), row.get("gender")
+    # A shop category of several kinds, such as "Trousers & leggings", does not say which this one is.
+    kinds = re.split(r"[&/,]|\band\b", (row["shop_category"] or "").rpartition(">")[2])
+    words = [title, *(row["attributes"] or ()), *(kinds if all(map(_LEGGINGS.search, kinds)) else ())]
+    return Facts(
+        label=row["id"],
+        identity=row["image_id"] or row["id"],
+        category=category,
+        text=text,
+        image_id=row["image_id"],
+        color=color or None,
+        audience=f"{gender} children"
+        if audience == "children" and gender in ("female", "male")
+        else audience,
+        is_leggings=are_leggings(words, row["seen_with"] or ()),
+        checksum=row.get("checksum"),
+    )

@@ -1,10 +1,11 @@
-"""What `compat` and `complete` answer."""
+"""What `compat`, `complete` and `looks` answer."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
 from fgkg.domain.item import Item
+from fgkg.domain.ontology import Slot
 
 
 class Member(Item):
@@ -23,6 +24,22 @@ class Suggestion(Item):
     """Of the outfit with this item added."""
     reason: str | None = None
     """Why it cannot be worn with the outfit, if so."""
+    lacks: list[Slot]
+    """What the outfit needs to be worn, before this item. If nothing, the item is an extra."""
+
+
+class LookItem(Item):
+    given: bool
+    """Whether the look was built around it. If not, it was added."""
+
+
+class Look(BaseModel):
+    outfit: str | None
+    """The id or number of the outfit that it was built around, if one was given."""
+    items: list[LookItem]
+    score: float
+    lacks: list[Slot]
+    """Empty, or `shoes` if the collection has none."""
 
 
 class ModelNode(BaseModel):
@@ -51,6 +68,8 @@ class Explanation(BaseModel):
     edges: list[ModelEdge]
     weakest: int
     """The position of the item that fits least."""
+    clashing: list[int]
+    """The positions of the items that cannot be worn together, if `reason` is set."""
     swap: Suggestion | None
     """The best stored item to wear in its place, if any raises the score."""
 

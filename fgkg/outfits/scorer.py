@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from fgkg.outfits import rules
 from fgkg.outfits.geometric import HeteroData
 from fgkg.outfits.graphs import add_history, fingerprints, item_graph
 from fgkg.outfits.item_cache import ItemCache
-from fgkg.outfits.reads import Facts
+from fgkg.outfits.reads import Facts, read_embeddings
 from fgkg.outfits.results import Member
 from fgkg.outfits.tensors import Rows, batches, flattened
 
@@ -46,6 +47,28 @@ class OutfitScorer:
         self._loose_images.append(no_photo if embedding is None else embedding)
         return -len(self._loose_items)
 
+    def add_copies(self, rows: Sequence[int], category: str | None = None) -> list[int]:
+        """Adds stored items again as loose ones, with this category if it is given."""
+        changes: dict[str, Any] = {"category": category} if category else {}
+        items, uids = self.items(rows), [self.cache.uids[row] for row in rows]
+        embeddings = read_embeddings(self.cache.database(), uids, self.network.settings.image_size)
+        return [
+            self.add_item(
+                Member(**dict(items[row]) | changes), self.facts(row)._replace(**changes), embedding
+            )
+            for row, embedding in zip(rows, embeddings, strict=True)
+        ]
+
+    def move_to(self, cache: ItemCache, outfits: Sequence[Members]) -> list[list[int]]:
+        """Goes on with another collection's cache. Returns the outfits with their stored items made loose."""
+        rows = sorted({member for members in outfits for member in members if member >= 0})
+        copies = dict(zip(rows, self.add_copies(rows), strict=True))
+        self.cache = cache
+        return [[copies.get(member, member) for member in members] for members in outfits]
+
+    def needs(self, members: Members) -> rules.Needs:
+        return rules.needs_of([self.facts(member) for member in members])
+
     def facts(self, member: int) -> Facts:
         return self._loose_facts[~member] if member < 0 else self.cache.facts[member]
 
@@ -58,7 +81,7 @@ class OutfitScorer:
 
     def encoded(self, members: Rows) -> tuple[Tensor, Tensor]:
         """The content and the category number of each member."""
-        loose, stored = members < 0, members >= 0
+        loose, stored = np.flatnonzero(members < 0), np.flatnonzero(members >= 0)
         content = torch.zeros(len(members), self.network.width, device=self.network.device)
         category = content.new_zeros(len(members), dtype=torch.long)
         if numbers := (~members[loose]).tolist():

@@ -166,6 +166,7 @@ def test_a_clash_is_explained_by_one_of_its_items_and_drawn(shop, run, tmp_path)
         "compat", file, "--explain", "--out", tmp_path / "a.png", "--collection", shop.collection
     )
     assert row["weakest"].endswith("jeans") and not row["swap"].endswith("jeans")
+    assert row["explanation"]["clashing"] == [1, 3]
     assert row["swap_score"] > row["score"]
     assert Image.open(tmp_path / "a.png").width > 5 * 180
 
@@ -248,6 +249,40 @@ def test_a_change_made_in_cypher_counts(client, tmp_path, id, cypher):
         assert score(client, outfit) == pytest.approx(score(cold, outfit), abs=1e-5)
 
 
+def test_the_cache_scores_as_the_named_querys_subgraph_does(client, tmp_path):
+    load_pictured_shop(client, tmp_path)
+    write_scenes(client.database, client.collection, [street("a")])
+    looks = [LOOK, [*LOOK, "red-bag"], ["white-shirt", "black-jeans", {"garment": "a-0"}]]
+    client.ingest(write_json(tmp_path, looks, "train.jsonl"))
+    for ids in (LOOK, ["a-0", "black-jeans", "red-bag"], ["black-jeans", "white-jeans"]):
+        graph = client.outfit_subgraph(ids)
+        items = [{"garment": id} if id.startswith("a-") else id for id in ids]
+        for model in MODELS:
+            [direct], [cached] = client.compat(graph, model=model), client.compat(items, model=model)
+            assert direct.score == pytest.approx(cached.score, abs=1e-5) and direct.reason == cached.reason
+
+
+def test_a_subgraph_holds_the_items_facts_and_can_be_changed(client, run, tmp_path):
+    load_pictured_shop(client, tmp_path)
+    write_scenes(client.database, client.collection, [street("a")])
+    client.ingest(write_json(tmp_path, LOOK))
+    graph = client.outfit_subgraph(["a-0", "black-jeans"])
+    assert graph.validate() and graph["item"].id == ["a-0", "black-jeans", "black-shirt", "red-boots"]
+    assert graph["item"].given.tolist() == [True, True, False, False]
+    assert graph["part"].name == ["pocket"] and "plain" in graph["attribute"].name
+    assert graph["worn_with"].num_edges > 0 and graph["outfit"].num_nodes == 1
+    rows = run.rows("query", "outfit-subgraph", "-p", "ids=a-0,black-jeans")
+    assert [row["id"] for row in rows] == graph["item"].id
+    before = score(client, graph)
+    graph["color"].name = ["pink" for _ in graph["color"].name]
+    graph["has_color"].predicted[:] = False
+    assert score(client, graph) != pytest.approx(before, abs=1e-4)
+    with pytest.raises(InputError, match="no product or garment 'nope'"):
+        client.outfit_subgraph(["a-0", "nope"])
+    with pytest.raises(InputError, match="not laid out"):
+        client.compat(type(graph)())
+
+
 def test_test_outfits_change_no_score_and_training_outfits_do(client, tmp_path):
     load_pictured_shop(client, tmp_path)
     titles_only = score(client, ["white-bag", "black-coat"])
@@ -300,6 +335,8 @@ def test_complete_honours_every_condition(shop, run, tmp_path):
         rows = run.rows("complete", write_json(tmp_path, LOOK), "--collection", shop.collection, *options)
         return {row["id"] for row in rows}
 
+    assert ids("--category", "bag", "--color", "red") == {"red-bag"}
+    assert ids("--attribute", "striped") == set()
     assert ids("--category", "handbags") == {"black-bag", "white-bag", "red-bag"}
     assert ids("--category", "bag", "--any-stock", "--min-price", 25) == {"red-bag", "green-bag"}
     assert ids("--category", "bag", "--max-price", 20, "--exclude", "black-bag") == {"white-bag"}
@@ -318,11 +355,39 @@ def test_complete_gives_k_where_k_exist_with_clashes_last(shop):
     assert all(one.score < 0.2 for one in found[14:])
 
 
-def test_all_completes_each_product_as_if_alone(shop, run):
-    rows = run.rows("complete", "--all", "-k", 3, "--collection", shop.collection)
+def test_all_without_variety_completes_each_product_as_if_alone(shop, run):
+    rows = run.rows("complete", "--all", "--no-variety", "-k", 3, "--collection", shop.collection)
     assert Counter(row["outfit"] for row in rows) == {f"{c}-{kind}": 3 for c in COLORS for kind in KINDS}
     alone = [one.id for one in shop.complete(["red-dress"], 3)]
     assert [row["id"] for row in rows if row["outfit"] == "red-dress"] == alone
+
+
+def test_variety_spreads_suggestions_over_products(shop):
+    plain, varied = (list(shop.complete_all(3, variety=variety)) for variety in (False, True))
+    assert len(varied) == len(plain) and not any(one.reason for one in varied)
+    assert len({one.id for one in varied}) > len({one.id for one in plain})
+    assert varied[0].score == pytest.approx(score(shop, [varied[0].outfit, varied[0].id]), abs=1e-5)
+
+
+def test_of_equally_good_items_variety_prefers_another_colour_and_an_unused_one(client):
+    def twin(id, category, color):
+        return scene(id, [garment(id, category, (0, 0, 200, 400), color, embedding=vector(category))])
+
+    pants = [twin(id, "pants", color) for id, color in (("p0", "red"), ("p1", "blue"), ("p2", "blue"))]
+    write_scenes(
+        client.database, client.collection, [*pants, twin("t0", "top", "red"), twin("t1", "top", "red")]
+    )
+    assert sorted(one.id for one in client.complete_all(1) if one.category == "pants") == ["p1", "p2"]
+
+
+def test_complete_says_when_a_look_lacks_nothing(shop, run, tmp_path):
+    assert shop.complete(["black-shirt"], 1)[0].lacks == ["bottom", "shoes"]
+    for outfit, is_whole in ((LOOK, True), (["red-dress", "red-boots"], True), (["red-dress"], False)):
+        result = run(
+            "complete", write_json(tmp_path, outfit), "--collection", shop.collection, "--format", "json"
+        )
+        assert ("outfit 1 lacks nothing" in result.stderr) == is_whole
+        assert {not row["lacks"] for row in json.loads(result.stdout)} == {is_whole}
 
 
 def test_two_shoes_of_one_photo_count_once(client):
