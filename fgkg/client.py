@@ -39,9 +39,10 @@ if TYPE_CHECKING:
     from fgkg.ingest.summary import IngestSummary
     from fgkg.ingest.uploads import Uploaded
     from fgkg.outfits.advisor import Among, OutfitAdvisor
+    from fgkg.outfits.geometric import HeteroData
     from fgkg.outfits.inputs import Outfits
     from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
-    from fgkg.outfits.results import OutfitScore, Suggestion
+    from fgkg.outfits.results import Look, OutfitScore, Suggestion
     from fgkg.pictures.thumbnails import Ring
     from fgkg.search.evaluate import SearchFigure
     from fgkg.search.hits import SearchResult
@@ -443,14 +444,20 @@ class Client:
     # Outfits
 
     def compat(
-        self, outfits: Outfits, *, model: AnyPath = DEFAULT_MODEL, explain: bool = False
+        self,
+        outfits: Outfits | HeteroData,
+        *,
+        model: AnyPath = DEFAULT_MODEL,
+        explain: bool = False,
+        person: int | None = None,
     ) -> list[OutfitScore]:
         """A score from 0 to 1 for each outfit, in order. `explain` adds its weakest item and a swap.
 
         `outfits` is an outfit file, a photo of a dressed person, or the decoded JSON of one outfit or many.
-        `model` is pairnet, ngnn, hypergraph or a file from `train_compat`.
+        It may also be a graph from `outfit_subgraph`. `model` is pairnet, ngnn, hypergraph or a file from
+        `train_compat`. In a photo of several people, `person` picks one, counted from the left.
         """
-        return self._advisor(model).compat(outfits, explain)
+        return self._advisor(model, person=person).compat(outfits, explain)
 
     def complete(
         self,
@@ -468,15 +475,18 @@ class Client:
         audience: str | None = None,
         where: Names = None,
         among: Among | None = None,
+        from_collection: str | None = None,
+        person: int | None = None,
     ) -> list[Suggestion]:
         """The k best items to add to each outfit, from each of its missing slots in turn.
 
-        `exclude` takes ids. `in_stock=None` also offers what is sold out.
+        `exclude` takes ids. `in_stock=None` also offers what is sold out. `from_collection` offers another
+        collection's items, such as a shop's.
         """
-        filters = self._filters(
-            Filters.of(category, color, attribute, min_price, max_price, in_stock, exclude, audience, where)
+        filters = Filters.of(
+            category, color, attribute, min_price, max_price, in_stock, exclude, audience, where
         )
-        return self._advisor(model).complete(outfits, k, filters, among)
+        return self._advisor(model, from_collection, person).complete(outfits, k, filters, among)
 
     def complete_all(
         self,
@@ -493,13 +503,54 @@ class Client:
         audience: str | None = None,
         where: Names = None,
         among: Among | None = None,
+        from_collection: str | None = None,
+        variety: bool = True,
         report: Report = no_report,
     ) -> Iterator[Suggestion]:
-        """`complete` for every product alone. A suggestion's `outfit` is that product's id."""
-        filters = self._filters(
-            Filters.of(category, color, attribute, min_price, max_price, in_stock, exclude, audience, where)
+        """`complete` for every product alone. A suggestion's `outfit` is that product's id.
+
+        `variety` spreads the suggestions over the catalogue and over colours.
+        """
+        filters = Filters.of(
+            category, color, attribute, min_price, max_price, in_stock, exclude, audience, where
         )
-        return self._advisor(model).complete_all(k, filters, among, report)
+        return self._advisor(model, from_collection).complete_all(k, filters, among, variety, report)
+
+    def looks(
+        self,
+        outfits: Outfits | None = None,
+        k: int = 10,
+        *,
+        occasion: str | None = None,
+        model: AnyPath = DEFAULT_MODEL,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        exclude: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = True,
+        audience: str | None = None,
+        where: Names = None,
+        among: Among | None = None,
+        from_collection: str | None = None,
+        person: int | None = None,
+    ) -> list[Look]:
+        """Up to k complete and different outfits, around each of `outfits` or from nothing.
+
+        `occasion` is ordinary words, such as "cold weather". `category` and `attribute` describe, with any
+        `color`, one item that each look holds. The other filters hold for every added item.
+        """
+        filters = Filters.of(
+            category, color, attribute, min_price, max_price, in_stock, exclude, audience, where
+        )
+        return self._advisor(model, from_collection, person).looks(outfits, k, occasion, filters, among)
+
+    def outfit_subgraph(self, ids: Names) -> HeteroData:
+        """These products or garments with their facts and training outfits, as a PyG graph for `compat`."""
+        from fgkg.outfits.subgraph import read_subgraph
+
+        return read_subgraph(self.database, self.collection, as_names(ids))
 
     def warm_outfits(self, model: AnyPath = DEFAULT_MODEL) -> None:
         """Loads the model and encodes the whole catalogue now, so that no later call waits for it."""
@@ -511,9 +562,17 @@ class Client:
 
         return draw_scores(scores)
 
-    def draw_suggestions(self, outfits: Outfits, suggestions: Sequence[Suggestion]) -> Image:
+    def draw_suggestions(
+        self, outfits: Outfits, suggestions: Sequence[Suggestion], person: int | None = None
+    ) -> Image:
         """The first 20 outfits, each followed by what `complete` suggested for it."""
-        return self._advisor(DEFAULT_MODEL).draw_suggestions(outfits, suggestions)
+        return self._advisor(DEFAULT_MODEL, person=person).draw_suggestions(outfits, suggestions)
+
+    def draw_looks(self, looks: Sequence[Look]) -> Image:
+        """The first 20 results of `looks`."""
+        from fgkg.outfits.pictures import draw_looks
+
+        return draw_looks(looks)
 
     # Co-parsing
 
@@ -937,11 +996,13 @@ class Client:
 
         return Searcher(self.database, self.collection, mixtures, self._reader, self.text_encoder)
 
-    def _advisor(self, model: AnyPath) -> OutfitAdvisor:
+    def _advisor(self, model: AnyPath, source: str | None = None, person: int | None = None) -> OutfitAdvisor:
         from fgkg.outfits.advisor import OutfitModels
 
-        models = self.shared("outfit models", lambda: OutfitModels(self.vision, lambda: self.database))
-        return models.advisor(self.collection, model)
+        models = self.shared(
+            "outfit models", lambda: OutfitModels(self.vision, self.text_encoder, lambda: self.database)
+        )
+        return models.advisor(self.collection, model, source, person)
 
     def _coparser(self, features: Features, weights: AnyPath | None) -> Coparser:
         from fgkg.coparsing.coparser import Coparser

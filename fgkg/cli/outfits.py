@@ -1,4 +1,4 @@
-"""`compat`, `complete`, `train compat` and `eval compat`."""
+"""`compat`, `complete`, `looks`, `train compat` and `eval compat`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from fgkg.cli.output import print_figures, print_rows, progress
 from fgkg.client import Client
 
 if TYPE_CHECKING:
-    from fgkg.outfits.results import OutfitScore
+    from fgkg.outfits.results import Look, OutfitScore
 
 MODALITIES = click.Choice(["visual", "text", "multimodal"])
 NEGATIVES = click.Choice(["same-type", "any-category"])
@@ -22,6 +22,32 @@ model_option = click.option(
     "--model", default="pairnet", help="pairnet, ngnn, hypergraph, or a file from `fgkg train compat`."
 )
 picture_option = options.picture_option(help="Draw the first 20 outfits in this picture.")
+person_option = click.option(
+    "--person",
+    type=POSITIVE,
+    help="Whose outfit in a photo of several, from the left.  [default: the most prominent]",
+)
+candidate_options = options.stacked(
+    options.filter_options,
+    click.option(
+        "--in-stock/--any-stock",
+        default=True,
+        callback=lambda context, option, value: value or None,  # False would ask for the sold-out alone
+        help="Whether sold-out products are left out.",
+    ),
+    click.option("--exclude", multiple=True, metavar="ID", help="Never this item; repeat for several."),
+    click.option(
+        "--among",
+        type=click.Choice(["products", "garments"]),
+        help="What to add.  [default: products, if the collection has any]",
+    ),
+    click.option(
+        "--from",
+        "from_collection",
+        metavar="COLLECTION",
+        help="Add this collection's items, such as a shop's.",
+    ),
+)
 match_option = click.option(
     "--match",
     multiple=True,
@@ -35,17 +61,24 @@ match_option = click.option(
 @click.argument("file", type=EXISTING_FILE)
 @model_option
 @click.option("--explain", is_flag=True, help="Name the weakest item and the best swap for it.")
+@person_option
 @picture_option
 @format_option
 @with_client(*VISION)
 def compat(
-    client: Client, file: Path, model: str, explain: bool, out: Path | None, output_format: str
+    client: Client,
+    file: Path,
+    model: str,
+    explain: bool,
+    person: int | None,
+    out: Path | None,
+    output_format: str,
 ) -> None:
     """Score outfits from 0 to 1: a JSON or JSON Lines file of them, or a photo of a dressed person.
 
     Example: fgkg compat outfit.json --explain
     """
-    scores = client.compat(file, model=model, explain=explain or out is not None)
+    scores = client.compat(file, model=model, explain=explain or out is not None, person=person)
     columns = ["outfit", "score", *(["weakest", "swap", "swap_score"] if explain else []), "reason"]
     print_rows((_score_row(score, explain) for score in scores), output_format, columns)
     if out:
@@ -66,20 +99,26 @@ def _score_row(scored: "OutfitScore", explain: bool) -> dict[str, Any]:
 @click.argument("file", type=EXISTING_FILE, required=False)
 @click.option("--all", "everything", is_flag=True, help="Complete every product of the collection alone.")
 @options.k_option(help="How many per outfit.")
-@options.filter_options
-@click.option("--in-stock/--any-stock", default=True, help="Whether sold-out products are left out.")
-@click.option("--exclude", multiple=True, metavar="ID", help="Never this item; repeat for several.")
+@candidate_options
 @click.option(
-    "--among",
-    type=click.Choice(["products", "garments"]),
-    help="What to suggest.  [default: products, if the collection has any]",
+    "--variety/--no-variety",
+    default=True,
+    help="Whether --all spreads its suggestions over products and colours.",
 )
+@person_option
 @model_option
 @picture_option
 @format_option
 @with_client(*VISION)
 def complete(
-    client: Client, file: Path | None, everything: bool, out: Path | None, output_format: str, **request: Any
+    client: Client,
+    file: Path | None,
+    everything: bool,
+    variety: bool,
+    person: int | None,
+    out: Path | None,
+    output_format: str,
+    **request: Any,
 ) -> None:
     """Suggest the best stored items for the slots that an outfit lacks.
 
@@ -87,17 +126,50 @@ def complete(
     """
     if everything == (file is not None):
         raise click.UsageError("give either FILE or --all")
-    request["in_stock"] = request["in_stock"] or None  # False would ask for the sold-out alone
     if file is None:
         if out:
             raise click.UsageError("--out draws the outfits of a FILE, not --all")
         with progress() as report:
-            print_rows(client.complete_all(report=report, **request), output_format, _SUGGESTION_COLUMNS)
+            print_rows(
+                client.complete_all(variety=variety, report=report, **request),
+                output_format,
+                _SUGGESTION_COLUMNS,
+            )
         return
-    suggestions = client.complete(file, **request)
+    suggestions = client.complete(file, person=person, **request)
     print_rows(suggestions, output_format, _SUGGESTION_COLUMNS)
     if out:
-        client.draw_suggestions(file, suggestions).save(out)
+        client.draw_suggestions(file, suggestions, person).save(out)
+
+
+@main.command()
+@click.argument("file", type=EXISTING_FILE, required=False)
+@options.k_option(help="How many looks, for each outfit of FILE.")
+@click.option("--occasion", metavar="WORDS", help="Such as office, beach, wedding guest or cold weather.")
+@candidate_options
+@person_option
+@model_option
+@picture_option
+@format_option
+@with_client(*VISION)
+def looks(client: Client, file: Path | None, out: Path | None, output_format: str, **request: Any) -> None:
+    """Build complete and different outfits, around the items of FILE or from nothing.
+
+    --category and --attribute describe, with any --color, one item that each look holds. The other filters
+    hold for every added item.
+
+    Example: fgkg looks -k 5 --occasion office --out looks.png
+    """
+    found = client.looks(file, **request)
+    rows = found if output_format in ("json", "jsonl") else map(_look_row, found)
+    print_rows(rows, output_format, [*(["outfit"] if file else []), "score", "items", "categories", "lacks"])
+    if out:
+        client.draw_looks(found).save(out)
+
+
+def _look_row(look: "Look") -> dict[str, Any]:
+    ids, categories = [item.id for item in look.items], [item.category for item in look.items]
+    return dict(look) | {"items": ids, "categories": categories}
 
 
 @train.command("compat")
