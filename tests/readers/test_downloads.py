@@ -1,3 +1,4 @@
+import hashlib
 import io
 import os
 import socket
@@ -322,6 +323,14 @@ def test_ingest_fetches_only_when_it_may_and_delete_clears_the_cache(shop, run, 
 
     run(*allowed)
     assert shop.hits == {"photo": 1}
+    shop.pages["photo"] = 404, b"", {}
+    assert "1 photos could not be checked" in run(*allowed).stderr
+    shop.pages["photo"] = 200, photo("blue"), {}
+    run(*allowed)
+    pictured = client.query(
+        "MATCH (:Product {collection: $collection})-[:PICTURED_IN]->(i) RETURN i.id AS id"
+    )
+    assert pictured == [{"id": hashlib.sha256(photo("blue")).hexdigest()}]
     assert client.query("MATCH (p:Product {collection: $collection}) RETURN size(p.embedding) AS n") == [
         {"n": 768}
     ]

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fgkg import InputError
+from fgkg.datasets.outfit_questions import read_questions
 from fgkg.domain.catalogue import OutfitItem
 from fgkg.readers.outfits import parse_outfit, read_outfits, split_named_by
-from fgkg.readers.polyvore import polyvore_items, question_items
+from fgkg.readers.polyvore import polyvore_items
 
 ITEMS = ["007", {"image": "shoes.jpg"}, {"text": "black jacket"}, {"garment": "g1"}]
 
@@ -87,8 +88,9 @@ def test_polyvore_outfits_finds_its_items_one_folder_up(tmp_path):
         ["70", "71"],
         ["71", "72"],
     ]
-    names = question_items(file.with_name("fill_in_blank_test.json"))
-    assert names == {"1_1": "70", "1_3": "71", "2_1": "71", "2_2": "72"}
+    questions = file.with_name("fill_in_blank_test.json")
+    questions.write_text(json.dumps([{"question": ["1_1"], "answers": ["2_2", "1_3"], "blank_position": 3}]))
+    assert read_questions(questions).blanks == [(["70"], ["71", "72"])]
 
 
 KEYS = st.sampled_from(
