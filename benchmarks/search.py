@@ -67,7 +67,7 @@ class Trial:
     floor: float = 0.0
 
     def offer(self, score: float) -> None:
-        if score >= self.floor:
+        if score and score >= self.floor:
             (heapq.heappushpop if len(self.best) == K else heapq.heappush)(self.best, score)
 
 

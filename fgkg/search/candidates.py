@@ -9,6 +9,7 @@ from fgkg.domain.scene import Vector
 from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind, parameters, passes, scan
 from fgkg.search.clauses import Clause, lucene_query
+from fgkg.search.terms import stem
 
 _BY_TERMS = "CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms) YIELD node AS n"
 _BY_VECTOR = "CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node AS n"
@@ -43,6 +44,10 @@ class CandidateFinder:
         """The garments of the photos that are best by the sum of their clauses."""
         garments = f"[(photo)-[:SHOWS]->(n) WHERE {passes('Garment', self.filters)} | n]"
         return self._read(f"{_BY_TERMS} WITH n AS photo UNWIND {garments} AS n", "Garment", limit, clauses)
+
+    def products_with(self, fact: str, limit: int) -> dict[str, Candidate]:
+        nodes = f"{_BY_TERMS} WHERE {passes('Product', self.filters)}"
+        return self._read(nodes, "Product", limit, terms=stem(self.collection, fact))
 
     def unranked(self, kind: Kind, limit: int) -> dict[str, Candidate]:
         return self._read(scan(kind, self.filters), kind, limit)
@@ -83,11 +88,13 @@ class CandidateFinder:
     ) -> dict[str, Candidate]:
         """The first `limit` nodes that the Cypher `nodes` binds to `n`."""
         cosine = "null" if self.vector is None else _COSINE
+        values = parameters(kind, self.collection, self.filters) | {
+            "terms": lucene_query(self.collection, clauses, self.filters),
+            "vector": None if self.vector is None else self.vector.tolist(),
+            "limit": limit,
+        }
         found = self.database.read(
             f"{nodes} WITH n LIMIT $limit RETURN n.uid AS uid, n.search_terms AS terms, {cosine} AS cosine",
-            **parameters(kind, self.collection, self.filters) | more,
-            terms=lucene_query(self.collection, clauses, self.filters),
-            vector=None if self.vector is None else self.vector.tolist(),
-            limit=limit,
+            **values | more,
         )
         return {row["uid"]: Candidate(row["terms"] or "", row["cosine"]) for row in found}

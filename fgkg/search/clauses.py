@@ -55,7 +55,7 @@ def lucene_query(collection: str, clauses: Iterable[Clause], filters: Filters) -
             pieces.append(f"(+{stem(collection, EVERY)}* {excluded})^{gain:.5f}")
         else:
             pieces.append(f"{prefixes[0]}*^{gain:.5f}")
-    return " ".join(pieces)
+    return " ".join(pieces) or stem(collection, EVERY)
 
 
 class ClauseSum:

@@ -10,12 +10,10 @@ from functools import partial
 from fgkg.domain.filters import Filters
 from fgkg.graph.filtering import Kind
 from fgkg.search.candidates import Candidate, CandidateFinder
-from fgkg.search.clauses import Clause
 from fgkg.search.evidence import Evidence, Listing
 from fgkg.search.hits import Hit
 from fgkg.search.index import evidence_of_garments, matrices_of_garments, read_evidence
 from fgkg.search.scoring import PhotoScorer, Scorer
-from fgkg.search.terms import stem
 from fgkg.search.words import exact_keys
 
 _SPARE_CANDIDATES = 16
@@ -81,8 +79,7 @@ def _candidates(
 
 def named_products(finder: CandidateFinder, key: str, limit: int) -> list[tuple[Listing, Evidence]]:
     """The products that have this among their `exact_keys`."""
-    uids = list(finder.by_terms(["Product"], [Clause((stem(finder.collection, key),), 1.0)], limit))
-    if not uids:
+    if not (uids := list(finder.products_with(key, limit))):
         return []
     found = finder.database.read_with(partial(read_evidence, collection=finder.collection, uids=uids))
     return [(one.listing, one) for one in found.values() if one.listing and key in exact_keys(one.listing)]

@@ -49,9 +49,8 @@ class GraphScorer:
         self.head_words = stems_of(query.head_word or "")
         self.not_words = [stems for stems in map(stems_of, query.not_words) if stems]
         # A product that says "wool-free" is the best answer to "not wool".
-        self.words = {word for phrase in query.words for word in stems_of(phrase)} | {
-            DENIED + word for stems in self.not_words for word in stems
-        }
+        denied = {DENIED + word for stems in self.not_words for word in stems}
+        self.words = denied.union(*map(stems_of, query.words))
         self.uses_text = vector is not None or bool(self.words)
         self.factors = max(self.crf.factors + self.uses_text, 1)
 
@@ -91,16 +90,16 @@ class GraphScorer:
             return 0.0
         text = self._log_text(cosine, self._share_in(words))
         looks_right = (cosine or 0.0) >= (MIN_PRODUCT_COSINE if evidence.listing else MIN_PHOTO_COSINE)
-        if (
-            self.vector is not None
-            and evidence.only_embedded
-            and not any(one.category for one in evidence.objects)
-        ):
+        has_no_graph = evidence.only_embedded and not any(one.category for one in evidence.objects)
+        if has_no_graph and self.vector is not None:
             return math.exp(text) if looks_right or self._share_in(words) else 0.0
-        if not (
-            looks_right or self.head_words <= words.keys() if self.head_words else self.crf.is_match(evidence)
-        ):
+        if self.head_words:
+            is_match = looks_right or self.head_words <= words.keys()
+        else:
+            is_match = self.crf.is_match(evidence)
+        if not is_match:
             return 0.0
+        # The margin keeps rounding from dropping a tie.
         needed = math.log(min_score) * self.factors - text - 1e-9 if min_score else -math.inf
         grounding = self.crf.ground(evidence, needed)
         return math.exp((grounding.log_likelihood + text) / self.factors) if grounding else 0.0
@@ -109,9 +108,8 @@ class GraphScorer:
         return sum(words.get(word, 0.0) for word in self.words) / max(len(self.words), 1)
 
     def _log_text(self, cosine: float | None, share_of_words: float) -> float:
-        shown = 1 / (
-            1 + math.exp(TEXT_SLOPE * (TEXT_MIDDLE - (NO_PHOTO_COSINE if cosine is None else cosine)))
-        )
+        cosine = NO_PHOTO_COSINE if cosine is None else cosine
+        shown = 1 / (1 + math.exp(TEXT_SLOPE * (TEXT_MIDDLE - cosine)))
         return math.log(shown + (1 - shown) * WORDS_TRUST * share_of_words) if self.uses_text else 0.0
 
     def hit(self, evidence: Evidence, cosine: float | None) -> Hit:

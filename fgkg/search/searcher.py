@@ -105,7 +105,7 @@ class Searcher:
             raise InputError("search by one of a sentence, a graph and an image")
         if weights and image is None:
             raise InputError("weights are for a search by image")
-        count, filters = _hit_count(k, offset), self._checked(filters)
+        count, filters = _hit_count(k, offset), self._resolved(filters)
         if image is not None:
             weights = checked_weights(weights)
             result = self._by_photo(self._scene_of(image), count, filters, weights)
@@ -121,7 +121,7 @@ class Searcher:
         self, id: str, k: int, filters: Filters, colorways: bool = False, offset: int = 0
     ) -> SearchResult:
         """The products most like the one with this id or SKU: of its category, unless filters name one."""
-        count, filters = _hit_count(k, offset), self._checked(filters)
+        count, filters = _hit_count(k, offset), self._resolved(filters)
         named = sorted(self._named(code_key(id), MAX_HITS, Filters()), key=lambda one: one[0].id != id)
         if not named:
             raise InputError(f"{id}: no such product in the collection {self.collection!r}")
@@ -144,26 +144,20 @@ class Searcher:
         self, image: AnyPath | Photo | SceneGraph, k: int, filters: Filters, weights: Mapping[str, float]
     ) -> list[SearchResult]:
         """The best products for each garment in a photo, or for each of the filters' categories."""
-        count, filters, weights = _hit_count(k, 0), self._checked(filters), checked_weights(weights)
+        count, filters, weights = _hit_count(k, 0), self._resolved(filters), checked_weights(weights)
         if "Product" not in self.contents.kinds:
             raise InputError(f"the collection {self.collection!r} has no products to shop from")
         scene, results = self._scene_of(image), []
         for garment in _one_of_each_pair(scene):
             classes = garment_object(garment).classes
-            categories = [garment.category, *(name for name in classes if classes[name] >= _MIN_RUNNER_UP)]
-            if allowed := [
-                name for name in dict.fromkeys(categories) if name in (filters.categories or [name])
-            ]:
-                results.append(
-                    self._by_garment(
-                        scene, garment, count, replace(filters, categories=tuple(allowed)), weights
-                    )
-                )
+            likely = {garment.category, *(name for name in classes if classes[name] >= _MIN_RUNNER_UP)}
+            if allowed := likely.intersection(filters.categories or likely):
+                narrowed = replace(filters, categories=tuple(sorted(allowed)))
+                results.append(self._by_garment(scene, garment, count, narrowed, weights))
         return results
 
-    def _checked(self, filters: Filters) -> Filters:
-        if "Product" not in self.contents.kinds and filters.on_offer:
-            raise InputError(f"the collection {self.collection!r} has no products, so no prices or stock")
+    def _resolved(self, filters: Filters) -> Filters:
+        self._kinds(filters)  # fails before any model loads
         return resolved(self.database, self.collection, filters)
 
     def _named(self, key: str, count: int, filters: Filters) -> list[tuple[Listing, Evidence]]:
@@ -194,7 +188,7 @@ class Searcher:
             return SearchResult(exact, f"the product {sentence.strip()}", query.graph, [])
         if filters.categories:
             query.head_word = None  # the filter says what is wanted, so "boho" only ranks
-        result = self._by_query(query, count, self._checked(self._narrowed(filters, query)))
+        result = self._by_query(query, count, self._narrowed(filters, query))
         others = [hit for hit in result if hit.kind != "product" or hit.id not in named]
         return replace(result, hits=[*exact, *others][:count])
 
@@ -208,12 +202,15 @@ class Searcher:
         )
 
     def _by_query(self, query: Understanding, count: int, filters: Filters) -> SearchResult:
-        scorer = self.scorer_for(query)
+        kinds, scorer = self._kinds(filters), self.scorer_for(query)
         finder = CandidateFinder(self.database, self.collection, filters, scorer.vector)
-        hits = best_hits(finder, scorer, count, self._kinds(filters))
+        hits = best_hits(finder, scorer, count, kinds)
         return SearchResult(hits, query.describe(), query.graph, query.other_words)
 
     def _kinds(self, filters: Filters) -> list[Kind]:
+        """The kinds of node that can pass the filters."""
+        if "Product" not in self.contents.kinds and filters.on_offer:
+            raise InputError(f"the collection {self.collection!r} has no products, so no prices or stock")
         return ["Product"] if filters.on_offer else self.contents.kinds
 
     def read_graph(self, graph: QueryGraph) -> Understanding:

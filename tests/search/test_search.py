@@ -268,6 +268,13 @@ def test_the_quickly_read_matrices_of_a_garment_are_those_of_its_whole_photo(cro
 
 
 @pytest.mark.slow
+def test_filters_too_wide_for_the_index_still_hold(crowd, as_if_large):
+    filters = Filters(GARMENTS, COLORS[3:])
+    finder = candidates.CandidateFinder(crowd.database, crowd.collection, filters, RARE[0].embedding)
+    assert {uid.rpartition("/")[2] for uid in finder.nearest("Image", 3, 3)} >= set(ids(RARE))
+
+
+@pytest.mark.slow
 def test_a_filter_never_shortens_the_list(crowd, as_if_large):
     assert sorted(ids(crowd.search("black top", color="purple"))) == ids(RARE)
     unlike = scene("unlike", garment("top", "red"), embedding=CROWD[0].embedding)
@@ -284,6 +291,7 @@ def test_pages_neither_overlap_nor_skip(crowd):
         crowd.search("dress", offset=-1)
 
 
+@pytest.mark.slow
 def test_the_largest_query_stays_within_the_limits_of_the_index(crowd):
     wanted = {"color": list(COLORS[:3]), "attributes": ["floral"], "not_colors": ["pink"]}
     objects = [{"id": f"o{n}", "category": list(GARMENTS[n % 20 :][:9]), **wanted} for n in range(64)]
