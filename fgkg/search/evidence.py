@@ -298,6 +298,9 @@ def _add_title(evidence: Evidence, place: int, listing: Listing) -> None:
         trust = _title_trust(against) / len(colors)
         found.colors = found.colors | {name: max(trust, found.colors.get(name, 0.0)) for name in colors}
         found.shares = found.shares or dict.fromkeys(colors, trust)
+    # What comes with the product, such as the belt of a "Belted coat", is there but not on sale.
+    included = (one for one in garments if one is not named and one.category)
+    evidence.objects += [SceneObject(classes={one.category[0]: TITLE_TRUST}) for one in included]
     for owner, predicate, target in graph.relations:
         if owner == named.id and predicate == "has_part" and (part := wanted.get(target)):
             added = SceneObject(None, part.category[0], {part.category[0]: TITLE_TRUST}, is_part=True)

@@ -9,7 +9,7 @@ CATALOGUE = """\
 id,title,category,color,price,in_stock,brand,material,gender,description,sku
 1,Floral dress with pockets,dress,Red,80,true,Acme,Cotton,female,,FD-001
 1b,Floral dress with pockets,dress,Black,80,true,Acme,Cotton,female,,FD-002
-2,Boho maxi dress,dress,Red,40,false,Lumen,Silk,female,Made for weddings.,
+2,Belted boho maxi dress,dress,Red,40,false,Lumen,Silk,female,Made for weddings.,
 3,Striped shirt dress,,Navy,30,true,,,,,
 4,"Air ""Max"" 90 (OR*)",sneakers,White,120,true,Acme,Leather,male,,
 5,Leather-free trainers,sneakers,White,60,true,,,unisex,,
@@ -64,6 +64,8 @@ def test_a_product_is_found_by_its_text(shop, sentence, best):
         ("a red coat", []),
         ("acme", ["1", "1b", "4"]),
         ("a dress that isn't black", ["1", "2", "3"]),
+        ("dress without a belt", ["1", "1b", "3"]),
+        ("belt", []),
         ("shoes without heels", ["4", "5"]),
         ("dress under $35", ["3"]),
         ("over $100", ["4"]),
