@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0
+          fetch-depth: 0 # tests/test_upgrade.py runs the code of the first release
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
@@ -50,3 +50,5 @@ jobs:
                 --python-platform "$platform" --python-version "$python" >/dev/null
             done
           done
+      - name: No tested version has a known vulnerability
+        run: uvx pip-audit --strict --requirement constraints.txt --no-deps --disable-pip
