@@ -15,3 +15,5 @@ class Photo:
     """Of the upright photo at full size: the frame of every box and mask."""
     picture: Image.Image
     """Upright, 8-bit sRGB, on white where it was transparent. May be a scaled-down copy."""
+    taken: str | None = None
+    """When, by the camera's clock, in ISO 8601."""

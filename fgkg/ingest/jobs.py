@@ -12,7 +12,6 @@ from fgkg.domain.scene import SceneGraph
 from fgkg.graph.files import PhotoFile
 from fgkg.readers.annotations.records import LabelledImage
 from fgkg.readers.annotations.scenes import annotated_scene
-from fgkg.readers.photo_dates import taken_at
 from fgkg.readers.photos import load_photo, picture_hash
 from fgkg.vision.reader import EMBED_ONLY, SceneReader
 
@@ -71,7 +70,7 @@ class Models:
         for scene, photo in zip(results, pictures, strict=True):
             if isinstance(scene, SceneGraph):
                 scene.model = None if scene.model == EMBED_ONLY else scene.model
-                scene.picture_hash, scene.taken = picture_hash(photo.picture), taken_at(photo.path)
+                scene.picture_hash, scene.taken = picture_hash(photo.picture), photo.taken
         return failed + [JobResult(job, result) for (job, _), result in zip(ready, results, strict=True)]
 
 

@@ -1,10 +1,11 @@
-"""Rewrites a photo file that Pillow refuses for its metadata or its end, although its pixels are whole."""
+"""A photo's metadata, however odd: reads what fgkg needs of it, and mends a file whose pixels are whole."""
 
 import io
 import re
 import struct
 import zlib
 from collections.abc import Iterator
+from datetime import datetime
 
 from PIL import ExifTags, Image
 
@@ -23,6 +24,15 @@ def orientation_of(image: Image.Image) -> int:
     except Exception:  # Pillow raises many kinds for damaged metadata
         return 1
     return number if 1 <= number <= 8 else 1
+
+
+def date_of(image: Image.Image) -> str | None:
+    """When the photo was taken by the camera's clock, in ISO 8601; None where that cannot be read."""
+    try:
+        written = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        return datetime.strptime(written.strip("\0 ")[:19], "%Y:%m:%d %H:%M:%S").isoformat()
+    except Exception:
+        return None
 
 
 def without_metadata(content: bytes) -> bytes:

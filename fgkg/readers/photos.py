@@ -21,7 +21,7 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
-from fgkg.readers.photo_repair import completions, orientation_of, without_metadata
+from fgkg.readers.photo_repair import completions, date_of, orientation_of, without_metadata
 
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".tif", ".tiff"}
@@ -212,7 +212,7 @@ def decode_photo(content: bytes, path: str) -> Photo:
         if not (repaired := _decode_repaired(content)):
             raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
         width, height, picture = repaired
-    return Photo(hashlib.sha256(content).hexdigest(), path, width, height, picture)
+    return Photo(hashlib.sha256(content).hexdigest(), path, width, height, picture, date_of(image))
 
 
 def _decode_repaired(content: bytes) -> tuple[int, int, Image.Image] | None:

@@ -129,7 +129,12 @@ def test_photos_without_label_files_and_the_choice_of_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("config", "cause"), [("nc: 2", "expected `names`"), ("names: [a", "not valid YAML")]
+    ("config", "cause"),
+    [
+        ("nc: 2", "expected `names`"),
+        ("names: [a", "not valid YAML"),
+        ('names: ["\\ud800"]', ".* half of a character"),
+    ],
 )
 def test_a_bad_data_yaml_is_named(tmp_path, config, cause):
     with pytest.raises(InputError, match=rf"data\.yaml: {cause}"):

@@ -71,9 +71,12 @@ def read_yolo(file: Path, places: Sequence[Path], notes: Notes) -> list[Labelled
 
 
 def _read_config(file: Path) -> dict[str, Any]:
+    text = read_text(file)
+    if half := re.search(r"\\(u|U0000)[dD][89a-fA-F][0-9a-fA-F]{2}", text):
+        raise InputError(f"{file}: {half[0]} is half of a character; write the character itself")
     try:
         # This loader gives only strings, lists and dicts, so that a class called `no` or `1` keeps its name.
-        config = yaml.load(read_text(file), yaml.BaseLoader)
+        config = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{file}: not valid YAML: {' '.join(str(error).split())[:200]}") from error
     return config if isinstance(config, dict) else {}
