@@ -30,7 +30,7 @@ _UNKNOWN = "garment"
 """The class of a product that has no category."""
 _MIN_COVERAGE = 0.8
 _SAME_BOX_IOU = 0.5
-_MAX_UNLINKED = 0.5
+MAX_UNLINKED = 0.5
 """An attribute without an edge is at most this probable."""
 _SURELY_LINKED = 0.8
 """A prediction this sure is written as an edge, so if there is none, somebody removed it."""
@@ -211,7 +211,7 @@ def _set_colors(found: SceneObject, edges: Sequence[Color], packed: dict[str, fl
 
 
 def _set_attributes(found: SceneObject, edges: Sequence[Attribute], packed: Mapping[str, float]) -> None:
-    found.attributes = {name: min(p, _MAX_UNLINKED) for name, p in packed.items() if p < _SURELY_LINKED}
+    found.attributes = {name: min(p, MAX_UNLINKED) for name, p in packed.items() if p < _SURELY_LINKED}
     for edge in edges:
         _add_attribute(found, edge.name, edge.score)
         found.linked.add(edge.name)

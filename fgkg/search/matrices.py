@@ -4,14 +4,13 @@ import math
 from collections.abc import Mapping
 
 from fgkg.domain.errors import InputError
-from fgkg.search.evidence import Evidence
+from fgkg.search.evidence import MAX_UNLINKED, Evidence
 
 Matrix = dict[str, float]
 """The cells that are not 0, by names such as "coat" or "coat|black"."""
 Matrices = dict[str, Matrix]
 """By name: garments, garments by parts, garments by attributes, and garments by colours."""
 DEFAULT_WEIGHTS = {"embedding": 0.7, "objects": 0.1, "hierarchy": 0.05, "attributes": 0.05, "colors": 0.1}
-_MIN_ATTRIBUTE = 0.5
 
 
 def matrices_of(evidence: Evidence, garment_id: str | None = None) -> Matrices:
@@ -29,7 +28,7 @@ def matrices_of(evidence: Evidence, garment_id: str | None = None) -> Matrices:
             for name, share in garment.shares.items():
                 put("colors", f"{category}|{name}", score * share)
             for name, probability in garment.attributes.items():
-                if probability >= _MIN_ATTRIBUTE:
+                if probability > MAX_UNLINKED:
                     put("attributes", f"{category}|{name}", score * probability)
     for (owner, predicate, target), score in evidence.edges.items():
         part = evidence.objects[target]

@@ -35,6 +35,7 @@ def garment(category, color, pattern="plain", score=0.9, pocket=False, embedding
         parts=[Part(id="", category="pocket", score=0.8, box=(x + 20, y + 130, x + 60, y + 170))] * pocket,
         category_probabilities={category: score, **runners_up},
         color_probabilities={color: 0.9},
+        attribute_probabilities={pattern: 0.9, "midi": 0.7},
         embedding=embedding,
     )
 
