@@ -91,7 +91,7 @@ def read_weights(
         raise ModelError(f"cannot read weights from {path}: {error}") from error
     if kind and header.get("kind") != kind:
         raise ModelError(f"{path} holds {header.get('kind', 'other')} weights, not fgkg's {kind}")
-    if header["format"] > FORMAT:
+    if header.get("format", 1) > FORMAT:
         raise ModelError(f"{path} was written by a newer fgkg; upgrade to read it")
     for name in [name for name in tensors if _IN_DINO.search(name) and ".qkv" in name]:
         joined = tensors.pop(name)
