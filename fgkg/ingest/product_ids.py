@@ -15,7 +15,7 @@ CALL () {
   UNION ALL
   MATCH (p:FgkgAbsent) WHERE p.uid STARTS WITH $prefix RETURN p
 }
-RETURN p.id AS id, p.group AS group, coalesce(p.skus, []) AS skus, p.images[0] AS image, p.price AS price,
+RETURN p.id AS id, p.group AS group, coalesce(p.skus, []) AS skus, p.images[0] AS image,
   p.in_stock AS in_stock, coalesce(p.stated_attributes, []) AS attributes, p:FgkgAbsent AS absent,
   p:FgkgAbsent OR $feed IN [(feed)-[:LISTS]->(p) | feed.name] AS in_feed
 """
@@ -58,10 +58,15 @@ class KnownProducts:
         for place, product in enumerate(products):
             if place in kept:
                 product.id = kept[place]
-            elif product.id_is_derived and product.id in taken:
+            elif product.id_is_derived and (product.id in taken or product.id in self.by_id):
                 spares = (f"{product.id}:{number}" for number in count(2))
                 product.id = next(id for id in spares if id not in taken and id not in self.by_id)
             taken.add(product.id)
+
+    def are_sizes(self, rows: Sequence[Product]) -> bool:
+        """Whether most rows are the sizes of products that another file lists, as in a price list."""
+        stored = (self.by_sku.get(row.id) for row in rows if row.id not in self.by_id)
+        return sum(bool(one and not one["in_feed"]) for one in stored) > len(rows) / 2
 
     def as_updates(self, rows: Iterable[Product]) -> tuple[list[Product], list[Product]]:
         """A price list's rows as one update for each stored product, and the rows that name none."""
@@ -81,11 +86,17 @@ class KnownProducts:
         for row in filter(None, (lookup.get(name) for name in names for lookup in (self.by_sku, self.by_id))):
             if row["in_feed"] or (product.group and row["group"] == product.group):
                 yield row
-        for row in self.by_group[product.group] if product.group else ():
-            shorter, longer = sorted((row["id"], product.id), key=len)
-            if longer.startswith(f"{shorter}:") and not (row["skus"] and product.skus):
+        designs = self.by_group[product.group] if product.group else []
+        for row in (*designs, *filter(None, [self.by_id.get(product.id)])):
+            shorter, longer = sorted((f"{row['id']}:", f"{product.id}:"), key=len)
+            if longer.startswith(shorter) and not _is_another_print(product, row):
                 yield row
-        yield from filter(None, [self.by_id.get(product.id)])
+
+
+def _is_another_print(product: Product, stored: Row) -> bool:
+    """Whether both its SKUs and its stated attributes differ. Either alone may be a shop's renaming."""
+    pairs = ({*product.skus}, {*stored["skus"]}), ({*product.attributes}, {*stored["attributes"]})
+    return all(ours and theirs and not (ours <= theirs or theirs <= ours) for ours, theirs in pairs)
 
 
 def _likeness(product: Product, stored: Row) -> tuple[int, bool, bool, bool]:
@@ -98,13 +109,14 @@ def _likeness(product: Product, stored: Row) -> tuple[int, bool, bool, bool]:
 
 
 def _as_update(stored: Row, sizes: list[Product]) -> Product:
-    """The lowest price of the sizes, in stock if any is. Sizes that the list leaves out stay as they were."""
+    """The lowest price of the sizes, in stock if any is. A size that the list leaves out may be too."""
     if len(sizes) == 1 and sizes[0].id == stored["id"] and not sizes[0].id_is_derived:
         return sizes[0]
     prices = [size.price for size in sizes if size.price is not None]
     stock = [size.in_stock for size in sizes if size.in_stock is not None]
     if not {*stored["skus"]} <= {name for size in sizes for name in (size.id, *size.skus)}:
-        prices += [stored["price"]] * bool(prices and stored["price"] is not None)
         stock += [stored["in_stock"] is not False] * bool(stock)
-    update = {"id": stored["id"], "skus": [], "price": min(prices, default=None)}
-    return sizes[0].model_copy(update=update | {"in_stock": any(stock) if stock else None})
+    offer = {"price": min(prices, default=None), "in_stock": any(stock) if stock else None}
+    return Product(
+        id=stored["id"], currency=sizes[0].currency, extras=sizes[0].extras, place=sizes[0].place
+    ).model_copy(update=offer)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from fgkg.readers.downloads import Downloader, download_folder, forget_download
 _PER_TRANSACTION = 500
 _MAX_CHUNK = 16_000
 _DESCRIBES_A_PRODUCT = {"title", "image", "category", "color"}
+_DESCRIBES_AN_OFFER = {"id", "price", "currency", "in_stock"}
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,25 @@ class ProductIngest:
         """In a dry run, the product that each id or SKU would name."""
 
     def load_catalogue(self, catalogue: Catalogue, path: Path) -> None:
-        self.summary.notes += catalogue.notes
         for problem in catalogue.problems:
             self.skip(problem)
         if not catalogue.products:
             raise InputError("it has no products" + ", so --sync removed nothing" * self.options.sync)
         known = KnownProducts(self.database, self.collection, str(path), catalogue.products)
         products, left = catalogue.products, []
+        if "image" not in catalogue.columns and known.are_sizes(products):
+            # Its titles and colours are those of single sizes, and must not replace the product's.
+            offer = {role: names for role, names in catalogue.columns.items() if role in _DESCRIBES_AN_OFFER}
+            catalogue = replace(catalogue, columns=offer)
+            products = [
+                Product(**row.model_dump(include=_DESCRIBES_AN_OFFER | {"extras"})) for row in products
+            ]
         if catalogue.columns.keys() & _DESCRIBES_A_PRODUCT:
             known.keep_ids(products)
         else:
             products, unknown = known.as_updates(products)
             self._note_unknown(path, [row for row in unknown if row.id not in self.planned])
+        self.summary.notes += catalogue.notes
         if self.options.sync and catalogue.nameless_problems:
             self.summary.notes.append(
                 f"{path}: --sync removed nothing, as an unread row could be any product."

@@ -120,6 +120,14 @@ def test_a_products_photo_keeps_its_corrections_at_a_new_address(client, clients
         if version == 1:
             client.edit(client.show("v1.jpg").garments[0].id, color="green")
     assert ([row.color for row in client.tags()], client.totals().photo) == (["green"], 1)
+    assert len(client.query("corrections")) == 1
+    (tmp_path / "feed.csv").write_text(f"id,title,image\nA,Coat,{PHOTOS / 'coat-over-dress.jpg'}\n")
+    client.ingest(tmp_path / "feed.csv")
+    assert [row["present"] for row in client.query("corrections")] == [False]
+    client.delete(products="A")
+    assert (
+        client.query("MATCH (n:Fgkg|Absent {collection: $collection}) WHERE NOT n:Collection RETURN n") == []
+    )
 
 
 def test_a_sync_asks_before_it_empties_a_subfolder_but_not_for_a_move(client, clients, tmp_path):

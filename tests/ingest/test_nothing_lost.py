@@ -220,10 +220,30 @@ def test_an_id_once_given_stays(client, load, nights, ids):
 def test_a_price_list_updates_colourways_by_their_sizes_and_adds_nothing(client, load):
     load(f"{FEED}s,tee,T,Blue,,S,19,in stock\nm,tee,T,Blue,,M,19,in stock\n")
     summary = load("sku,price,in_stock\ns,25,no\nghost,1,yes\n", "prices.csv")
-    assert products(client, "[p.id, p.price, p.in_stock]") == [["tee:blue", 19, True]]
+    assert products(client, "[p.id, p.price, p.in_stock]") == [["tee:blue", 25, True]]
     assert summary.counts["rows without a product"] == 1 and "ghost" in "".join(summary.notes)
     load("sku,price,in_stock\ns,25,no\nm,24,no\n", "prices.csv")
     assert products(client, "[p.id, p.price, p.in_stock, p.skus]") == [["tee:blue", 24, False, ["s", "m"]]]
+    load("sku,name,color,size,price\ns,T Blue S,Bleu,S,9\nm,T Blue M,Bleu,M,8\n", "erp.csv")
+    assert products(client, "[p.id, p.title, p.color, p.sizes, p.price]") == [
+        ["tee:blue", "T", "Blue", ["S", "M"], 8]
+    ]
+
+
+def test_a_new_print_in_a_file_of_its_own_does_not_overwrite_the_first(client, load):
+    load(f"{FEED}1,tee,T,Blue,Striped,S,9,\n")
+    for _ in range(2):
+        load(f"{FEED}2,tee,T,Blue,Floral,S,9,\n", "new-in.csv")
+        assert products(client, "p.skus + p.stated_attributes") == [["1", "stripe"], ["2", "floral"]]
+
+
+@pytest.mark.parametrize("skus", [("", "", ""), ("TEE", "TEE-BLUE", "TEE-RED")])
+def test_a_shopify_product_keeps_its_id_when_it_gains_a_colour_option(client, load, skus):
+    header = "Handle,Title,Option1 Name,Option1 Value,Variant SKU,Variant Price\n"
+    load(f"{header}tee,Tee,Title,Default Title,{skus[0]},9\n")
+    for _ in range(2):
+        load(f"{header}tee,Tee,Color,Blue,{skus[1]},9\ntee,,,Red,{skus[2]},9\n", sync=True)
+        assert products(client, "[p.id, p.color]") == [["tee", "Blue"], ["tee:red", "Red"]]
 
 
 def test_an_outfit_never_overwrites_another_sources(client, load):

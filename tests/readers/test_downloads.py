@@ -334,5 +334,8 @@ def test_ingest_fetches_only_when_it_may_and_delete_clears_the_cache(shop, run, 
     assert client.query("MATCH (p:Product {collection: $collection}) RETURN size(p.embedding) AS n") == [
         {"n": 768}
     ]
+    client.delete(products="a")
+    assert not [path for path in download_folder(client.collection).rglob("*") if path.is_file()]
+    run(*allowed)
     client.delete_collection()
     assert not download_folder(client.collection).exists()

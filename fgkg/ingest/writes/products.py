@@ -28,6 +28,7 @@ MERGE (p:Fgkg {uid: product.uid})
 ON CREATE SET p:Product:FgkgProduct, p.first_seen = datetime()
 SET p += product
 """
+# If a replaced photo is set aside, the `WAS` edge lets a delete of the product find it.
 _PICTURE = """
 MATCH (c:Fgkg {uid: $collection_uid})
 UNWIND $products AS product
@@ -35,8 +36,9 @@ MATCH (p:Fgkg {uid: product.uid})
 CALL (c, p, product) {
   MATCH (p)-[old:PICTURED_IN]->(i:Fgkg)
   DELETE old
-  WITH c, i, product WHERE NOT i.uid IN [photo IN product.photos | photo.image]
+  WITH c, p, i, product WHERE NOT i.uid IN [photo IN product.photos | photo.image]
   MERGE (c)-[:RELEASED]->(i)
+  MERGE (p)-[:WAS {type: 'PICTURED_IN'}]->(i)
 }
 UNWIND product.photos AS photo
 MATCH (i:Fgkg {uid: photo.image})

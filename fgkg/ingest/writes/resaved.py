@@ -8,7 +8,7 @@ import numpy as np
 
 from fgkg.domain.scene import Region, SceneGraph
 from fgkg.graph.absent import ANY, IS_SAVED, families
-from fgkg.graph.corrections import read_edits
+from fgkg.graph.corrections import read_edits, write_edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.files import PhotoFile
 from fgkg.graph.identity import uid, uids
@@ -127,7 +127,7 @@ def rename_images(tx: Transaction, collection: str, resaves: Sequence[Resave]) -
 def hand_over(tx: Transaction, collection: str, resave: Resave, scene: SceneGraph) -> None:
     """Copies the old image's corrections to the regions of `scene`, the new one.
 
-    If the old image has no file left, its places in outfits and the user's own edges and properties move too.
+    If nothing holds the old image, they move, with its places in outfits and the user's own data.
     """
     image = uid("Image", collection, resave.old["id"])
     scale = np.tile([scene.width / resave.old["width"], scene.height / resave.old["height"]], 2)
@@ -149,6 +149,7 @@ def hand_over(tx: Transaction, collection: str, resave: Resave, scene: SceneGrap
     if resave.old_is_left:
         types = [*EDGE_TYPES, "HOLDS", "RELEASED", "CORRECTS"]
         rows(tx, _MOVE, pairs=pairs, properties=PROPERTIES, machine_types=types)
+        write_edits(tx, {old: None for old, _ in pairs if old in edits})
 
 
 def _look_the_same(old: Row, new: Row) -> bool:
