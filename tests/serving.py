@@ -44,7 +44,7 @@ def _mask(*polygons):
 
 
 def _looks():
-    left = [(274, 148), (204, 182), (174, 464), (214, 468), (204, 610), (272, 620)]
+    left = [(274, 148), (204, 182), (174, 464), (214, 468), (200, 508), (272, 514)]
     coat = garment("coat", "coat", (174, 140, 426, 620), "black", "plain", score=0.95)
     coat.mask = _mask(left, [(600 - x, y) for x, y in left])
     coat.category_probabilities = {"coat": 0.8, "jacket": 0.15}
@@ -58,6 +58,7 @@ def _looks():
             coat,
             garment("dress", "dress", (172, 160, 428, 652), "red", "floral"),
             garment("boot", "shoe", (232, 800, 280, 880), "brown", score=0.7),
+            garment("other-boot", "shoe", (320, 800, 368, 880), "brown", score=0.6),
         ],
         "t-shirt-and-jeans": [
             garment("tee", "top", (180, 158, 420, 420), "white", "stripe"),

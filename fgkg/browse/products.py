@@ -58,7 +58,9 @@ class ProductDetails(Item):
 def read_product(database: Database, collection: str, id: str) -> ProductDetails | None:
     for row in database.read(_PRODUCT, uid=uid("Product", collection, id), details=list(_DETAILS)):
         product = row["product"]
-        details = {key: _text(value) for key, value in product["details"]}
+        stated = dict(product["details"])
+        # A column such as `material` is stored both as itself and as `x_material`.
+        details = {key: _text(value) for key, value in stated.items() if key[2:] not in stated}
         for attribute in product["attributes"]:
             if term := ATTRIBUTES.get(attribute["name"]):
                 attribute["group"] = term.facet

@@ -16,7 +16,7 @@ from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box
 from fgkg.pictures.photos import crop_window
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 _GRABCUT_SIDE = 400
 _INSIDE, _OUTSIDE = 0.05, 0.03
 """How far the true edge may be inside or outside the mask's, as shares of the garment's longer side."""
@@ -59,12 +59,12 @@ def _snapped_to_edges(picture: Image.Image, mask: Image.Image) -> Floats:
     inside = _without_specks(inside, _MIN_ISLAND * inside.sum())
     inside = 1 - _without_specks(1 - inside, _MIN_ISLAND**2 * inside.sum())
     smooth = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1.2)
-    return (cv2.resize(smooth, picture.size, interpolation=cv2.INTER_CUBIC) > 0.5).astype(np.float32)
+    return np.asarray(cv2.resize(smooth, picture.size, interpolation=cv2.INTER_CUBIC) > 0.5, np.float32)
 
 
 def _without_specks(mask: NDArray[np.uint8], min_area: float) -> NDArray[np.uint8]:
     _, components, stats, _ = cv2.connectedComponentsWithStats(mask)
-    return (mask * (stats[:, cv2.CC_STAT_AREA] >= min_area)[components]).astype(np.uint8)
+    return np.asarray(mask * (stats[:, cv2.CC_STAT_AREA] >= min_area)[components], np.uint8)
 
 
 def _soft_edges(colors: Floats, mask: Floats) -> Floats:
@@ -77,7 +77,7 @@ def _soft_edges(colors: Floats, mask: Floats) -> Floats:
     grey = colors.mean(2)
     slope = (mean(grey * mask) - mean(grey) * mean(mask)) / (mean(grey * grey) - mean(grey) ** 2 + 1e-3)
     alpha = mean(slope) * grey + mean(mean(mask) - slope * mean(grey))
-    return np.asarray(((alpha - 0.4) / 0.35).clip(0, 1), np.float32)
+    return np.asarray(((alpha - 0.3) / 0.5).clip(0, 1), np.float32)
 
 
 def _without_fringe(colors: Floats, alpha: Floats) -> Floats:
@@ -86,4 +86,4 @@ def _without_fringe(colors: Floats, alpha: Floats) -> Floats:
     weight = cv2.GaussianBlur(opaque, (0, 0), 2)[..., None]
     near = cv2.GaussianBlur(colors * opaque[..., None], (0, 0), 2) / weight.clip(1e-6)
     mixed = np.where((opaque[..., None] == 0) & (weight > 1e-3), near, colors)
-    return np.asarray(mixed * (alpha[..., None] > 0), np.float32)
+    return np.asarray(mixed * (alpha[..., None] > 1 / 255), np.float32)

@@ -4,8 +4,9 @@ import asyncio
 import mimetypes
 from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -14,17 +15,18 @@ from pydantic import BaseModel
 
 from fgkg.browse.cards import Totals
 from fgkg.client import Client
-from fgkg.web import outfits, photos, search
+from fgkg.ingest.delete import Deleted
+from fgkg.web import browse, outfits, photos, search
 from fgkg.web.errors import Error, add_error_handlers
 from fgkg.web.guard import COOKIE, Guard, session_for
-from fgkg.web.inputs import MAX_JSON_BYTES, InCollection
+from fgkg.web.inputs import MAX_JSON_BYTES, WRITES, InCollection
 
 _STATIC = Path(__file__).with_name("static")
 _ERRORS = {
     400: "The input cannot be used",
     401: "The token is missing or wrong",
     403: "Another site asked, or the server is read-only",
-    404: "No such photo",
+    404: "No such photo, garment, product or outfit",
     413: "The request is too large",
     422: "The request does not fit the schema",
     503: "The database or a model is not available",
@@ -60,6 +62,15 @@ def overview(request: Request, client: InCollection) -> Overview:
     )
 
 
+@_server.delete("/collection", dependencies=[WRITES])
+def delete_collection(
+    request: Request, collection: Annotated[str, Query(description="It must be named: there is no default.")]
+) -> Deleted:
+    """Removes all of a collection, with its uploaded and downloaded photos. Doing so twice is no error."""
+    client: Client = request.app.state.client
+    return client.in_collection(collection).delete_collection()
+
+
 def create_app(client: Client, token: str | None = None, read_only: bool = False) -> FastAPI:
     app = FastAPIOffline(
         title="fgkg",
@@ -76,7 +87,7 @@ def create_app(client: Client, token: str | None = None, read_only: bool = False
     app.state.client, app.state.read_only, app.state.vision_lock = client, read_only, asyncio.Lock()
     add_error_handlers(app)
     app.add_middleware(Guard, token=token)
-    for router in (photos.router, search.router, outfits.router, _server):
+    for router in (browse.router, photos.router, search.router, outfits.router, _server):
         app.include_router(
             router,
             prefix="/api",

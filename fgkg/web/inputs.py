@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Depends, File, Form, HTTPException, Path, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -20,6 +20,7 @@ Words = Annotated[list[Word], Field(max_length=64)]
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 Price = Annotated[float, Field(allow_inf_nan=False)]
 CollectionName = Annotated[str | None, Query(description="Whose items. By default the server's.")]
+IdInPath = Annotated[Id, Path()]
 ImageId = Annotated[str, Path(pattern=IMAGE_ID, description="The SHA-256 of the photo's file.")]
 Photos = Annotated[list[UploadFile], File(min_length=1, max_length=MAX_PHOTOS)]
 MULTIPART = Form(media_type="multipart/form-data")
@@ -37,11 +38,22 @@ class Body(BaseModel):
 
 
 class ItemFilters(BaseModel):
-    """The filters that search and outfit completion share."""
+    """The one set of filters, for browsing, search and suggestions."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     category: Words = []
+    """Any of these."""
+    color: Words = []
+    """Any of these."""
+    attribute: Words = []
+    """All of these."""
     min_price: Price | None = None
     max_price: Price | None = None
+    in_stock: bool | None = None
+    audience: Literal["women", "men", "children", "unisex"] | None = None
+    where: Annotated[list[Id], Field(max_length=64)] = []
+    """Conditions on any property, such as `brand=Acme` or `price<50`."""
 
 
 async def _client(request: Request, collection: CollectionName = None) -> Client:

@@ -1,4 +1,4 @@
-"""Scoring and completing outfits."""
+"""Scoring, completing and saving outfits."""
 
 import os
 import tempfile
@@ -7,18 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, UploadFile
+from fastapi import APIRouter, HTTPException, Query, UploadFile
 from pydantic import BaseModel, Field
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.item import SavedOutfit
 from fgkg.ingest.uploads import keep_photo
-from fgkg.outfits.results import OutfitScore, Suggestion
+from fgkg.outfits.results import Look, OutfitScore, Suggestion
 from fgkg.readers.outfits import MAX_ITEMS
 from fgkg.web import inputs
 from fgkg.web.inputs import MAX_UPLOAD_BYTES, MULTIPART, READS_PHOTOS, Body, Id, InCollection, name_of
 
 router = APIRouter(tags=["outfits"])
 Model = Literal["pairnet", "ngnn", "hypergraph"]
+Person = Annotated[int | None, Field(ge=1, le=100, description="Which of several people, from the left.")]
 _EXAMPLE = ["TOP-1", {"text": "blue jeans"}]
 
 
@@ -50,6 +52,23 @@ class CompleteOptions(inputs.ItemFilters):
     exclude: list[Id] = Field([], max_length=1000)
     in_stock: bool | None = True
     among: Literal["products", "garments"] | None = None
+    from_collection: Id | None = None
+    """Offer another collection's items, such as a shop's."""
+
+
+class Looks(Body, CompleteOptions):
+    items: list[Id | OutfitItem] = Field([], max_length=MAX_ITEMS, examples=[["TOP-1"]])
+    """What each look is built around, if anything."""
+    occasion: str | None = Field(None, min_length=1, max_length=200)
+
+
+class OutfitToSave(Outfit):
+    id: Id | None = None
+    """Its name. An earlier outfit of that name is replaced. By default it is made from the items."""
+
+
+class Saved(BaseModel):
+    id: str
 
 
 class Compat(Outfit, CompatOptions):
@@ -67,10 +86,12 @@ class Batch(Body):
 
 class PhotoCompat(CompatOptions):
     photos: inputs.Photos
+    person: Person = None
 
 
 class PhotoComplete(CompleteOptions):
     photos: inputs.Photos
+    person: Person = None
 
 
 @router.post("/compat")
@@ -91,11 +112,43 @@ def complete(client: InCollection, outfit: Complete) -> list[Suggestion]:
     return client.complete(outfit.decoded(), **outfit.model_dump(exclude={"items"}))
 
 
+@router.post("/looks")
+def looks(client: InCollection, request: Looks) -> list[Look]:
+    """Complete and different outfits, around the given items or from nothing."""
+    around = request.model_dump(include={"items"}, exclude_none=True) if request.items else None
+    return client.looks(around, **request.model_dump(exclude={"items"}))
+
+
+@router.get("/outfits")
+def outfits(
+    client: InCollection,
+    after: Annotated[str, Query(max_length=1000, description="The last id of the page before.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[SavedOutfit]:
+    """The outfits that were saved or loaded from files, in the order of their ids."""
+    return client.outfits(after, limit)
+
+
+@router.post("/outfits", dependencies=[inputs.WRITES])
+def save_outfit(client: InCollection, outfit: OutfitToSave) -> Saved:
+    """Stores an outfit of products and garments."""
+    return Saved(id=client.save_outfit(outfit.decoded()["items"], outfit.id))
+
+
+@router.delete("/outfits/{id:path}", status_code=204, dependencies=[inputs.WRITES])
+def delete_outfit(client: InCollection, id: inputs.IdInPath) -> None:
+    """Removes an outfit. Its items stay."""
+    try:
+        client.delete(outfits=[id])
+    except InputError as error:
+        raise HTTPException(404, str(error)) from error
+
+
 @router.post("/compat/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)
 def compat_of_photos(client: InCollection, outfit: Annotated[PhotoCompat, MULTIPART]) -> OutfitScore:
     """Scores one photo of a dressed person, or one photo of each item. The photos are not kept."""
     with _temporary_items(outfit.photos) as (items, names):
-        (score,) = client.compat({"items": items}, model=outfit.model, explain=outfit.explain)
+        (score,) = client.compat({"items": items}, **outfit.model_dump(exclude={"photos"}))
     return OutfitScore.model_validate(_renamed(score.model_dump(), names))
 
 

@@ -1,12 +1,10 @@
-"""Browsing, uploading and correcting."""
+"""Uploading, showing, correcting and deleting photos."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from fgkg.browse.cards import CardKind, Facets, Page, Vocabulary
-from fgkg.browse.reads import MAX_CARDS
 from fgkg.domain.scene import SceneGraph
 from fgkg.ingest.corrections.request import Edited
 from fgkg.ingest.uploads import Uploaded
@@ -16,6 +14,7 @@ from fgkg.web import inputs
 from fgkg.web.inputs import READS_PHOTOS, WRITES, Body, Id, ImageId, InCollection, Word, Words, found
 
 router = APIRouter(tags=["photos"])
+Side = Annotated[int, Query(ge=16, le=WORKING_SIDE, description="The longest side.")]
 
 
 class ItemId(Body):
@@ -29,46 +28,12 @@ class Edit(ItemId):
     add: Words = Field([])
     remove: Words = Field([])
     """Attributes."""
+    name: Word | None = None
+    """What its owner calls a garment."""
     reject: bool = False
     """The garment or part is not there."""
     new: bool = False
     """Accept a category or attribute that is not in the vocabulary."""
-
-
-async def _filters(
-    category: Annotated[Words, Query(description="Any of these.", default_factory=list)],
-    color: Annotated[Words, Query(description="Any of these.", default_factory=list)],
-    attribute: Annotated[Words, Query(description="All of these.", default_factory=list)],
-) -> dict[str, list[str]]:
-    return {"category": category, "color": color, "attribute": attribute}
-
-
-Filters = Annotated[dict[str, list[str]], Depends(_filters)]
-
-
-@router.get("/items")
-def browse(
-    client: InCollection,
-    filters: Filters,
-    kind: CardKind = "photo",
-    text: Annotated[str, Query(max_length=200, description="Words of the id or title.")] = "",
-    after: Annotated[str, Query(max_length=1000, description="The last page's `next`.")] = "",
-    limit: Annotated[int, Query(ge=1, le=MAX_CARDS)] = 60,
-) -> Page:
-    """A page of photos, garments or products."""
-    return client.browse(kind, text=text, after=after, limit=limit, **filters)
-
-
-@router.get("/facets")
-def facets(client: InCollection, filters: Filters, kind: CardKind = "photo") -> Facets:
-    """How many items have each category, colour and attribute."""
-    return client.facets(kind, **filters)
-
-
-@router.get("/vocabulary")
-def vocabulary(client: InCollection) -> Vocabulary:
-    """The words that filters and edits take."""
-    return client.vocabulary()
 
 
 @router.post("/photos", dependencies=[WRITES, READS_PHOTOS], max_body_size=inputs.MAX_UPLOAD_BYTES)
@@ -99,12 +64,21 @@ def outlines(client: InCollection, id: ImageId) -> dict[str, list[Ring]]:
 def picture(
     client: InCollection,
     id: ImageId,
-    size: Annotated[int, Query(ge=16, le=WORKING_SIDE, description="The longest side.")] = 480,
-    garment: Annotated[Id | None, Query(description="Cut this garment out.")] = None,
+    size: Side = 480,
+    garment: Annotated[Id | None, Query(description="Crop the photo to this garment.")] = None,
 ) -> Response:
     """The photo as an upright JPEG without metadata."""
     jpeg = found(client.picture(id, size, garment), "no such photo, or its file has moved or changed")
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+@router.get(
+    "/garments/{id:path}/cutout", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+)
+def cutout(client: InCollection, id: inputs.IdInPath, size: Side = 800) -> Response:
+    """A garment, or a pair of shoes, as a PNG with a transparent background."""
+    png = found(client.cutout(id, size), "no such garment, or its photo's file has moved or changed")
+    return Response(png, media_type="image/png")
 
 
 @router.post("/edits", dependencies=[WRITES])
@@ -113,7 +87,7 @@ def edit(client: InCollection, edit: Edit) -> Edited:
     return client.edit(**edit.model_dump())
 
 
-@router.post("/edits/undo", dependencies=[WRITES, READS_PHOTOS])
+@router.post("/edits/undo", dependencies=[WRITES])
 def undo(client: InCollection, item: ItemId) -> Edited:
-    """Forgets an item's corrections, or its rejection, and reads its photo again."""
+    """Brings back a rejected garment or part, with its corrections; else forgets an item's corrections."""
     return client.edit(item.id, undo=True)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from PIL import Image
 from serving import EXAMPLES, fill, serving
@@ -93,15 +94,56 @@ def test_every_word_that_a_facet_can_show_filters_as_itself(shop):
 def test_a_photo_comes_with_its_graph_outlines_and_picture(shop, http):
     address = f"/api/photos/{shop.ids['coat-over-dress']}"
     scene = ok(http.get(address))
-    assert [garment["category"] for garment in scene["garments"]] == ["coat", "dress", "shoe"]
+    assert [garment["category"] for garment in scene["garments"]] == ["coat", "dress", "shoe", "shoe"]
     halves = ok(http.get(f"{address}/outlines"))["coat"]
     assert sorted(min(x for x, _ in ring) for ring in halves) == pytest.approx([174, 326], abs=2)
     whole, boot = (
         Image.open(io.BytesIO(http.get(f"{address}/picture", params=parameters).content))
         for parameters in ({"size": 300}, {"garment": "boot"})
     )
-    assert (whole.size, boot.size) == ((200, 300), (59, 91))
-    assert max(boot.getpixel((36, 40))) < 90
+    assert (whole.size, boot.size) == ((200, 300), (155, 99))  # both boots
+    assert max(boot.getpixel((40, 44))) < 90
+
+
+def test_a_pair_of_shoes_is_one_card(http):
+    assert (
+        listed(http, kind="garment", category="shoe") == listed(http, kind="garment", text="boot") == ["boot"]
+    )
+    cards = ok(http.post("/api/cards", json={"ids": ["other-boot", "gone", "HAT/1", "lone-bag"]}))
+    assert [card and card["id"] for card in cards] == ["boot", None, "HAT/1", "lone-bag"]
+    assert cards[-1]["products"] == ["BAG-1"]
+
+
+def test_browsing_takes_the_filters_of_search(http):
+    wanted = {"kind": "product", "text": "leather", "max_price": 150, "in_stock": True, "where": "price>100"}
+    assert listed(http, **wanted) == ["BAG-1", "SHOE-1"]
+    facets = ok(http.get("/api/facets", params=wanted))
+    assert (facets["total"], [one["name"] for one in facets["categories"]]) == (2, ["bag", "shoe"])
+
+
+def test_a_product_says_where_each_tag_came_from(shop, http):
+    dress = ok(http.get("/api/products/DRESS-1"))
+    assert (dress["price"], dress["category_source"], dress["edits"]) == (89, "catalogue", None)
+    assert [(one["name"], one["group"], one["source"]) for one in dress["attributes"]] == [
+        ("floral", "pattern", "predicted")
+    ]
+    assert dress["photos"] == [{"id": shop.ids["floral-dress"], "garments": ["lone-dress"]}]
+    assert dress["details"]["shop_category"] == "Dresses"
+    assert ok(http.get("/api/products/HAT%2F1"))["photos"] == []
+    refusal(http.get("/api/products/coat"), 404)
+
+
+def test_a_cutout_keeps_the_garment_and_nothing_around_it(http):
+    pixels = np.asarray(Image.open(io.BytesIO(http.get("/api/garments/coat/cutout").content)))
+    opaque, clear = pixels[..., 3] == 255, pixels[..., 3] == 0
+    assert 0.25 < opaque.mean() < 0.6
+    assert 0 < (~opaque & ~clear).mean() < 0.03  # a thin, soft edge
+    red, green = pixels[opaque][:, :2].astype(int).T
+    assert (
+        red - green > 60
+    ).mean() < 0.01  # the mask reaches 8 pixels into the red dress, all along the front
+    assert not pixels[clear].any()
+    refusal(http.get("/api/garments/pocket/cutout"), 404)
 
 
 def test_only_files_that_still_hold_a_stored_image_are_served(client, http, own, tmp_path):
@@ -135,7 +177,7 @@ def test_no_request_can_name_a_file(shop, http):
     ]:
         refusal(http.post(address, json=body), 422)
     cypher = {
-        "cypher": "RETURN $path AS path",
+        "cypher": "RETURN $path AS path, $collection",
         "parameters": {"path": str(EXAMPLES / "photos/brown-bag.jpg")},
     }
     assert ok(http.post("/api/query", json=cypher | {"cards": True}))["cards"] == [None]
@@ -149,7 +191,7 @@ def test_an_upload_goes_through_the_models_and_can_be_deleted(client, http, own)
     image, folder = bag["scene"]["id"], upload_folder(client.collection)
     assert "not a JPEG" in notes["error"]
     assert "truncated" in cut["error"]
-    assert again["scene"] == bag["scene"]
+    assert (again["scene"], bag["added"], again["added"]) == (bag["scene"], True, False)
     assert client.scene(image, embeddings=True).embedding.shape == (768,)
     assert list(folder.glob("*/*")) == [Path(bag["scene"]["path"])] == [folder / image / "my bag.jpg"]
     found = ok(http.post("/api/search/photo", params=own, files={"photo": ("query.jpg", BAG)}, data={"k": 1}))
@@ -157,8 +199,9 @@ def test_an_upload_goes_through_the_models_and_can_be_deleted(client, http, own)
 
     assert http.delete(f"/api/photos/{image}", params=own).status_code == 204
     assert (listed(http, **own), list(folder.iterdir())) == ([], [])
-    client.delete_collection()
-    assert not folder.exists()
+    refusal(http.delete("/api/collection"), 422)  # it never falls back on the server's own
+    ok(http.delete("/api/collection", params=own))
+    assert (folder.exists(), client.collection in client.collections()) == (False, False)
 
 
 def test_deleting_a_photo_spares_the_users_own_file(client, http, own, tmp_path):
@@ -202,6 +245,39 @@ def test_outfits_get_the_python_apis_answers(shop, http):
     assert {one["id"] for one in shoes} == {"SHOE-1", "SHOE-2"}
 
 
+def test_similar_products_a_photos_products_and_later_pages(shop, http):
+    similar = ok(http.get("/api/similar", params={"id": "SHOE-1", "k": 4}))["hits"]
+    assert [hit["id"] for hit in similar] == [hit.id for hit in shop.client.similar("SHOE-1", k=4)] != []
+    assert ok(http.get("/api/similar", params={"id": "SHOE-1", "k": 4, "offset": 1}))["hits"][0] == similar[1]
+    for answer in (
+        http.post("/api/shop", json={"like": shop.ids["brown-bag"]}),
+        http.post("/api/shop/photo", files={"photo": ("bag.jpg", BAG)}),
+    ):
+        assert [result["hits"][0]["id"] for result in ok(answer)] == ["BAG-1"]
+
+
+def test_a_wardrobe_names_its_items_and_saves_looks(shop, client, http, own, tmp_path):
+    fill(client, tmp_path, shop=False)
+    ok(http.post("/api/edits", params=own, json={"id": "jeans", "name": "Friday jeans"}))
+    assert listed(http, kind="garment", text="friday", **own) == ["jeans"]
+    request = {"items": [{"garment": "jeans"}], "k": 2}
+    from_shop = ok(
+        http.post("/api/looks", params=own, json=request | {"from_collection": shop.client.collection})
+    )
+    assert {item["kind"] for look in from_shop for item in look["items"] if not item["given"]} == {"product"}
+    items = [item["id"] for item in ok(http.post("/api/looks", params=own, json=request))[0]["items"]]
+
+    assert ok(http.post("/api/outfits", params=own, json={"items": items, "id": "work/1"})) == {
+        "id": "work/1"
+    }
+    (saved,) = ok(http.get("/api/outfits", params=own))
+    assert [item["id"] for item in saved["items"]] == items
+    assert "Friday jeans" in [item["title"] for item in saved["items"]]
+    assert http.delete("/api/outfits/work%2F1", params=own).status_code == 204
+    refusal(http.delete("/api/outfits/work%2F1", params=own), 404)
+    assert ok(http.get("/api/outfits", params=own)) == []
+
+
 def test_photos_are_scored_under_their_own_names_and_not_kept(shop, http):
     coat = (EXAMPLES / "photos" / "black-coat.jpg").read_bytes()
     files = [("photos", ("bag.jpg", BAG)), ("photos", ("coat.jpg", coat))]
@@ -212,13 +288,20 @@ def test_photos_are_scored_under_their_own_names_and_not_kept(shop, http):
     assert "item 1: cut.jpg: truncated" in cut
 
 
-def test_cypher_only_reads(shop, http):
+def test_cypher_only_reads_and_only_its_own_collection(shop, client, http, tmp_path):
+    fill(client, tmp_path, shop=False)
+
     def query(cypher, **fields):
         return http.post("/api/query", json={"cypher": cypher, **fields})
 
     named = ok(query("garments", parameters={"category": "trousers"}, max_rows=1, cards=True))
     assert (named["truncated"], named["cards"][0]["id"]) == (True, "lone-jeans")
-    assert refusal(query("CREATE (:Written)")) == "this query would change the database"
+    assert refusal(query("MATCH (p:Product) RETURN p.id LIMIT 1")).endswith("or allow all collections")
+    assert len(ok(query("MATCH (p:Product) RETURN p.id LIMIT 1", all_collections=True))["rows"]) == 1
+    assert (
+        refusal(query("CREATE (:Written {collection: $collection})"))
+        == "this query would change the database"
+    )
     assert "LOAD CSV" in refusal(query("LOAD CSV FROM 'file:///rows.csv' AS row RETURN row"))
     assert "Invalid input" in refusal(query("MATCH (n RETURN n"))
 
@@ -226,6 +309,22 @@ def test_cypher_only_reads(shop, http):
 @pytest.mark.parametrize("body", ['{"cypher": "RETURN $x", "parameters": {"x": "\\ud800"}}', "{", "[NaN]"])
 def test_broken_json_is_refused_in_one_line(http, body):
     assert refusal(http.post("/api/query", content=body, headers={"Content-Type": "application/json"}), 422)
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "message"),
+    [
+        ("search", {"k": 0}, "k should be at least 1"),
+        ("search", {"max_price": "cheap"}, "max_price should be a number"),
+        ("search", {"like": "bag.jpg"}, "like is not the id of a photo"),
+        ("search", {"colour": ["red"]}, "colour is not a field of this request"),
+        ("compat", {}, "items is missing"),
+        ("compat", {"items": []}, "items should have at least 1 item, not 0"),
+        ("edits", {"id": "coat", "add": ["x" * 101]}, "add should have at most 100 characters"),
+    ],
+)
+def test_a_request_that_does_not_fit_is_told_why_in_plain_words(http, route, body, message):
+    assert refusal(http.post(f"/api/{route}", json=body), 422) == message
 
 
 def test_clients_at_once_get_the_same_answer(http):

@@ -14,7 +14,7 @@ from serving import TOKEN, serving
 
 from fgkg.web.inputs import MAX_JSON_BYTES, MAX_PHOTOS, MAX_UPLOAD_BYTES
 
-QUERY = {"cypher": "RETURN 1"}
+QUERY = {"cypher": "RETURN $collection"}
 
 
 @pytest.fixture(scope="module")
@@ -95,8 +95,13 @@ def test_a_read_only_server_changes_nothing(client):
             http.post("/api/edits", json={"id": "a", "reject": True}),
             http.post("/api/edits/undo", json={"id": "a"}),
             http.delete(f"/api/photos/{'0' * 64}"),
+            http.post("/api/outfits", json={"items": ["a", "b"]}),
+            http.delete("/api/outfits/a"),
+            http.delete("/api/collection", params={"collection": client.collection}),
         ]
-        assert [answer.json() for answer in answers] == [{"detail": "this server is read-only"}] * 4
+        assert [answer.json() for answer in answers] == [{"detail": "this server is read-only"}] * len(
+            answers
+        )
 
 
 def test_large_requests_are_refused(http):

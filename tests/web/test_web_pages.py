@@ -1,4 +1,4 @@
-"""The five pages in a real browser."""
+"""The pages in a real browser."""
 
 import json
 import re
@@ -54,8 +54,17 @@ def button(page, name):
     return page.get_by_role("button", name=name)
 
 
-def test_browse_filters_by_facets_and_keeps_them_in_its_address(shop, page):
-    page.goto(shop.url)
+def go(page, name):
+    page.get_by_role("navigation").get_by_text(name).click()
+    expect(page).to_have_title(f"{name} · fgkg")
+
+
+def names_in(page, label):
+    return page.get_by_label(label, exact=True).locator(".card .name")
+
+
+def test_browse_keeps_its_filters_and_its_place(shop, page):
+    page.goto(f"{shop.url}/#/browse?kind=photo")
     expect(page.locator(".card")).to_have_count(8)
     page.wait_for_function("() => document.querySelector('.card img').naturalWidth > 0")
     page.get_by_role("checkbox", name="dress").press("Space")
@@ -64,15 +73,29 @@ def test_browse_filters_by_facets_and_keeps_them_in_its_address(shop, page):
     expect(page.get_by_role("checkbox", name="dress")).to_be_focused()
     page.reload()
     expect(page.get_by_text("2 photos")).to_be_visible()
-    button(page, "Clear filters").click()
+    button(page, "Remove the filter dress").click()
     page.get_by_text("Products", exact=True).click()
-    expect(page.locator(".card .name", has_text=MARKUP)).to_be_visible()
+    page.get_by_role("searchbox").fill("hat/1")
+    expect(page.locator(".card .name")).to_have_text([MARKUP])
+    page.get_by_role("searchbox").fill("")
+    expect(page.locator(".card")).to_have_count(19)
+
+    # With pages of four, the last card takes several more.
+    page.route("**/api/items?*", lambda route: route.continue_(url=f"{route.request.url}&limit=4"))
+    page.reload()
+    last = page.get_by_role("link", name="Crew-neck T-shirt")
+    page.wait_for_function("() => (scrollBy(0, 2000), document.querySelectorAll('.card').length === 19)")
+    last.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Crew-neck T-shirt")
+    page.go_back()
+    expect(last).to_be_in_viewport()
+    assert page.evaluate("scrollY") > 500
 
 
-def test_dropped_photos_are_ingested_and_their_names_stay_text(shop, client, page):
+def test_the_upload_tray_tells_the_truth_and_names_stay_text(shop, client, page):
     page.goto(f"{shop.url}/?collection={client.collection}")
     expect(page.get_by_text("No photos yet")).to_be_visible()
-    files = [["bag.jpg", list((EXAMPLES / "photos" / "brown-bag.jpg").read_bytes())], [f"{MARKUP}.jpg", [1]]]
+    bag = list((EXAMPLES / "photos" / "brown-bag.jpg").read_bytes())
     dropped = page.evaluate_handle(
         """(text) => {
           const transfer = new DataTransfer();
@@ -80,20 +103,45 @@ def test_dropped_photos_are_ingested_and_their_names_stay_text(shop, client, pag
             transfer.items.add(new File([new Uint8Array(bytes)], name));
           return transfer;
         }""",
-        json.dumps(files),
+        json.dumps([["bag.jpg", bag], ["again.jpg", bag], [f"{MARKUP}.jpg", [1]]]),
     )
+    leaving_asks = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
     page.locator(".page").dispatch_event("drop", {"dataTransfer": dropped})
-    expect(page.get_by_text("Added 1 photo, skipped 1")).to_be_visible()
+    assert page.evaluate(leaving_asks)
+    expect(page.get_by_text("Added 1 photo, 1 was already there, skipped 1")).to_be_visible()
+    assert not page.evaluate(leaving_asks)
     expect(page.locator(".failures")).to_contain_text(f"{MARKUP}.jpg: not a JPEG")
     page.locator(".card a").click()
     button(page, "Delete").click()
     expect(page.get_by_text("No photos yet")).to_be_visible()
+    expect(page.locator(".tray img")).to_have_count(0)
+
+
+def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, page, tmp_path):
+    fill(client, tmp_path)
+    page.goto(f"{shop.url}/?collection={client.collection}#/browse?text=merino")
+    page.locator(".card a").click()  # it has no photo, and so no garment
+    expect(page.locator(".price")).to_contain_text("69.00")
+    button(page, "Correct").click()
+    page.get_by_label("Colour").select_option("red")
+    button(page, "Save").click()
+    expect(page.get_by_role("row", name="Colour red corrected")).to_be_visible()
+    button(page, "Undo corrections").click()
+    expect(page.get_by_role("row", name="Colour grey from the catalogue")).to_be_visible()
+
+    page.goto(f"{shop.url}/?collection={client.collection}#/product?id=COAT-1")
+    expect(names_in(page, "Similar products").first).not_to_have_text("Single-breasted wool coat")
+    page.get_by_text("See what was found").click()
+    page.get_by_label("Category").select_option("jacket")
+    button(page, "Save").click()
+    expect(page.get_by_text("Saved for this photo and its product")).to_be_visible()
+    assert client.product("COAT-1").category == "jacket"
 
 
 def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client, page, tmp_path):
     image = fill(client, tmp_path, shop=False)["coat-over-dress"]
     page.goto(f"{shop.url}/?collection={client.collection}#/photo?id={image}")
-    for marks, count in [(".stage .mask", 3), (".stage .part", 2), (".landmark", 2), (".relation", 3)]:
+    for marks, count in [(".stage .mask", 4), (".stage .part", 2), (".landmark", 2), (".relation", 3)]:
         expect(page.locator(marks)).to_have_count(count)
     page.locator(".stage [data-region=pocket]").hover()
     expect(page.locator(".scene .lit")).to_have_text("pocket")
@@ -107,10 +155,23 @@ def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client,
     jacket = client.scene(image).garments[0]
     assert (jacket.category, [attribute.name for attribute in jacket.attributes]) == ("jacket", ["check"])
 
-    button(page, "lapel").click()
+    shutil.rmtree(tmp_path / "photos")  # nothing below needs the file
+    button(page, "dress").click()
+    page.get_by_label("Colour").select_option("green")
+    button(page, "Save").click()
+    expect(page.locator(".swatch[title=green]")).to_have_css("background-color", "rgb(75, 139, 87)")
+    button(page, "dress").click()
+    button(page, "Add dress to the outfit").click()
     button(page, "It is not there").click()
-    expect(button(page, "Bring back lapel")).to_be_visible()
-    expect(page.locator(".stage .part")).to_have_count(1)
+    expect(button(page, "Bring back dress")).to_be_visible()
+    go(page, "Outfit")
+    expect(page.get_by_text("Start a look")).to_be_visible()
+    go(page, "Photo")
+    button(page, "Bring back dress").click()
+    expect(page.locator(".swatch[title=green]")).to_be_visible()
+    button(page, "dress").click()
+    button(page, "Undo corrections").click()
+    expect(page.locator(".swatch[title=red]")).to_be_visible()
 
 
 def test_search_shows_what_it_understood_and_what_matched(shop, page):
@@ -123,7 +184,15 @@ def test_search_shows_what_it_understood_and_what_matched(shop, page):
     expect(best.locator(".matches")).to_contain_text("coat over dress")
     page.locator("input[type=file]").set_input_files(EXAMPLES / "photos" / "brown-bag.jpg")
     expect(page.locator(".understood q")).to_contain_text("brown bag")
+    page.get_by_label("Max price").fill("150")
+    page.keyboard.press("Enter")
+    page.reload()
     expect(best).to_contain_text("Top-handle leather bag")
+    expect(page.get_by_label("Max price")).to_have_value("150")
+    page.go_back()
+    expect(page.locator(".understood q")).to_have_text("black coat over floral dress")
+    page.goto(f"{shop.url}/#/search?max_price=20")
+    expect(page.locator(".card .name")).to_have_count(2)
 
 
 def test_outfit_shows_the_score_the_graph_and_suggestions(shop, page):
@@ -144,20 +213,71 @@ def test_outfit_shows_the_score_the_graph_and_suggestions(shop, page):
     expect(page.locator("[aria-busy]")).to_have_count(0)
     button(page.get_by_label("Suggestions"), "Add").first.click()
     page.reload()
-    expect(page.get_by_label("The outfit", exact=True).locator(".card")).to_have_count(4)
+    expect(names_in(page, "The outfit")).to_have_count(4)
+    expect(page.get_by_role("radio", name="Hypergraph")).to_be_checked()
 
 
-def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, page):
+def test_collected_items_outlast_a_second_tab_a_photos_outfit_and_a_swap(shop, page):
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto(f"{shop.url}/#/browse?kind=product")
+    button(page, "Add Slim jeans").click()
+    button(other, "Add Pleated midi skirt").click()
+    collected = ["Slim jeans", "Pleated midi skirt"]
+    page.goto(f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
+    page.get_by_text("Score this outfit").click()
+    expect(names_in(page, "The outfit")).to_have_text(["coat", "dress", "shoe"])
+    page.get_by_text("Back to your own").click()
+    expect(names_in(page, "The outfit")).to_have_text(collected)
+    clashing = page.get_by_label("Clashing items")
+    expect(clashing.locator("img")).to_have_count(1)  # the skirt has no photo
+    expect(clashing).to_contain_text("Slim jeans")
+    button(page, "Swap it for").click()
+    expect(clashing).to_have_count(0)
+    button(page, "Undo").click()
+    expect(names_in(page, "The outfit")).to_have_text(collected)
+
+
+def test_a_look_is_saved_opened_and_deleted(shop, client, page, tmp_path):
+    fill(client, tmp_path, shop=False)
+    page.goto(f"{shop.url}/?collection={client.collection}#/looks")
+    first = page.locator(".look").first
+    button(first, "Save").click()
+    expect(button(first, "Saved")).to_be_disabled()
+    names = first.locator(".name").all_text_contents()
+    first.get_by_text("Open").click()
+    expect(names_in(page, "The outfit")).to_have_text(names)
+    page.get_by_placeholder("Name this outfit").fill("Monday")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("It is on the Looks page")).to_be_visible()
+    go(page, "Looks")
+    page.get_by_role("radiogroup").get_by_text("Saved").click()
+    button(page.locator(".look", has_text="Unnamed"), "Delete").click()
+    expect(page.locator(".look h2")).to_have_text(["Monday"])
+
+
+def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, client, page, tmp_path):
+    fill(client, tmp_path, shop=False)  # another collection
     page.goto(f"{shop.url}/#/cypher")
     button(page, "with-part").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("radiogroup").get_by_text("Photos").click()
     expect(page.locator(".card .name")).to_have_text("coat")
+    page.get_by_label("Allow all collections").check()
     page.get_by_label("Cypher").fill(f"RETURN '{MARKUP}' AS title, $number + 1 AS sum")
     page.get_by_label("number").fill("41")
     page.keyboard.press("Control+Enter")
     expect(page.locator("td")).to_have_text([MARKUP, "42"])
-    page.get_by_label("Cypher").fill("CREATE (:Written)")
+    page.reload()
+    expect(page.locator("td")).to_have_text([MARKUP, "42"])
+    button(page, re.compile("^garments")).click()
+    page.get_by_label("category").fill("top")
+    page.get_by_label("limit").fill("2")
+    button(page, "Run").click()
+    expect(page.get_by_text("The first 2 rows")).to_be_visible()
+    button(page, "Show more").click()
+    expect(page.get_by_role("heading", name="3 rows", exact=True)).to_be_visible()
+    page.get_by_label("Cypher").fill("CREATE (:Written {collection: $collection})")
     button(page, "Run").click()
     expect(page.get_by_role("alert")).to_have_text("this query would change the database")
 
@@ -166,11 +286,12 @@ def test_every_page_fits_a_phone_and_follows_its_dark_mode(shop, page):
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
     page.goto(f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
-    button(page, "Score this outfit").click()
+    page.locator(".stage [data-region=boot]").click()
+    expect(button(page, "Save")).to_be_in_viewport()
+    page.get_by_text("Score this outfit").click()
     expect(page.locator("output")).to_be_visible()
-    for name in ("Browse", "Photo", "Search", "Outfit", "Cypher"):
-        page.get_by_role("navigation").get_by_text(name).click()
-        expect(page).to_have_title(f"{name} · fgkg")
+    for name in ("Browse", "Photo", "Search", "Outfit", "Looks", "Cypher"):
+        go(page, name)
         expect(page.locator("[aria-busy]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, name
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 20, 19)")

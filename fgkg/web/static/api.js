@@ -1,20 +1,11 @@
-// The HTTP API, and the addresses of pages and pictures.
+// The HTTP API, and the addresses of its pictures.
 
-const collection = new URLSearchParams(location.search).get("collection") || null;
-
-function queryString(values) {
-  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
-  const text = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
-  return text && `?${text}`;
-}
+import { collection, queryString } from "./state.js";
 
 const address = (path, values = {}) => `api/${path}${queryString({ ...values, collection })}`;
 
-export const pageLink = (page, values = {}) => `#/${page}${queryString(values)}`;
 export const pictureUrl = (image, size, garment) => address(`photos/${image}/picture`, { size, garment });
-
-/** Keeps a page's state in its address, for reloading and for links, without drawing it again. */
-export const remember = (page, values) => history.replaceState(null, "", pageLink(page, values));
+export const cutoutUrl = (garment) => address(`garments/${encodeURIComponent(garment)}/cutout`);
 
 let signingIn;
 function signIn() {
@@ -46,7 +37,8 @@ async function send(url, options) {
   }
   if (answer.ok) return answer.status === 204 ? null : answer.json();
   const { detail } = await answer.json().catch(() => ({}));
-  throw new Error(detail ?? `The server answered ${answer.status} ${answer.statusText}.`);
+  const message = detail ?? `The server answered ${answer.status} ${answer.statusText}.`;
+  throw Object.assign(new Error(message), { status: answer.status });
 }
 
 export const get = (path, values) => send(address(path, values));

@@ -24,6 +24,8 @@ export const svg = (tag, properties = {}, ...children) =>
 export const button = (label, onclick, properties = {}) => h("button", { type: "button", onclick, ...properties }, label);
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+export const isWide = () => matchMedia("(min-width: 761px)").matches;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const errorBox = (error) => h("p", { class: "problem", role: "alert" }, error.message);
 export const emptyState = (title, ...text) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, text));
@@ -37,18 +39,47 @@ export function switcher(name, options, chosen, onchange) {
         label)));
 }
 
-/** Gives `show(make)`, which fills the element with what `make` resolves to, unless a later call overtook it. */
-export function loader(element) {
+/** A titled part of a page, or nothing if it has no content. */
+export const section = (title, content, { label = title, note, controls } = {}) =>
+  content && h("section", { "aria-label": label },
+    h("div", { class: "title" }, h("h2", {}, title), note && h("span", { class: "muted" }, note), controls && h("div", { class: "row end" }, controls)),
+    content);
+
+/** Calls `typed(text)` when typing pauses. */
+export function searchBox(label, value, typed) {
+  let timer;
+  function oninput({ target }) {
+    clearTimeout(timer);
+    timer = setTimeout(() => target.isConnected && typed(target.value.trim()), 250);
+  }
+  return h("input", { type: "search", value, "aria-label": label, placeholder: label, maxlength: 200, oninput });
+}
+
+/**
+ * Gives `show(make)`, which fills the element with what `make` resolves to, unless a later call overtook it.
+ * Meanwhile its controls stand for stale data, so they wait, unless they are `usable` whatever the data.
+ */
+export function loader(element, { usable = false } = {}) {
   let latest = 0;
   return async (make) => {
     const turn = ++latest;
+    const hadFocus = element.contains(document.activeElement);
     element.setAttribute("aria-busy", "true");
+    element.inert = !usable;
     const content = await make().catch(errorBox);
     if (turn !== latest) return;
-    const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
+    const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+    element.inert = false;
     put(element, content).removeAttribute("aria-busy");
-    if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
+    if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+    else if (hadFocus && document.activeElement === document.body) Object.assign(element, { tabIndex: -1 }).focus({ preventScroll: true });
+    dispatchEvent(new Event("filled"));
   };
+}
+
+/** Resolves when nothing in the element is loading any more. */
+export async function loaded(element) {
+  while (element.querySelector("[aria-busy]")) await new Promise((resolve) => addEventListener("filled", resolve, { once: true }));
 }
 
 let toastTimer;

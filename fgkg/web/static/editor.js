@@ -1,20 +1,20 @@
-// The form that corrects one garment or part.
+// The form that corrects one product, garment or part.
 
-import * as collected from "./collected.js";
-import { button, h, percent, errorBox, put } from "./dom.js";
+import { button, errorBox, h, percent, put } from "./dom.js";
 
-export function editor(region, { isPart, scene, vocabulary, read_only, change, close }) {
-  const { id } = region;
-  const color = region.colors?.[0]?.name ?? "";
-  const attributes = region.attributes.map(({ name }) => name);
-  const probabilities = region.category_probabilities ?? {};
+/** `save(route, edit, form)` sends the change. `extra` fields go above the buttons, and `links` below them. */
+export function editor(item, { kind, vocabulary, read_only, save, close, extra, links }) {
+  const category = item.category ?? "";
+  const color = item.colors?.[0]?.name ?? "";
+  const attributes = item.attributes.map(({ name }) => name);
+  const probabilities = item.category_probabilities ?? {};
   const likely = Object.keys(probabilities).sort((one, other) => probabilities[other] - probabilities[one]);
-  const categories = new Set([region.category, ...likely, ...(isPart ? vocabulary.parts : vocabulary.garments), ...vocabulary.own_terms]);
+  const categories = new Set([category, ...likely, ...(kind === "part" ? vocabulary.parts : vocabulary.garments), ...vocabulary.own_terms]);
   const message = h("div");
 
-  async function save(route, edit) {
+  async function send(route, edit, given) {
     fields.disabled = true;
-    await change(route, { id, ...edit }).catch((error) => put(message, errorBox(error)));
+    await save(route, { id: item.id, ...edit }, given).catch((error) => put(message, errorBox(error)));
     fields.disabled = false;
   }
 
@@ -23,32 +23,38 @@ export function editor(region, { isPart, scene, vocabulary, read_only, change, c
     const given = new FormData(event.target);
     const changed = (name, before) => (given.get(name) && given.get(name) !== before ? given.get(name) : null);
     const edit = {
-      category: changed("category", region.category),
+      category: changed("category", category),
       color: changed("color", color),
-      add: given.get("add").split(",").map((word) => word.trim()).filter(Boolean),
+      name: changed("name", item.edits?.name),
+      add: wordsIn(given.get("add")),
       remove: attributes.filter((name) => !given.getAll("keep").includes(name)),
     };
-    if (Object.values(edit).some((value) => value?.length)) save("edits", edit);
+    if (Object.values(edit).some((value) => value?.length)) send("edits", edit, given);
     else close();
   }
+
+  /** Several may be typed with commas between them, but a few attributes have a comma in their names. */
+  const known = vocabulary.attributes[category] ?? [];
+  const wordsIn = (text) => (known.includes(text) ? [text] : text.split(",").map((word) => word.trim()).filter(Boolean));
 
   const fields = h("fieldset", { disabled: read_only, class: "stack" },
     h("div", { class: "fields" },
       h("label", {}, "Category", h("select", { name: "category" }, [...categories].map((value) =>
         h("option", { value }, value, value in probabilities && ` (${percent(probabilities[value])})`)))),
-      !isPart && h("label", {}, "Colour", h("select", { name: "color" }, [...new Set([color, ...vocabulary.colors])].map((value) =>
+      kind !== "part" && h("label", {}, "Colour", h("select", { name: "color" }, [...new Set([color, ...vocabulary.colors])].map((value) =>
         h("option", { value }, value)))),
-      h("label", {}, "Add an attribute", h("input", { name: "add", list: "attributes", autocomplete: "off" }))),
-    h("datalist", { id: "attributes" }, (vocabulary.attributes[region.category] ?? []).map((value) => h("option", { value }))),
+      kind === "garment" && h("label", {}, "Name", h("input", { name: "name", value: item.edits?.name, autocomplete: "off", maxlength: 100 })),
+      h("label", {}, "Add an attribute", h("input", { name: "add", list: "attributes", autocomplete: "off", maxlength: 100 }))),
+    h("datalist", { id: "attributes" }, known.map((value) => h("option", { value }))),
     attributes.length > 0 && h("div", { class: "row" }, attributes.map((value) =>
       h("label", { class: "chip" }, h("input", { type: "checkbox", name: "keep", value, checked: true }), value))),
+    extra,
     message,
     h("div", { class: "row" },
       h("button", { class: "primary" }, "Save"),
-      button("It is not there", () => save("edits", { reject: true })),
-      region.edits && button("Undo corrections", () => save("edits/undo", {}))));
+      kind === "product" ? button("Cancel", close) : button("It is not there", () => send("edits", { reject: true })),
+      item.edits && button("Undo corrections", () => send("edits/undo", {}))));
 
-  return h("form", { class: "panel editor", "aria-label": `Correct the ${region.category}`, onsubmit },
-    fields,
-    !isPart && button("Add to the outfit", () => collected.add({ ...region, kind: "garment", image_id: scene.id }), { class: "quiet" }));
+  return h("form", { class: "panel editor", "aria-label": `Correct the ${category || kind}`, "data-reveal": true, onsubmit },
+    fields, links && h("div", { class: "row links" }, links));
 }

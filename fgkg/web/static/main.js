@@ -1,30 +1,55 @@
 import { get } from "./api.js";
-import * as collected from "./collected.js";
 import { browse } from "./browse.js";
+import * as collected from "./collected.js";
 import { cypher } from "./cypher.js";
-import { h, loader } from "./dom.js";
+import { h, loaded, loader } from "./dom.js";
+import { looks } from "./looks.js";
 import { outfit } from "./outfit.js";
 import { photo } from "./photo.js";
+import { product } from "./product.js";
 import { search } from "./search.js";
+import { entry, pageLink, tab } from "./state.js";
 
-const PAGES = { browse, photo, search, outfit, cypher };
+const PAGES = { browse, photo, product, search, outfit, looks, cypher };
 const main = document.querySelector("main");
 const show = loader(main);
 const root = document.documentElement;
+let routing = 0;
+let drawing = false;
 
-async function route() {
+function currentPage() {
   const [path, query] = location.hash.slice(2).split("?");
-  const name = Object.hasOwn(PAGES, path) ? path : "browse";
+  return { name: Object.hasOwn(PAGES, path) ? path : "browse", query: new URLSearchParams(query) };
+}
+
+/** Each link in the header leads to its page as it was left. The Outfit link always leads to the collected items. */
+function updateLinks() {
+  const { name, query } = currentPage();
+  if (!query.has("item")) tab.set(`address of ${name}`, location.hash);
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    link.href = tab.get(`address of ${link.dataset.page}`) || pageLink(link.dataset.page);
+    link.ariaCurrent = link.dataset.page === (name === "product" ? "browse" : name) ? "page" : null;
   }
+}
+
+async function route(event) {
+  const [{ name, query }, turn, scroll] = [currentPage(), ++routing, entry.get("scroll")];
+  drawing = true;
+  updateLinks();
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · fgkg`;
   await show(async () => {
-    const overview = await get("overview");
+    const [overview, vocabulary] = await Promise.all([get("overview"), get("vocabulary")]);
     showCollections(overview);
-    collected.open(overview.collection);
-    return PAGES[name](new URLSearchParams(query), overview);
+    await collected.open(overview.collection);
+    return PAGES[name](query, { ...overview, vocabulary });
   });
+  if (turn !== routing) return;
+  if (event) (main.querySelector("[data-start]") ?? main).focus({ preventScroll: true });
+  if (scroll) await loaded(main);
+  if (turn !== routing) return;
+  scrollTo(0, scroll ?? 0);
+  if (!scroll) main.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
+  drawing = false;
 }
 
 function showCollections({ collection, collections }) {
@@ -33,11 +58,14 @@ function showCollections({ collection, collections }) {
   document.getElementById("collections").replaceChildren(...options);
 }
 
-addEventListener("hashchange", async () => {
-  await route();
-  scrollTo(0, 0);
-  (main.querySelector("[data-start]") ?? main).focus({ preventScroll: true });
-});
+history.scrollRestoration = "manual"; // the browser would restore it before the page has its cards
+let scrollTimer;
+const keepScroll = () => drawing || entry.set("scroll", scrollY);
+addEventListener("scroll", () => (clearTimeout(scrollTimer), (scrollTimer = setTimeout(keepScroll, 150))));
+addEventListener("click", keepScroll, { capture: true });
+addEventListener("beforeunload", keepScroll);
+addEventListener("hashchange", route);
+addEventListener("remembered", updateLinks);
 
 // Without this, the browser would leave the app to show a file that is dropped beside its target.
 for (const type of ["dragover", "drop"]) {

@@ -1,23 +1,37 @@
-import { get, pageLink, pictureUrl, post, remember, remove } from "./api.js";
-import * as collected from "./collected.js";
-import { colorAt } from "./cards.js";
-import { emptyState, button, counted, h, put, svg, toast } from "./dom.js";
+import { cutoutUrl, get, pictureUrl, post, remove } from "./api.js";
+import { addButton, colorAt, fileName, nameOf } from "./cards.js";
+import { cardsOf, keyOf } from "./collected.js";
+import { button, counted, emptyState, h, put, svg, toast } from "./dom.js";
 import { editor } from "./editor.js";
 import { sceneGraph } from "./scene-graph.js";
+import { pageLink, remember, tab } from "./state.js";
 
 const LAYERS = { masks: "Masks", parts: "Parts", landmarks: "Landmarks" };
-let lastSeen;
 
-export async function photo(query, { read_only }) {
-  const id = query.get("id") ?? lastSeen ?? (await get("items", { limit: 1 })).cards[0]?.id;
-  if (!id) return emptyState("No photos yet", "Add some on the ", h("a", { href: pageLink("browse") }, "Browse"), " page.");
+export async function photo(query, { read_only, vocabulary }) {
+  const id = query.get("id") ?? (await get("items", { limit: 1 })).cards[0]?.id;
+  const browseLink = h("a", { href: pageLink("browse", { kind: "photo" }) }, "Browse");
+  if (!id) return emptyState("No photos yet", "Add some on the ", browseLink, " page.");
   const path = `photos/${encodeURIComponent(id)}`;
-  lastSeen = null;
-  let [scene, outlines, vocabulary] = await Promise.all([get(path), get(`${path}/outlines`), get("vocabulary")]);
-  lastSeen = id;
+  let [scene, outlines, cards, products] = [];
   let selected = query.get("select");
 
-  const name = scene.path.split(/[\\/]/).pop();
+  async function load() {
+    [scene, outlines] = await Promise.all([get(path), get(`${path}/outlines`)]);
+    cards = await cardsOf([{ kind: "photo", id }, ...scene.garments.map(({ id }) => ({ kind: "garment", id }))]);
+    const ids = cards.get(keyOf({ kind: "photo", id })).products.slice(0, 20);
+    products = [...(await cardsOf(ids.map((id) => ({ kind: "product", id })))).values()].filter(Boolean);
+  }
+
+  try {
+    await load();
+  } catch (error) {
+    if (![404, 422].includes(error.status)) throw error;
+    return emptyState("No such photo", "It is not in this collection. ", browseLink, " the others.");
+  }
+
+  const name = fileName(scene.path);
+  const scoreLinks = h("span", { class: "row" });
   const overlay = svg("svg", { viewBox: `0 0 ${scene.width} ${scene.height}`, "aria-hidden": "true" });
   const [graph, summary] = [h("section", { "aria-label": "Scene graph" }), h("span", { class: "muted" })];
 
@@ -25,12 +39,14 @@ export async function photo(query, { read_only }) {
     const parts = scene.garments.flatMap((garment) => garment.parts);
     put(summary, `${counted(scene.garments.length, "garment")}, ${counted(parts.length, "part")}`);
     put(overlay, shapes(scene, outlines));
-    const editorFor = (region, isPart) => editor(region, { isPart, scene, vocabulary, read_only, change, close: () => select(null) });
+    put(scoreLinks, scene.outfits.map((members, at) =>
+      h("a", { class: at ? "button" : "button primary", href: pageLink("outfit", { item: members.map((id) => keyOf({ kind: "garment", id })) }) },
+        scene.outfits.length > 1 ? `Score outfit ${at + 1}` : "Score this outfit")));
     put(graph,
       scene.garments.length ? sceneGraph(scene, selected, editorFor) : emptyState("No garments", "None was found in this photo."),
       scene.rejected.length > 0 && h("p", { class: "row muted" }, "Marked as not there:",
         scene.rejected.map(({ id, category }) =>
-          button(`Bring back ${category}`, () => change("edits/undo", { id }).catch(({ message }) => toast(message)), { disabled: read_only }))));
+          button(`Bring back ${category}`, (event) => bringBack(id, event.target), { disabled: read_only }))));
     light(selected);
   }
 
@@ -48,31 +64,48 @@ export async function photo(query, { read_only }) {
     remember("photo", { id, select: selected });
     draw();
     if (focused) graph.querySelector(`button[data-region="${CSS.escape(focused)}"]`)?.focus();
+    graph.querySelector(".editor")?.scrollIntoView({ block: "nearest" });
   }
 
-  async function change(route, edit) {
-    await post(route, edit);
-    [scene, outlines] = await Promise.all([get(path), get(`${path}/outlines`)]);
-    toast("Saved. Later ingests will keep it.");
+  function editorFor(region, isPart) {
+    const item = !isPart && cards.get(keyOf({ kind: "garment", id: region.id }));
+    // What the catalogue says of a product outranks its photo, so a correction of the photo alone would not reach it.
+    const onSale = products.filter((product) => item && item.products.includes(product.id));
+    const extra = onSale.map((product) =>
+      h("label", {}, h("input", { type: "checkbox", name: "product", value: product.id, checked: true }), `Correct the product ${nameOf(product)} too`));
+    const links = item && [
+      addButton(item, { label: "Add to the outfit", look: "quiet" }),
+      h("a", { class: "quiet", href: cutoutUrl(region.id), download: `${region.category}.png` }, "Download its cut-out"),
+    ];
+    return editor(region, { kind: isPart ? "part" : "garment", vocabulary, read_only, save, close: () => select(null), extra, links });
+  }
+
+  async function save(route, edit, form) {
+    const correctsTags = edit.category || edit.color || edit.add?.length || edit.remove?.length;
+    const productIds = correctsTags ? form.getAll("product") : [];
+    for (const target of [edit.id, ...productIds]) await post(route, target === edit.id ? edit : { ...edit, id: target, name: null });
+    await load();
+    if (route !== "edits") toast("Undone in this photo.");
+    else if (edit.reject) toast("Marked as not there.");
+    else toast(`Saved for this photo${productIds.length ? " and its product" : ""}. Later ingests will keep it.`);
     if (page.isConnected) select(null);
+  }
+
+  async function bringBack(region, control) {
+    control.disabled = true;
+    await save("edits/undo", { id: region }).catch(({ message }) => toast(message));
+    control.disabled = false;
   }
 
   async function deletePhoto() {
     if (!confirm(`Remove ${name} and its corrections from the graph? An uploaded file is deleted too.`)) return;
     try {
       await remove(path);
-      collected.set(collected.items.filter((item) => item.kind !== "garment" || item.image_id !== id));
-      lastSeen = null;
-      location.hash = pageLink("browse");
+      tab.set("address of photo", null);
+      location.replace(tab.get("address of browse") || pageLink("browse"));
     } catch (error) {
       toast(error.message);
     }
-  }
-
-  function scoreOutfit() {
-    const worn = scene.garments.filter((garment) => scene.outfits[0]?.includes(garment.id));
-    collected.set(worn.map((garment) => ({ ...garment, kind: "garment", image_id: id })));
-    location.hash = pageLink("outfit");
   }
 
   const regionAt = ({ target }) => target.closest("[data-region]")?.dataset.region;
@@ -89,9 +122,11 @@ export async function photo(query, { read_only }) {
     h("div", { class: "title" },
       h("h1", { title: scene.path }, name), summary,
       h("div", { class: "row end" },
-        scene.outfits.length > 0 && button("Score this outfit", scoreOutfit, { class: "primary" }),
+        scoreLinks,
         h("a", { class: "button", href: pageLink("search", { like: id }) }, "Similar looks"),
         !read_only && button("Delete", deletePhoto, { class: "quiet" }))),
+    products.length > 0 && h("p", { class: "notice" }, "A photo of ",
+      products.map((item, at) => [at > 0 && ", ", h("a", { href: pageLink("product", { id: item.id }) }, nameOf(item))]), "."),
     h("div", { class: "photo" },
       h("figure", {},
         h("div", { class: "stage", style: { "--ratio": scene.width / scene.height } },

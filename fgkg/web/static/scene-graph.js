@@ -16,7 +16,7 @@ export function sceneGraph(scene, selected, editorFor) {
     const style = { "--color": colorAt(index) };
     const confidence = garment.source === "predicted" ? percent(garment.score) : garment.source;
     const node = h("button", { type: "button", class: "node", "data-region": garment.id, "aria-expanded": `${selected === garment.id}` },
-      h("strong", {}, garment.category), h("small", {}, confidence));
+      h("strong", {}, garment.category), h("small", {}, garment.edits?.name ?? confidence));
     nodes.set(garment.id, node);
     const leaves = Object.entries({
       colour: garment.colors.map((color) => leaf(color, swatch(color), color.name, h("small", {}, percent(color.share)))),

@@ -1,7 +1,8 @@
 // Sends photos a few at a time, and shows how far it has got. It carries on while other pages are open.
 
-import { pageLink, pictureUrl, postForm } from "./api.js";
+import { pictureUrl, post, postForm } from "./api.js";
 import { button, counted, h, put } from "./dom.js";
+import { pageLink } from "./state.js";
 
 const AT_ONCE = 4;
 const MAX_BYTES = 99e6;
@@ -9,33 +10,35 @@ const THUMBNAILS = 12;
 
 const waiting = [];
 let running = false;
-let [total, added, failed] = [0, 0, 0];
+let [total, failed] = [0, 0];
+let stored = []; // the id and name of each photo that was stored, and whether it was new
 
 const summary = h("strong", { role: "status" });
 const bar = h("progress", { "aria-label": "Photos read" });
 const thumbnails = h("div", { class: "thumbnails" });
 const failures = h("ul", { class: "failures" });
-const close = button("", () => (running ? (total -= waiting.splice(0).length) : (tray.hidden = true)));
+const close = button("", () => (running ? (total -= waiting.splice(0).length) : (tray.hidden = true)), { class: "end" });
 
 export const tray = h("section", { class: "panel tray", hidden: true, "aria-label": "Uploads" },
   h("div", { class: "row" }, summary, bar, close), thumbnails, failures);
 
 function showProgress() {
-  const outcome = `Added ${counted(added, "photo")}${failed ? `, skipped ${failed}` : ""}`;
-  summary.textContent = running ? `Reading photos: ${added + failed} of ${total}` : outcome;
-  Object.assign(bar, { max: total || 1, value: added + failed });
+  const added = stored.filter((photo) => photo.added).length;
+  const known = stored.length - added;
+  const outcome = [
+    `Added ${added ? counted(added, "photo") : "no photos"}`, known > 0 && `${known} ${known === 1 ? "was" : "were"} already there`, failed > 0 && `skipped ${failed}`,
+  ];
+  summary.textContent = running ? `Reading photos: ${stored.length + failed} of ${total}` : outcome.filter(Boolean).join(", ");
+  Object.assign(bar, { max: total || 1, value: stored.length + failed, hidden: !running });
   close.textContent = running ? "Stop" : "Close";
+  put(thumbnails, stored.slice(-THUMBNAILS).reverse().map(({ id, name }) =>
+    h("a", { href: pageLink("photo", { id }) }, h("img", { src: pictureUrl(id, 160), alt: name }))));
 }
 
-function record({ name, scene, error }) {
-  if (error) {
-    failed += 1;
-    return failures.append(h("li", { class: "problem" }, `${name}: ${error}`));
-  }
-  added += 1;
-  const picture = h("img", { src: pictureUrl(scene.id, 160), alt: name });
-  thumbnails.prepend(h("a", { href: pageLink("photo", { id: scene.id }) }, picture));
-  thumbnails.children[THUMBNAILS]?.remove();
+function record({ name, scene, error, added }) {
+  if (!error) return stored.push({ id: scene.id, name, added });
+  failed += 1;
+  failures.append(h("li", { class: "problem" }, `${name}: ${error}`));
 }
 
 function nextBatch() {
@@ -52,11 +55,25 @@ async function send(photos) {
   return postForm("photos", { photos });
 }
 
+/** Takes out the photos that have been deleted since. */
+export async function refreshTray() {
+  const ids = stored.slice(-1000).map(({ id }) => id);
+  if (running || !ids.length) return;
+  const cards = await post("cards", { ids }).catch(() => ids);
+  if (running) return;
+  stored = stored.filter(({ id }) => cards[ids.indexOf(id)] !== null);
+  total = stored.length + failed;
+  tray.hidden ||= !total;
+  showProgress();
+}
+
+addEventListener("beforeunload", (event) => running && event.preventDefault());
+
 /** The tray sends the event `uploaded` when all are done. */
 export async function upload(files) {
   if (!running) {
-    [total, added, failed] = [0, 0, 0];
-    [thumbnails, failures].forEach((list) => put(list));
+    [total, failed, stored] = [0, 0, []];
+    put(failures);
   }
   waiting.push(...files);
   total += files.length;
