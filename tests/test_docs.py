@@ -1,22 +1,28 @@
-"""Runs the manual's `sh` and `cypher` blocks, on a graph that holds examples/.
+"""Runs the manual's `sh`, `cypher` and `python` blocks as printed, and checks that each gives results.
 
-Commands run in this process, and each collection that they name gets a prefix of its own.
+The reader is taken to have loaded examples/ into the default collection, as the README shows.
 """
 
 import re
 import shlex
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from conftest import Run
+from click.testing import CliRunner
+from conftest import ROOT, separate_server
 
-ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+import fgkg
+from fgkg.cli import main
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PRINT_ROWS = {"query", "search", "show", "compat", "complete", "doctor"}
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+def blocks(page):
+    """The language and the text of each block that is run."""
+    return re.findall(r"^```(sh|cypher|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
 def commands(block):
@@ -33,39 +39,55 @@ def commands(block):
     assert not pending
 
 
+def fault_of_command(words):
+    """What is wrong with the command's result, or None."""
+    out = Path(words[words.index("--out") + 1]) if "--out" in words else None
+    if out and out.is_file():
+        out.unlink()
+    result = CliRunner().invoke(main, words, catch_exceptions=False, prog_name="fgkg")
+    if result.exit_code:
+        return result.output
+    if out and not (out.exists() and out.stat().st_size):
+        return f"{out} is missing or empty"
+    if not result.output.strip() or re.search(r"^(No rows|Exported 0 )", result.stderr, re.MULTILINE):
+        return "it gives nothing"
+    header = "csv" in words
+    if words[0] in PRINT_ROWS and not out and len(result.stdout.strip("[]\n").splitlines()) <= header:
+        return "it prints no rows"
+    return None
+
+
+def fault_of_script(block):
+    printed = []
+    exec(block, {"fgkg": fgkg, "print": lambda *values, **_: printed.append(values)})
+    if "print(" in block and not printed:
+        return "it prints nothing"
+    return None
+
+
 @pytest.fixture(scope="module")
-def workplace(tmp_path_factory):
+def client(tmp_path_factory):
+    """On a server of its own, so that the examples can use the collections that they name."""
     folder = tmp_path_factory.mktemp("manual")
     shutil.copytree(ROOT / "examples", folder / "examples")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        yield
+    with separate_server(folder / "home"), chdir(folder), fgkg.connect() as client:
+        loaded = client.ingest("examples/photos", "examples/shop/products.csv", "examples/shop/outfits.jsonl")
+        assert not loaded.skipped
+        yield client
 
 
-@pytest.fixture(scope="module")
-def client(new_client, workplace):
-    client = new_client()
-    assert not client.ingest(
-        "examples/photos", "examples/shop/products.csv", "examples/shop/outfits.jsonl"
-    ).skipped
-    return client
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "cypher")], ids=lambda page: page.name
-)
-def test_the_queries_run(client, page):
-    results = [client.query(block) for block in blocks(page, "cypher")]
-    assert all(result.columns for result in results)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_the_commands_run(client, page):
-    for words in (words for block in blocks(page, "sh") for words in commands(block)):
-        if "--collection" in words:
-            at = words.index("--collection") + 1
-            words[at] = f"{client.collection}-{words[at]}"
-        Run(client.collection)(*words, exit_code=0)
+@pytest.mark.models
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_examples_give_results(client, page):
+    faults = {}
+    for language, block in blocks(page):
+        if language == "sh":
+            faults |= {shlex.join(words): fault_of_command(words) for words in commands(block)}
+        elif language == "cypher":
+            faults[block] = None if client.query(block) else "it returns no rows"
+        else:
+            faults[block] = fault_of_script(block)
+    assert not any(faults.values()), "\n".join(f"{text}: {fault}" for text, fault in faults.items() if fault)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
