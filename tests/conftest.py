@@ -102,3 +102,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def load(client, tmp_path):
+    """Writes a file of this text, and ingests it."""
+
+    def load(text, name="feed.csv", **options):
+        (tmp_path / name).write_text(text)
+        return client.ingest(tmp_path / name, **options)
+
+    return load

@@ -14,11 +14,6 @@ def box_areas(boxes_xyxy: ArrayLike) -> NDArray[np.float64]:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 
-def box_intersections(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
-    """The area that every pair shares: [first, second]."""
-    return box_coverage(first_xyxy, second_xyxy) * box_areas(first_xyxy)[:, None]
-
-
 def box_ious(first_xyxy: ArrayLike, second_xyxy: ArrayLike, crowd: bool = False) -> NDArray[np.float64]:
     """Intersection over union of every pair: [first, second]. With `crowd`, over the first box alone."""
     first, second = (

@@ -15,15 +15,6 @@ RANGE = """id,title,category,color,price,fabric
 """
 
 
-@pytest.fixture
-def load(client, tmp_path):
-    def load(text, name="feed.csv", **options):
-        (tmp_path / name).write_text(text)
-        return client.ingest(tmp_path / name, **options)
-
-    return load
-
-
 def products(client, columns="p.id"):
     found = client.query(
         f"MATCH (p:Product {{collection: $collection}}) RETURN [{columns}] AS row ORDER BY p.id"

@@ -11,15 +11,6 @@ from fgkg.ingest.writes.scenes import write_scenes
 THREE = "id,title\nA,Merino jumper\nB,Slim jeans\nC,Ankle boots\n"
 
 
-@pytest.fixture
-def load(client, tmp_path):
-    def load(text, name="feed.csv", **options):
-        (tmp_path / name).write_text(text)
-        return client.ingest(tmp_path / name, **options)
-
-    return load
-
-
 def predict(client, *scenes):
     write_scenes(client.database, client.collection, scenes or [street("a")])
     return client.scene(street("a").id)

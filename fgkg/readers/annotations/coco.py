@@ -183,12 +183,12 @@ class _Reader:
         """
         drawn_upright = [_drawn_upright(image, labels) for image, labels, _ in photos]
         others = set(drawn_upright) - {None}
-        for (image, labels, orientation), verdict in zip(photos, drawn_upright, strict=True):
-            verdicts = others if verdict is None else {verdict}
+        for (image, labels, orientation), upright in zip(photos, drawn_upright, strict=True):
+            answers = others if upright is None else {upright}
             if self.from_label_studio:
                 self._add_regions(image, [(place, _unstretched(label, image)) for place, label in labels])
-            elif len(verdicts) == 1:
-                self._add_regions(image, labels, 0 if True in verdicts else orientation)
+            elif len(answers) == 1:
+                self._add_regions(image, labels, 0 if True in answers else orientation)
             else:
                 image.problem = (
                     "its size is given before its EXIF turn, and its labels could be for either; if they "

@@ -68,7 +68,7 @@ class Catalogue:
             merged.skus = list(dict.fromkeys(stored.skus + product.skus))
             # An inventory counts a draft's stock too, and only the product export said that it is a draft.
             if (
-                verdict := self.profile.stock.verdict(others, others)
+                in_stock := self.profile.stock.in_stock(others, others)
             ) is not None and "in_stock" in self.columns:
-                merged.in_stock = verdict
+                merged.in_stock = in_stock
         return merged

@@ -69,7 +69,7 @@ class Stock(BaseModel, extra="forbid"):
             key for key, values in self.never.items() if key in cells and setting_key(cells[key]) in values
         ]
 
-    def verdict(self, cells: Mapping[str, str], columns: Collection[str]) -> bool | None:
+    def in_stock(self, cells: Mapping[str, str], columns: Collection[str]) -> bool | None:
         """Whether it is in stock, or None if the quantity decides."""
         if self.ruling_out(cells):
             return False

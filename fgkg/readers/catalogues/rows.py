@@ -188,8 +188,8 @@ class ProductRows:
         return has_begun and not (end and has_passed(end, self.day_first, whole_day=True))
 
     def _in_stock(self, row: Row) -> bool | None:
-        if (verdict := self.profile.stock.verdict(row.cells, self.columns)) is not None:
-            return verdict
+        if (in_stock := self.profile.stock.in_stock(row.cells, self.columns)) is not None:
+            return in_stock
         return self._parse_stock(cell) if (cell := self.first(row, "in_stock")) else None
 
     def _colors(self, row: Row, title: str, brand: str | None) -> dict[str, Any]:
