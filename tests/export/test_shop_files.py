@@ -60,3 +60,4 @@ def test_google_gets_a_row_for_each_size_and_keeps_the_shops_words_unless_correc
         ["J-S", *jeans],
         ["J-M", *jeans],
     ]
+    assert client.export("google", io.StringIO(), where="category=pants") == 2

@@ -41,7 +41,7 @@ export const thumbnail = (item) => h("span", { class: "frame thumbnail" }, pictu
 
 function subtitleOf(item) {
   if (item.kind === "photo") return item.shows?.join(", ");
-  return [item.title && item.category, priceOf(item)].filter(Boolean).join(" · ");
+  return [priceOf(item), item.title && item.category].filter(Boolean).join(" · ");
 }
 
 export const addButton = (item, { add = collected.add, label = "+", look = "round" } = {}) =>
