@@ -1,6 +1,5 @@
 """Lets decoding, inference and writing run at once, in bounded memory."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import islice
 from typing import TypeVar
+
+from loky import cpu_count
 
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
@@ -20,7 +21,7 @@ GPU_BATCH = 32
 WRITE_BATCH = 256
 _WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
 _SECONDS_BETWEEN_WRITES = 2.0
-THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min(cpu_count(), 8)
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
