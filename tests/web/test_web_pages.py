@@ -82,6 +82,9 @@ def test_browse_keeps_its_filters_and_its_place(shop, page):
 
     # With pages of four, the last card takes several more.
     page.route("**/api/items?*", lambda route: route.continue_(url=f"{route.request.url}&limit=4"))
+    # The filters' counts never arrive, so the card is clicked while the page still waits to scroll.
+    page.route("**/api/facets?*", lambda route: None, times=1)
+    page.evaluate("scrollTo(0, 50)")
     page.reload()
     last = page.get_by_role("link", name="Crew-neck T-shirt")
     page.wait_for_function("() => (scrollBy(0, 2000), document.querySelectorAll('.card').length === 19)")

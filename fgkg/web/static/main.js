@@ -62,7 +62,9 @@ history.scrollRestoration = "manual"; // the browser would restore it before the
 let scrollTimer;
 const keepScroll = () => drawing || entry.set("scroll", scrollY);
 addEventListener("scroll", () => (clearTimeout(scrollTimer), (scrollTimer = setTimeout(keepScroll, 150))));
-addEventListener("click", keepScroll, { capture: true });
+// A card can be clicked while the filters still load, and the place that was left then must count.
+addEventListener("click", ({ target }) => (main.contains(target) ? entry.set("scroll", scrollY) : keepScroll()), { capture: true });
+addEventListener("popstate", () => clearTimeout(scrollTimer)); // or it would write into the entry just returned to
 addEventListener("beforeunload", keepScroll);
 addEventListener("hashchange", route);
 addEventListener("remembered", updateLinks);
