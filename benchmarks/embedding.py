@@ -1,98 +1,79 @@
-"""Compares ways to embed a worn garment: `python benchmarks/embedding.py ccp hm/train.csv stanford`.
+"""How well worn garments' vectors match product shots, on street photos that are unlike the training pairs.
 
-On CCP's validation photos, with true masks: is the nearest product shot of the garment's category, and of
-its computed colour? On Stanford's training photos, with predicted masks: can a linear probe read attributes?
+python benchmarks/embedding.py ccp hm/train.csv
+
+For each true mask of CCP's validation photos: has the nearest product shot the garment's category, and its
+colour as named from its pixels? `crop` embeds the garment's box, and `pooled` is its stored vector, which is
+told the category. The last two columns put the photo in a frame of nine times its area: with the photo's one
+pass, and with a second.
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import click
 import numpy as np
-import torch
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score
 
 from fgkg.cli.output import print_rows
-from fgkg.datasets.attribute_sets import STANFORD_CLASSES, read_stanford
 from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.ontology import COLORS, slot_of
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
-from fgkg.vision.crops import garment_crop
-from fgkg.vision.detector.model import Detector
-from fgkg.vision.encoder.model import ImageEncoder, build_image_network, square_pixels
 from fgkg.vision.masks import mask_box
+from fgkg.vision.pooling.model import MaskedGarment
+from fgkg.vision.pooling.regions import square_masks
 from fgkg.vision.product_shots import varied_products
-from fgkg.vision.tagger.examples import most_visible_top
-from fgkg.vision.tagger.model import Tagger
-from fgkg.weights import shipped
+from fgkg.vision.reader import SceneReader
 
-encoder, network = ImageEncoder("cpu"), build_image_network().eval()
+WAYS = ("crop", "pooled", "far, one pass", "far, two passes")
 
 
-@torch.inference_mode()
-def both_ways(picture: Image.Image, regions: list[tuple[object, np.ndarray]]) -> Iterator[np.ndarray]:
-    """For each box and mask: the crop's vector, and the one pooled from a pass over the whole photo."""
-    tokens = network.tokens(torch.tensor(square_pixels(picture))[None])
-    for box, mask in regions:
-        covered = np.ravel(Image.fromarray(mask).convert("F").resize((14, 14), Image.Resampling.BOX))
-        pooled = network.tower.head(tokens[:, covered >= covered.max() / 2])[0].numpy()
-        yield np.stack(
-            [encoder.embed([garment_crop(picture, box, mask)])[0], pooled / np.linalg.norm(pooled)]
-        )
+def vectors_each_way(
+    reader: SceneReader, picture: Image.Image, outfit: list[MaskedGarment]
+) -> Iterator[np.ndarray]:
+    yield reader.encoder.embed([picture.crop(mask_box(one.mask)) for one in outfit])
+    yield reader.pooler.outfit_vectors(picture, *reader.encoder.encode([picture]), outfit)
+    margins = [(picture.height,) * 2, (picture.width,) * 2]
+    wide = Image.fromarray(np.pad(np.asarray(picture), [*margins, (0, 0)], mode="edge"))
+    far = [MaskedGarment(one.category, np.pad(one.mask, margins)) for one in outfit]
+    (encoded,) = reader.encoder.encode([wide])
+    masks = square_masks([one.mask for one in far])
+    yield reader.pooler.pool(encoded, masks, [one.category for one in far]).cpu().numpy()
+    yield reader.pooler.outfit_vectors(wide, encoded, far)
 
 
-def street_to_shop(ccp: Ccp, catalogue: Path) -> Iterator[tuple[str, int, np.ndarray]]:
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.argument("catalogue", type=click.Path(exists=True, path_type=Path))
+def main(folder: Path, catalogue: Path) -> None:
+    reader, ccp, right = SceneReader(), Ccp(folder), defaultdict(list)
     products = [product for _, product in varied_products(read_catalogue(catalogue).products, 2000)]
-    shots = np.concatenate([encoder.embed([load_photo(one.images[0]).picture]) for one in products])
-    namer, no_hint = Tagger(shipped("attributes")).colors, np.zeros(len(COLORS), np.float32)
-    right = defaultdict(list)
-    for photo in ccp.names("validation")[:50]:
+    shots = np.concatenate([reader.encoder.embed([load_photo(one.images[0]).picture]) for one in products])
+    for photo in ccp.names("validation"):
         picture, labels = load_photo(ccp.photo(photo)).picture, ccp.label_map(photo)
-        worn = [
-            (names, labels == index)
+        names = {
+            index: CCP_NAMES[ccp.labels[index]]
             for index in np.unique(labels)
-            if (names := CCP_NAMES.get(ccp.labels[index])) and slot_of(names[0]) not in ("accessory", "shoes")
-        ]
-        vectors = both_ways(picture, [(mask_box(mask), mask) for _, mask in worn])
-        for (names, mask), both in zip(worn, vectors, strict=True):
-            color = namer.name(find_shades(np.asarray(picture), mask), no_hint)[0][0].name
-            nearest = [products[place] for place in (shots @ both.T).argmax(0)]
-            right["nearest product's category"].append([one.category in names for one in nearest])
-            right["nearest product's colour"].append([one.color_name == color for one in nearest])
-    return ((measure, len(outcomes), np.mean(outcomes, 0)) for measure, outcomes in right.items())
-
-
-def probes(stanford: Path) -> Iterator[tuple[str, int, np.ndarray]]:
-    detector, tagged = Detector(shipped("detector"), "cpu"), list(read_stanford(stanford, test=False))
-    examples = defaultdict(list)
-    for place in np.random.default_rng(0).permutation(len(tagged))[:400]:
-        picture = load_photo(tagged[place].path).picture
-        if top := most_visible_top(picture, detector):
-            (both,) = both_ways(picture, [(top[0].box * np.tile(picture.size, 2), top[1])])
-            for facet, answer in tagged[place].answers.items():
-                if answer in STANFORD_CLASSES[facet]:
-                    examples[facet].append((both, STANFORD_CLASSES[facet].index(answer)))
-    for facet, pairs in examples.items():
-        vectors, answers = map(np.array, zip(*pairs, strict=True))
-        probe = LogisticRegression(C=100, max_iter=500)
-        means = [cross_val_score(probe, vectors[:, way], answers, cv=KFold(5)).mean() for way in (0, 1)]
-        yield facet, len(pairs), np.array(means)
+            if ccp.labels[index] in CCP_NAMES
+        }
+        outfit = [MaskedGarment(accepted[0], labels == index) for index, accepted in names.items()]
+        ways = np.stack(list(vectors_each_way(reader, picture, outfit)), 1)
+        for garment, accepted, vectors in zip(outfit, names.values(), ways, strict=True):
+            shades = find_shades(np.asarray(picture), garment.mask)
+            color = reader.tagger.colors.name(shades, np.zeros(len(COLORS), np.float32))[0][0].name
+            nearest = [products[place] for place in (shots @ vectors.T).argmax(0)]
+            kind = slot if (slot := slot_of(garment.category)) in ("shoes", "bag", "accessory") else "clothes"
+            right[kind, "category"].append([one.category in accepted for one in nearest])
+            right[kind, "colour"].append([one.color_name == color for one in nearest])
+    print_rows(
+        {"garments": kind, "same": measure, "count": len(outcomes)}
+        | dict(zip(WAYS, np.mean(outcomes, 0).round(2).tolist(), strict=True))
+        for (kind, measure), outcomes in sorted(right.items())
+    )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("ccp", "catalogue", "stanford"):
-        parser.add_argument(name, type=Path)
-    given = parser.parse_args()
-    print_rows(
-        {"measure": measure, "garments": count, "crop": crop, "pooled": pooled}
-        for measure, count, (crop, pooled) in (
-            *street_to_shop(Ccp(given.ccp), given.catalogue),
-            *probes(given.stanford),
-        )
-    )
+    main()

@@ -20,7 +20,6 @@ from fgkg.vision.reader import SceneReader
 @click.option("--photos", "count", default=8, show_default=True)
 def main(folder: Path, count: int) -> None:
     reader, counts = SceneReader(VisionOptions("cpu", "eager")), []
-    reader.encoder.cache = None
     for path in find_photos([folder])[:count]:
         # The counter does not see inside the CPU's fused attention.
         with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:

@@ -97,7 +97,7 @@ def parser_appearance(options: VisionOptions) -> Appearance:
     """The detector's backbone and parsing head, which know all of CCP's labels."""
     weights = shipped("detector")
     build = partial(ParsingNetwork.load, weights)
-    parser = Network("parser", build, weights, STEP, options.device, options.runtime)
+    parser = Network(__name__, build, weights, STEP, options.device, options.runtime)
 
     def read(picture: Image.Image) -> tuple[Floats, Floats]:
         logits, features = parser(window_pixels(picture, WHOLE_PICTURE, PARSER_PATCHES)[None].copy())

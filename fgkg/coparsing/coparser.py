@@ -16,7 +16,7 @@ from fgkg.coparsing.superpixels import SuperpixelGraph, build_graph
 from fgkg.domain.arguments import Report
 from fgkg.domain.photo import Photo
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime.runner import fingerprint
+from fgkg.vision.runtime.versions import fingerprint
 from fgkg.weights import shipped
 
 T = TypeVar("T")

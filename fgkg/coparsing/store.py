@@ -20,10 +20,12 @@ from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
-from fgkg.vision.crops import garment_crop
+from fgkg.vision.crops import crop_side, garment_crop
+from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.layering import relate
-from fgkg.vision.masks import Mask, mask_box, resized
-from fgkg.vision.reader import SceneReader
+from fgkg.vision.masks import Mask, mask_box, resized, working_picture
+from fgkg.vision.pooling.model import MaskedGarment
+from fgkg.vision.reader import SceneReader, empty_scene
 
 PHOTOS_PER_WRITE = 32
 MIN_COMPONENT = 0.1
@@ -60,15 +62,17 @@ def garment_masks(mask: Mask, category: str) -> Iterator[Mask]:
 
 def _scene(parsed: ParsedPhoto, names: list[str], vision: SceneReader, model: str) -> SceneGraph:
     photo, labels = load_photo(parsed.path), np.asarray(Image.open(parsed.label_map))
-    (scene,) = vision.embed([photo], model)
+    (encoded,) = vision.encoder.encode([photo.picture])
+    scene, masks = empty_scene(photo, encoded.vector, model), []
     for tag in filter(is_garment, parsed.found):
         category, score = category_of(tag) or tag, parsed.found[tag]
         for mask in garment_masks(labels == names.index(tag), category):
             garment_id, box = f"{photo.id[:16]}-c{len(scene.garments)}", mask_box(mask)
             garment = Garment(id=garment_id, category=category, score=score, box=box, mask=encode_mask(mask))
             garment.category_probabilities = {category: score}
-            _add_tags(garment, mask, photo, vision)
             scene.garments.append(garment)
+            masks.append(mask)
+    _add_tags(scene.garments, masks, photo, encoded, vision)
     scene.garments.sort(key=lambda garment: -garment.score)
     scene.relations = relate(scene.garments)
     if len({garment.category for garment in scene.garments}) > 1:
@@ -76,13 +80,20 @@ def _scene(parsed: ParsedPhoto, names: list[str], vision: SceneReader, model: st
     return scene
 
 
-def _add_tags(garment: Garment, mask: Mask, photo: Photo, vision: SceneReader) -> None:
-    """Gives a garment its embedding, colours and attributes. `mask` is at the photo's full size."""
-    picture, tagger = photo.picture, vision.tagger
-    shown = resized(mask, picture.size)
-    if shown.any():
-        crop = garment_crop(picture, np.multiply(garment.box, picture.width / photo.width), shown)
-        vector = garment.embedding = vision.encoder.embed([crop])[0]
-        shades, hint = find_shades(np.asarray(picture), shown), tagger.heads["color"].logits(vector)
-        garment.colors, garment.color_probabilities = tagger.colors.name(shades, hint)
+def _add_tags(
+    garments: list[Garment], masks: list[Mask], photo: Photo, encoded: Encoded, vision: SceneReader
+) -> None:
+    """Gives each garment its embedding, colours and attributes. The masks are at the photo's full size."""
+    picture, tagger = working_picture(photo.picture), vision.tagger
+    reduced = zip(garments, (resized(mask, picture.size) for mask in masks), strict=True)
+    if not (shown := [(garment, mask) for garment, mask in reduced if mask.any()]):
+        return
+    outfit = [MaskedGarment(garment.category, mask) for garment, mask in shown]
+    vectors, pixels = vision.pooler.outfit_vectors(photo.picture, encoded, outfit), np.asarray(picture)
+    for (garment, mask), embedding in zip(shown, vectors, strict=True):
+        garment.embedding = embedding
+        crop = garment_crop(photo.picture, np.multiply(garment.box, photo.picture.width / photo.width), mask)
+        vector = vision.encoder.embed([crop], crop_side(garment.category))[0]
+        hint = tagger.heads["color"].logits(vector)
+        garment.colors, garment.color_probabilities = tagger.colors.name(find_shades(pixels, mask), hint)
         garment.attributes, garment.attribute_probabilities = tagger.attributes(vector, garment.category)

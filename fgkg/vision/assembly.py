@@ -1,20 +1,24 @@
 """Builds one photo's scene graph from the networks' outputs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import softmax
 
-from fgkg.domain.geometry import box_coverage, encode_mask
-from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS, slot_of
+from fgkg.domain.geometry import box_coverage
+from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box, Garment, Part, Proposal, SceneGraph
 from fgkg.vision.colors import Shade, find_shades
-from fgkg.vision.crops import garment_crop, has_plain_backdrop
+from fgkg.vision.crops import SMALL_CROP_SIDE, crop_side, garment_crop, has_plain_backdrop
 from fgkg.vision.detector.detections import Detection, Detections, Floats
-from fgkg.vision.layering import group_by_wearer, relate
-from fgkg.vision.masks import Mask, paint_masks, resized
+from fgkg.vision.encoder.model import SIDE, Encoded
+from fgkg.vision.layering import NOBODY, relate, wearer_numbers
+from fgkg.vision.masks import Mask, encode_at_size, paint_masks, working_picture
+from fgkg.vision.pooling.model import GarmentPooler, MaskedGarment
 from fgkg.vision.selection import choose_garments, lone_item, min_unworn_score, reweighted
 from fgkg.vision.tagger.model import Tagger
 
@@ -24,8 +28,6 @@ FINE_PATTERNS = frozenset({"stripe", "check", "dot"})
 """These can be too fine to make a second shade."""
 ONE_SHADE, MANY_SHADES = 0.93, 0.85
 """Above or below this share for its main shade, a garment counts as plain or as patterned."""
-SMALL_CROP_SIDE = 160
-"""Shoes and accessories have few pixels to begin with, and this halves their cost."""
 SMALL_CROP_HINT_WEIGHT = 0.3
 LONE_ITEM_HINT_WEIGHT = 3.0
 """The embedding learnt its colours from lone items of one shade, and names those better than pixels do."""
@@ -39,11 +41,18 @@ class ChosenGarment:
     mask: Mask
     index: int
     """Its index in `Detections.garments`, and so in the parts' owner logits; -1 if it is not there."""
+    shades: list[Shade]
+    side: int
     vector: Floats | None = None
-    side: int = 224
+    """What the tagger reads: the embedding of its crop, or of the whole photo if that is a product shot."""
     paired_with: "ChosenGarment | None" = None
-    """The other shoe or glove, whose embedding it shares."""
-    shades: list[Shade] = field(default_factory=list)
+    """The other shoe or glove, whose vector it shares."""
+
+    @property
+    def tagger_vector(self) -> Floats:
+        vector = (self.paired_with or self).vector
+        assert vector is not None
+        return vector
 
 
 class SceneAssembler:
@@ -52,39 +61,43 @@ class SceneAssembler:
     def __init__(
         self,
         photo: Photo,
-        scene: SceneGraph,
+        encoded: Encoded,
         detections: Detections,
         tagger: Tagger,
         thresholds: tuple[float, float],
     ) -> None:
-        self.photo, self.scene, self.detections, self.tagger = photo, scene, detections, tagger
-        vector = scene.embedding
-        assert vector is not None
+        self.photo, self.encoded, self.detections, self.tagger = photo, encoded, detections, tagger
         min_garment_score, self.min_part_score = thresholds
-        self.lone = lone_item(detections, vector, tagger, min_garment_score)
+        self.lone = lone_item(detections, encoded.vector, tagger, min_garment_score)
         selected = choose_garments(detections, min_garment_score)
         if self.lone:
             selected = {0 if detections.garments else -1: self.lone}
         if not detections.wearers:
-            min_score = min_unworn_score(tagger.shows_fashion(vector))
+            min_score = min_unworn_score(tagger.shows_fashion(encoded.vector))
             selected = {index: found for index, found in selected.items() if found.score >= min_score}
-        masks = paint_masks(list(selected.values()), detections.window, photo.picture.size)
+        self.picture = working_picture(photo.picture)
+        pixels = np.asarray(self.picture)
+        masks = paint_masks(list(selected.values()), detections.window, self.picture.size)
         self.chosen = [
-            ChosenGarment(found, mask, index)
+            ChosenGarment(
+                found,
+                mask,
+                index,
+                find_shades(pixels, mask),
+                SIDE if self.lone else crop_side(found.category),
+            )
             for (index, found), mask in zip(selected.items(), masks, strict=True)
         ]
-        if self.lone and self.chosen and has_plain_backdrop(photo.picture, masks[0]):
-            self.chosen[0].vector = vector
-        for chosen in () if self.lone else self.chosen:
-            if slot_of(chosen.found.category) in ("shoes", "accessory"):
-                chosen.side = SMALL_CROP_SIDE
+        self.is_product_shot = bool(self.lone and masks and has_plain_backdrop(self.picture, masks[0]))
+        if self.is_product_shot:
+            self.chosen[0].vector = encoded.vector
         for category in PAIRED if len(detections.wearers) == 1 else ():
             pair = [chosen for chosen in self.chosen if chosen.found.category == category]
             if len(pair) == 2:
                 pair[1].paired_with = pair[0]
 
     def wanted_crops(self) -> list[tuple[ChosenGarment, Image.Image]]:
-        """Each garment that still needs an embedding, with its crop."""
+        """Each garment that still needs a vector for the tagger, with its crop."""
         picture = self.photo.picture
         return [
             (chosen, garment_crop(picture, chosen.found.box * np.tile(picture.size, 2), chosen.mask))
@@ -92,20 +105,34 @@ class SceneAssembler:
             if chosen.vector is None and chosen.paired_with is None
         ]
 
-    def finish(self) -> None:
-        scene, pixels = self.scene, np.asarray(self.photo.picture)
-        for chosen in self.chosen:
-            chosen.shades = find_shades(pixels, chosen.mask)
-        garments = [self._garment(chosen, f"{scene.id[:16]}-{n}") for n, chosen in enumerate(self.chosen)]
+    def add_garments(self, scene: SceneGraph, pooler: GarmentPooler) -> None:
+        wearers = wearer_numbers([chosen.found.box for chosen in self.chosen], self.detections.wearers)
+        embeddings = self._embeddings(wearers, pooler)
+        garments = [
+            self._garment(chosen, embeddings[number], f"{scene.id[:16]}-{number}")
+            for number, chosen in enumerate(self.chosen)
+        ]
         scene.doubts = self._proposals(self._attach_parts(garments))
         scene.garments = sorted(garments, key=lambda garment: -garment.score)
-        outfits = group_by_wearer(scene.garments, [self._box(wearer) for wearer in self.detections.wearers])
-        scene.outfits = [[garment.id for garment in outfit] for outfit in outfits]
-        scene.relations = [relation for outfit in outfits for relation in relate(outfit)]
+        wearer_of = {garment.id: wearer for garment, wearer in zip(garments, wearers, strict=True)}
+        for wearer in np.unique(wearers[wearers != NOBODY]):
+            outfit = [garment for garment in scene.garments if wearer_of[garment.id] == wearer]
+            scene.outfits.append([garment.id for garment in outfit])
+            scene.relations += relate(outfit)
 
-    def _garment(self, chosen: ChosenGarment, garment_id: str) -> Garment:
-        vector = (chosen.paired_with or chosen).vector
-        assert vector is not None
+    def _embeddings(self, wearers: NDArray[np.int_], pooler: GarmentPooler) -> Floats:
+        """A product shot's garment has the photo's own vector. Any other has an estimate of its shot's."""
+        vectors = np.tile(self.encoded.vector, (len(self.chosen), 1))
+        if self.is_product_shot:
+            return vectors
+        for wearer in np.unique(wearers):
+            worn = compress(self.chosen, wearers == wearer)
+            outfit = [MaskedGarment(chosen.found.category, chosen.mask) for chosen in worn]
+            vectors[wearers == wearer] = pooler.outfit_vectors(self.photo.picture, self.encoded, outfit)
+        return vectors
+
+    def _garment(self, chosen: ChosenGarment, embedding: Floats, garment_id: str) -> Garment:
+        vector = chosen.tagger_vector
         found = self.lone or reweighted(chosen.found, vector, self.tagger)
         attributes, likely_attributes = self.tagger.attributes(vector, found.category, lone=bool(self.lone))
         shades, dropped = chosen.shades, self._neighbours_patterns(chosen)
@@ -121,10 +148,10 @@ class SceneAssembler:
             category=found.category,
             score=round(found.score, 3),
             box=self._box(found.box),
-            mask=encode_mask(resized(chosen.mask, (self.photo.width, self.photo.height))),
+            mask=encode_at_size(chosen.mask, (self.photo.width, self.photo.height)),
             attributes=attributes,
             colors=colors,
-            embedding=vector,
+            embedding=embedding,
             category_probabilities={name: round(p, 3) for name, p in found.probabilities.items()},
             attribute_probabilities=likely_attributes,
             color_probabilities=likely_colors,
@@ -170,7 +197,7 @@ class SceneAssembler:
                 continue
             chances = softmax(np.where(possible, part.owners[indices], -np.inf))
             owner = garments[chances.argmax()]
-            assert owner.embedding is not None
+            vector = self.chosen[chances.argmax()].tagger_vector
             del loose[number]
             owner.parts.append(
                 Part(
@@ -179,7 +206,7 @@ class SceneAssembler:
                     score=round(part.score, 3),
                     box=self._box(part.box),
                     owner_score=round(float(chances.max()), 3),
-                    attributes=self.tagger.attributes(owner.embedding, owner.category, part.category)[0],
+                    attributes=self.tagger.attributes(vector, owner.category, part.category)[0],
                 )
             )
         return list(loose.values())

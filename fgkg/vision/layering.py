@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fgkg.domain.geometry import as_boxes, box_coverage
 from fgkg.domain.ontology import slot_of
 from fgkg.domain.scene import Garment, Relation
 from fgkg.vision.detector.matching import box_nesting
 
+NOBODY = -1
 TORSO_LAYERS = {
     "shirt": 0, "top": 0, "dress": 0, "jumpsuit": 0, "tie": 1, "sweater": 2, "vest": 3, "cardigan": 4,
     "jacket": 5, "coat": 6, "cape": 7,
@@ -25,23 +26,17 @@ STANDS_ABOVE = {
 }
 
 
-def group_by_wearer(garments: Sequence[Garment], wearers_xyxy: ArrayLike) -> list[list[Garment]]:
-    """One list per dressed person, from left to right. A garment far from everyone is in none."""
-    wearers = as_boxes(wearers_xyxy)
-    if not garments or not len(wearers):
-        return []
+def wearer_numbers(garments_xyxy: ArrayLike, wearers_xyxy: ArrayLike) -> NDArray[np.int_]:
+    """Each garment's wearer, counted from the left, or `NOBODY` if it is far from everyone."""
+    boxes, wearers = as_boxes(garments_xyxy), as_boxes(wearers_xyxy)
+    if not len(boxes) or not len(wearers):
+        return np.full(len(boxes), NOBODY)
     wearers = wearers[np.argsort(wearers[:, 0] + wearers[:, 2])]
-    boxes = as_boxes([garment.box for garment in garments])
     sides = np.tile(wearers[:, 2:] - wearers[:, :2], 2)
     near = box_coverage(boxes, wearers + sides * [-0.2, -0.25, 0.2, 0.25])
     centres, wearer_centres = ((one[:, 0] + one[:, 2]) / 2 for one in (boxes, wearers))
-    offset = np.abs(centres[:, None] - wearer_centres) / (sides[:, 0] + 0.5)
-    owners = np.where(near.max(1) > 0.3, (near + box_coverage(boxes, wearers) - offset).argmax(1), -1)
-    groups = [
-        [garments[index] for index in np.flatnonzero(owners == person).tolist()]
-        for person in range(len(wearers))
-    ]
-    return [group for group in groups if group]
+    offset = np.abs(centres[:, None] - wearer_centres) / (sides[:, 0] + 1e-3)
+    return np.where(near.max(1) > 0.3, (near + box_coverage(boxes, wearers) - offset).argmax(1), NOBODY)
 
 
 def relate(outfit: Sequence[Garment]) -> list[Relation]:

@@ -1,4 +1,4 @@
-"""Garment masks at the picture's resolution."""
+"""Garment masks: painted at a working resolution, and stored at the photo's own."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,20 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from pycocotools import mask as coco_mask
 
 from fgkg.vision.detector.detections import Detection, Floats
 
 Mask = NDArray[np.bool_]
 BOX_MARGIN = 0.04
+MIN_WORKING_SIDE = 768
+"""Four times the resolution of the detector's mask logits, on a person who fills the photo."""
+
+
+def working_picture(picture: Image.Image) -> Image.Image:
+    """The picture for painting masks and reading colours. A large one is reduced by a whole factor."""
+    factor = max(picture.size) // MIN_WORKING_SIDE
+    return picture.reduce(factor) if factor > 1 else picture
 
 
 def paint_masks(garments: Sequence[Detection], window: Floats, size_wh: tuple[int, int]) -> list[Mask]:
@@ -63,3 +72,26 @@ def resized(mask: Mask, size_wh: tuple[int, int]) -> Mask:
     if mask.shape == size_wh[::-1]:
         return mask
     return np.asarray(Image.fromarray(mask).resize(size_wh, Image.Resampling.NEAREST)) > 0
+
+
+def encode_at_size(mask: Mask, size_wh: tuple[int, int]) -> str:
+    """COCO's run lengths for the mask enlarged to `size_wh`, found without making that bitmap."""
+    width, height = size_wh
+    left, top, right, bottom = mask_box(mask)
+    columns, rows = np.nonzero(np.diff(mask[top:bottom, left:right].T, prepend=False, append=False))
+    # The first pixel of the photo that each row and column of the mask covers.
+    first_row, first_column = (
+        (2 * np.arange(small + 1) * large + small - 1) // (2 * small)
+        for small, large in zip(mask.shape, (height, width), strict=True)
+    )
+    start, stop = first_column[left + columns], first_column[left + columns + 1]
+    edges = [np.empty(0, int)]
+    for offset in range((stop - start).max(initial=0)):
+        edges.append(((start + offset) * height + first_row[top + rows])[start + offset < stop])
+    # A run that ends where the next begins, as from one column's foot to the next one's head, goes on.
+    places, counts = np.unique(np.concatenate(edges), return_counts=True)
+    runs = np.diff(places[(counts % 2 == 1) & (places < width * height)], prepend=0, append=width * height)
+    encoded: bytes = coco_mask.frPyObjects({"counts": runs.tolist(), "size": [height, width]}, height, width)[
+        "counts"
+    ]
+    return encoded.decode("ascii")

@@ -1,6 +1,5 @@
 """Photos to scene graphs."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,19 +9,18 @@ from fgkg.domain.errors import ModelError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
 from fgkg.vision.detector.detections import Detections
-from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder
+from fgkg.vision.encoder.model import EMBEDDING_MODEL, ImageEncoder, Vectors
 from fgkg.vision.options import VisionOptions
-from fgkg.vision.runtime.runner import fingerprint
+from fgkg.vision.runtime.versions import code_fingerprint, fingerprint, short_hash
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
     from fgkg.vision.detector.hub import HubDetector
     from fgkg.vision.detector.model import Detector
+    from fgkg.vision.pooling.model import GarmentPooler
     from fgkg.vision.tagger.model import Tagger
 
 EMBED_ONLY = "embed-only"
-RULES_VERSION = 3
-"""Raise this when the code between the networks and the scene graph changes what is predicted."""
 
 
 class SceneReader:
@@ -37,14 +35,19 @@ class SceneReader:
 
     @cached_property
     def model(self) -> str:
-        """The models' name in the graph. It changes with any weight, but not with the device or runtime."""
+        """The models' name in the graph. It follows their weights and code, but not the device or runtime."""
         if self.options.embed_only:
             return EMBED_ONLY
         if not self._tagger_path.is_file():
             raise ModelError(f"no attribute weights at {self._tagger_path}")
         names = [self._detector_name, self.options.label_map or "", str(self._tagger_path)]
         parts = [fingerprint(Path(name)) if name and Path(name).exists() else name for name in names]
-        return f"fgkg-{RULES_VERSION}-{hashlib.sha256(' '.join(parts).encode()).hexdigest()[:12]}"
+        parts += [
+            fingerprint(shipped("encoder")),
+            fingerprint(shipped("pooling")),
+            code_fingerprint(__name__),
+        ]
+        return f"fgkg-{short_hash(*parts)}"
 
     @cached_property
     def detector(self) -> "Detector | HubDetector":
@@ -63,42 +66,49 @@ class SceneReader:
 
         return Tagger(self._tagger_path)
 
+    @cached_property
+    def pooler(self) -> "GarmentPooler":
+        from fgkg.vision.pooling.model import GarmentPooler
+
+        return GarmentPooler(self.encoder, self.options.device)
+
     def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
         return self.read_with_candidates(photos)[0]
 
-    def embed(self, photos: Sequence[Photo], model: str) -> list[SceneGraph]:
-        """Each photo's scene graph with its embedding, for `model` to add garments to."""
-        vectors = self.encoder.embed([photo.picture for photo in photos])
-        return [
-            SceneGraph(
-                id=photo.id,
-                path=photo.path,
-                width=photo.width,
-                height=photo.height,
-                embedding=vector,
-                model=model,
-                embedding_model=self.embedding_model,
-            )
-            for photo, vector in zip(photos, vectors, strict=True)
-        ]
-
     def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
         """The scene graphs, and every box that the detector considered, however unlikely."""
-        scenes = self.embed(photos, self.model)
+        pictures, model = [photo.picture for photo in photos], self.model
         if self.options.embed_only or not photos:
-            return scenes, []
+            vectors = self.encoder.embed(pictures)
+            return [
+                empty_scene(photo, vector, model) for photo, vector in zip(photos, vectors, strict=True)
+            ], []
         from fgkg.vision.assembly import SceneAssembler
 
-        found = self.detector.detect([photo.picture for photo in photos])
+        found = self.detector.detect(pictures)
         assemblers = [
-            SceneAssembler(photo, scene, detections, self.tagger, self.detector.thresholds)
-            for photo, scene, detections in zip(photos, scenes, found, strict=True)
+            SceneAssembler(photo, encoded, detections, self.tagger, self.detector.thresholds)
+            for photo, encoded, detections in zip(photos, self.encoder.encode(pictures), found, strict=True)
         ]
         wanted = [crop for assembler in assemblers for crop in assembler.wanted_crops()]
         for side in {chosen.side for chosen, _ in wanted}:
             garments, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
             for chosen, vector in zip(garments, self.encoder.embed(crops, side), strict=True):
                 chosen.vector = vector
-        for assembler in assemblers:
-            assembler.finish()
+        scenes = [empty_scene(one.photo, one.encoded.vector, model) for one in assemblers]
+        for assembler, scene in zip(assemblers, scenes, strict=True):
+            assembler.add_garments(scene, self.pooler)
         return scenes, found
+
+
+def empty_scene(photo: Photo, vector: Vectors, model: str) -> SceneGraph:
+    """The photo's scene graph with its embedding, for `model` to add garments to."""
+    return SceneGraph(
+        id=photo.id,
+        path=photo.path,
+        width=photo.width,
+        height=photo.height,
+        embedding=vector,
+        model=model,
+        embedding_model=EMBEDDING_MODEL,
+    )

@@ -15,6 +15,8 @@ RUNNER_UP_WEIGHT = 0.5
 """A box that is either a coat or a jacket is still a garment, so its other categories count too."""
 NESTED = 0.7
 """The share of a box inside another from which the two may be one garment."""
+SAME_LEGS = 0.3
+"""From this share, trousers and tights are on one pair of legs, of which only one can be seen."""
 SURE_OF_BOTH = 0.7
 """From this score, a garment stays even inside one that it is seldom worn with."""
 SELDOM_TOGETHER = ({"outerwear"}, {"bottom"}, {"full body"}, {"full body", "top"}, {"full body", "bottom"})
@@ -41,9 +43,11 @@ def choose_garments(detections: Detections, threshold: float) -> dict[int, Detec
 
 def _repeats(found: Detection, surer: Detection) -> bool:
     """Whether it is more likely another reading of the surer garment than a second one."""
+    nesting = box_nesting(found.box, surer.box).item()
+    if {found.category, surer.category} == {"pants", "tights"}:
+        return nesting > SAME_LEGS
     slots = {slot_of(found.category), slot_of(surer.category)}
-    nested = box_nesting(found.box, surer.box).item() > NESTED
-    return nested and slots in SELDOM_TOGETHER and found.score < SURE_OF_BOTH
+    return nesting > NESTED and slots in SELDOM_TOGETHER and found.score < SURE_OF_BOTH
 
 
 def reweighted(garment: Detection, vector: Floats, tagger: Tagger) -> Detection:

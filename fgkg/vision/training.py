@@ -55,4 +55,4 @@ def frozen_backbone(
     """A copy of the backbone for computing features once. Its int8 calibration is written in `folder`."""
     file = folder / "calibration.safetensors"
     write_weights(file, "calibration", calibrate(backbone, pictures), {})
-    return Network("backbone", lambda: deepcopy(backbone), file, PATCH, device, runtime)
+    return Network(type(backbone).__module__, lambda: deepcopy(backbone), file, PATCH, device, runtime)

@@ -1,18 +1,25 @@
-"""Downloading the pretrained models, and choosing a device."""
+"""Downloading the pretrained models, naming their versions, and running them on a device."""
 
+import ast
 import os
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from fgkg.domain.errors import InputError
 from fgkg.outfits.titles import TITLE_MODEL
-from fgkg.vision.runtime import runner
+from fgkg.vision.detector.network import DetectorNetwork
+from fgkg.vision.encoder.model import Encoded, ImageEncoder, build_image_network
+from fgkg.vision.pooling.model import GarmentPooler
+from fgkg.vision.runtime import runner, versions
 from fgkg.vision.runtime.backbones import DINO, REVISIONS, SIGLIP, model_folder
+from fgkg.weights import shipped
 
 FETCH = """
 import sys
@@ -60,3 +67,80 @@ def test_a_gpu_that_is_counted_but_does_not_work_is_passed_over(monkeypatch, cap
     assert "cannot use the GPU" in caplog.text
     with pytest.raises(InputError, match="does not work"):
         runner.resolve_device("cuda:0")
+
+
+def test_a_version_follows_the_code_and_its_imports_but_not_comments_or_training(monkeypatch, tmp_path):
+    def version(rules, trainer=""):
+        folder = tmp_path / "fgkg" / "vision"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "reader.py").write_text("def read():\n    from fgkg.vision.rules import LIMIT")
+        (folder / "rules.py").write_text(rules)
+        (folder / "train.py").write_text(trainer)
+        return versions.code_fingerprint.__wrapped__("fgkg.vision.reader")
+
+    monkeypatch.setattr(versions, "ROOT", tmp_path)
+    assert version("LIMIT = 0") == version(
+        '"""Rules."""\nLIMIT = (\n  0  # Why.\n)\n"Its unit."', "STEPS = 9"
+    )
+    assert len({version(f"LIMIT = {value}") for value in (0, 1, None, "''", "[]", "[[]]")}) == 6
+
+
+def test_the_outline_of_code_is_the_same_in_every_python():
+    assert (
+        versions.outline(ast.parse("def f(): pass"))
+        == "Module(body=FunctionDef(name='f',args=arguments(),body=Pass()))"
+    )
+
+
+@pytest.fixture
+def half_precision():
+    """`torch.autocast` turns itself off where there is no GPU, so this sets its flag directly."""
+    torch.set_autocast_enabled("cuda", True)
+    yield
+    torch.set_autocast_enabled("cuda", False)
+    torch.clear_autocast_cache()
+
+
+def on_fake_gpu(module):
+    """The module with fake CUDA tensors, which have shapes, dtypes and devices but no data."""
+    for layer in module.modules():
+        for tensors in (layer._parameters, layer._buffers):
+            for name, one in tensors.items():
+                if one is not None:
+                    tensors[name] = torch.empty(one.shape, dtype=one.dtype, device="cuda")
+    return module.eval()
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("build", "size", "shapes"),
+    [
+        (build_image_network, (224, 224), [(768,), (196, 1536), (196, 768)]),
+        (
+            lambda: DetectorNetwork.load(shipped("detector")),
+            (336, 224),
+            [(40, 74), (60, 63), (12, 45), (24, 96, 64)],
+        ),
+    ],
+    ids=["encoder", "detector"],
+)
+def test_a_batch_stays_on_the_gpu_in_half_precision(build, size, shapes, half_precision):
+    module, dtypes = build(), set()
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.register_forward_hook(lambda layer, inputs, output: dtypes.add(output.dtype))
+    with FakeTensorMode(), torch.no_grad():
+        outputs = on_fake_gpu(module)(torch.empty(3, *size, 3, dtype=torch.uint8, device="cuda"))
+    assert [(one.device.type, *one.shape) for one in outputs] == [("cuda", 3, *shape) for shape in shapes]
+    assert torch.float16 in dtypes and outputs[0].dtype == torch.float32
+
+
+@pytest.mark.models
+def test_pooling_stays_on_the_gpu():
+    pooler = GarmentPooler(ImageEncoder("cpu"), "cpu")
+    floats = (np.zeros(shape, np.float32) for shape in (768, (196, 1536), (196, 768)))
+    encoded = Encoded(np.zeros((224, 224, 3), np.uint8), *floats)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        pooler.network, pooler.device = on_fake_gpu(pooler.network), "cuda"
+        vectors = pooler.pool(encoded, torch.ones(2, 112, 112), ["top", "shoe"])
+    assert (vectors.device.type, vectors.shape, vectors.dtype) == ("cuda", (2, 768), torch.float32)

@@ -6,19 +6,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis.extra.numpy import array_shapes, arrays
+from hypothesis.strategies import integers
 from safetensors.torch import load_file
 
 from fgkg.domain.errors import ModelError
+from fgkg.domain.geometry import encode_mask
 from fgkg.domain.scene import Garment
 from fgkg.vision.colors import find_shades
 from fgkg.vision.detector.decoding import merge_rows
-from fgkg.vision.detector.detections import Detection
+from fgkg.vision.detector.detections import Detection, Detections
 from fgkg.vision.detector.refiner import propose
-from fgkg.vision.layering import group_by_wearer, relate
-from fgkg.vision.masks import paint_masks
+from fgkg.vision.layering import NOBODY, relate, wearer_numbers
+from fgkg.vision.masks import encode_at_size, paint_masks
 from fgkg.vision.runtime.backbones import DINO, pretrained
 from fgkg.vision.runtime.compiling import SmoothedLinear
 from fgkg.vision.runtime.dino import Dino, normalise
+from fgkg.vision.selection import choose_garments
 from fgkg.weights import shipped
 from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
 
@@ -132,6 +137,28 @@ def test_layers_and_order_within_an_outfit():
 
 
 def test_garments_go_to_the_nearer_of_two_overlapping_people_or_to_nobody():
-    garments = [garment("coat", 40, 0, 95, 60), garment("top", 5, 0, 55, 50), garment("hat", 300, 0, 320, 20)]
-    groups = group_by_wearer(garments, [(40, 0, 100, 150), (0, 0, 60, 150)])
-    assert [[one.id for one in group] for group in groups] == [["top"], ["coat"]]
+    coat, top, hat = (40, 0, 95, 60), (5, 0, 55, 50), (300, 0, 320, 20)
+    assert wearer_numbers([coat, top, hat], [(40, 0, 100, 150), (0, 0, 60, 150)]).tolist() == [1, 0, NOBODY]
+
+
+def test_one_pair_of_legs_wears_trousers_or_tights():
+    legs, others = np.array([0.1, 0.5, 0.3, 0.9]), np.array([0.6, 0.5, 0.8, 0.9])
+    named = [
+        (legs, "pants"),
+        (legs + 0.02, "tights"),
+        (others, "tights"),
+        (others - [0, 0, 0, 0.3], "shorts"),
+    ]
+    detections = Detections([Detection(box, {name: 0.9}) for box, name in named])
+    assert list(choose_garments(detections, 0.4)) == [0, 2, 3]
+
+
+@settings(derandomize=True, deadline=None)
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=7)), integers(0, 20), integers(0, 20))
+def test_a_mask_is_encoded_at_full_size_as_its_enlarged_bitmap_would_be(mask, wider, higher):
+    height, width = mask.shape[0] + higher, mask.shape[1] + wider
+    rows, columns = (
+        (2 * np.arange(big) + 1) * small // (2 * big)
+        for small, big in zip(mask.shape, (height, width), strict=True)
+    )
+    assert encode_at_size(mask, (width, height)) == encode_mask(mask[np.ix_(rows, columns)])

@@ -14,6 +14,7 @@ from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batches
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.samples import TrainingSet
+from fgkg.vision.tagger.examples import scene_examples
 from fgkg.vision.tagger.model import Tagger
 from fgkg.vision.training import optimise
 from fgkg.weights import shipped
@@ -105,3 +106,13 @@ def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, clien
 @pytest.mark.parametrize("task", ["detector", "attributes"])
 def test_an_empty_collection_has_nothing_to_train_on(run, tmp_path, task):
     assert "no labelled" in run("train", task, "--out", tmp_path / "a.safetensors", exit_code=1).stderr
+
+
+def test_a_corrected_garment_is_learnt_from_the_vector_that_its_tags_were_read_from(client):
+    reader = client.vision
+    (scene,) = reader.read([load_photo(PHOTOS / "t-shirt-and-jeans.jpg")])
+    (top,) = [garment for garment in scene.garments if garment.category == "top"]
+    top.attributes[0].source = "annotated"
+    (example,) = scene_examples([scene], reader.encoder)
+    assert reader.tagger.attributes(example.vector, "top")[0][0].name == top.attributes[0].name
+    assert example.vector @ top.embedding < 0.95

@@ -84,7 +84,9 @@ def _load_network(weights: Path) -> torch.nn.Module:
 
 class Detector:
     def __init__(self, weights: Path, device: str = "auto", runtime: Runtime = "int8") -> None:
-        self.runner = Network("detector", lambda: _load_network(weights), weights, STEP, device, runtime)
+        self.runner = Network(
+            "fgkg.vision.detector.network", lambda: _load_network(weights), weights, STEP, device, runtime
+        )
         tensors, settings = read_weights(weights, "detector", prefix="ownership.")
         self.garments: list[str] = settings["garments"]
         self.parts: list[str] = settings["parts"]
@@ -99,8 +101,8 @@ class Detector:
     def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:
         return [self.interpret(output) for output in self.both_passes(pictures)]
 
-    def first_pass(self, pictures: Sequence[Image.Image]) -> list[WindowOutput]:
-        return self._run(pictures, [WHOLE_PICTURE] * len(pictures), WHOLE_PATCHES)
+    def first_pass(self, pictures: Sequence[Image.Image], patches: int = WHOLE_PATCHES) -> list[WindowOutput]:
+        return self._run(pictures, [WHOLE_PICTURE] * len(pictures), patches)
 
     def both_passes(self, pictures: Sequence[Image.Image]) -> list[WindowOutput]:
         """The close-up's output for each picture with people in it, and the first pass's for the others."""
@@ -141,8 +143,9 @@ class Detector:
         parts = self._likely(output, output.parts, self.parts, "part")
         with torch.inference_mode():
             owners = self.ownership(_regions(output.parts), _regions(output.garments)).numpy()
-        for index, garment in garments.items():
-            garment.mask = np.tensordot(output.garments.features[index, FEATURES:], output.prototypes, 1)
+        masks = np.tensordot(output.garments.features[list(garments), FEATURES:], output.prototypes, 1)
+        for garment, mask in zip(garments.values(), masks, strict=True):
+            garment.mask = mask
         for index, part in parts.items():
             part.owners = owners[index, list(garments)]
         return Detections(list(garments.values()), list(parts.values()), list(output.wearers), output.window)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from PIL import Image
 
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.backbones import SIGLIP, pretrained
-from fgkg.vision.runtime.runner import Network, Pixels, fingerprint, resolve_device
+from fgkg.vision.runtime.runner import Network, Pixels, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -24,34 +24,51 @@ if TYPE_CHECKING:
 Vectors = NDArray[np.float32]
 EMBEDDING_MODEL = SIGLIP
 EMBEDDING_SIZE = 768
+SIDE = 224
 
 
 def build_image_network() -> "nn.Module":
     from fgkg.vision.encoder.siglip import SiglipImageNetwork
 
-    return SiglipImageNetwork(pretrained("SiglipVisionModel", SIGLIP))
+    return SiglipImageNetwork()
 
 
-def square_pixels(picture: Image.Image, side: int = 224) -> Pixels:
+def square_pixels(picture: Image.Image, side: int = SIDE) -> Pixels:
     """The picture squashed to a square rather than cropped, as in SigLIP 2's training."""
-    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR))
+    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
+
+
+class Encoded(NamedTuple):
+    """One picture's encoder pass."""
+
+    pixels: Pixels
+    vector: Vectors
+    early_tokens: Vectors
+    tokens: Vectors
+    """[patches, 768], row by row."""
 
 
 class ImageEncoder:
-    """Embeds RGB pictures. With a `cache` file, or `FGKG_FEATURE_CACHE`, none is embedded twice."""
+    """Embeds RGB pictures. With a `cache` file, or `FGKG_FEATURE_CACHE`, `embed` embeds none twice."""
 
     def __init__(self, device: str = "auto", runtime: Runtime = "int8", cache: Path | None = None) -> None:
         self.cache = os.environ.get("FGKG_FEATURE_CACHE") or cache
-        self.runner = Network("encoder", build_image_network, shipped("encoder"), 16, device, runtime)
-        self._cache_key_prefix = f"{fingerprint(shipped('encoder'))} {runtime}".encode()
+        module, weights = "fgkg.vision.encoder.siglip", shipped("encoder")
+        self.runner = Network(module, build_image_network, weights, 16, device, runtime)
 
-    def embed(self, pictures: Sequence[Image.Image], side: int = 224) -> Vectors:
+    def encode(self, pictures: Sequence[Image.Image]) -> list[Encoded]:
+        if not pictures:
+            return []
+        pixels = np.stack([square_pixels(picture) for picture in pictures])
+        return list(map(Encoded, pixels, *self.runner(pixels)))
+
+    def embed(self, pictures: Sequence[Image.Image], side: int = SIDE) -> Vectors:
         if not pictures:
             return np.empty((0, EMBEDDING_SIZE), np.float32)
         pixels = np.stack([square_pixels(picture, side) for picture in pictures])
         if not self.cache:
             return self.runner(pixels)[0]
-        keys = (self._cache_key_prefix + one.tobytes() for one in pixels)
+        keys = (self.runner.version.encode() + one.tobytes() for one in pixels)
         return cached_vectors(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
 
 

@@ -14,7 +14,8 @@ from fgkg.vision.landmarks.heatmaps import crop, decode, frame_of
 from fgkg.vision.landmarks.mddnet import load_mddnet
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.dino import PATCH
-from fgkg.vision.runtime.runner import Network, fingerprint
+from fgkg.vision.runtime.runner import Network
+from fgkg.vision.runtime.versions import fingerprint
 from fgkg.weights import shipped
 
 
@@ -27,7 +28,9 @@ class LandmarkReader:
             raise ModelError(f"no landmark weights at {weights}")
         self.model = f"mddnet-{fingerprint(weights)}"
         build = partial(load_mddnet, weights)
-        self.runner = Network("landmarks", build, weights, PATCH, options.device, options.runtime)
+        self.runner = Network(
+            "fgkg.vision.landmarks.mddnet", build, weights, PATCH, options.device, options.runtime
+        )
 
     def locate(self, boxes: Sequence[tuple[Photo, Box]]) -> list[tuple[Points, Points]]:
         """For each loose box, all points [8, 2] in pixels of the full-size photo, and their scores."""

@@ -29,7 +29,7 @@ def model_folder(name: str) -> Path:
         folder = Path(fetch(local_files_only=True))
         if (folder / "model.safetensors").exists():
             return folder
-    logging.set_verbosity_error()  # It logs each retry.
+    logging.set_verbosity(logging.ERROR)  # type: ignore[attr-defined]  # It logs each retry.
     try:
         return Path(fetch())
     except Exception as error:  # The HTTP client's own errors pass through, and vary by release.

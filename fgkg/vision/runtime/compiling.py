@@ -12,11 +12,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fgkg.domain.files import atomic_write
-from fgkg.vision.runtime.runner import Pixels
 from fgkg.weights.files import read_weights
 
 CALIBRATION = "int8."
@@ -41,7 +42,9 @@ class SmoothedLinear(nn.Module):
 
 
 @torch.no_grad()
-def calibrate(network: nn.Module, pictures: Iterable[Pixels], within: str = "") -> dict[str, Tensor]:
+def calibrate(
+    network: nn.Module, pictures: Iterable[NDArray[np.uint8]], within: str = ""
+) -> dict[str, Tensor]:
     """The shift and scale of each linear layer whose name starts with `within` and that int8 suits."""
     layers = {
         name: layer

@@ -1,6 +1,5 @@
 """Runs a network on batches of pixels: ONNX Runtime on a CPU, half-precision PyTorch on CUDA."""
 
-import hashlib
 import logging
 import os
 import warnings
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from fgkg.domain.errors import InputError
 from fgkg.domain.files import cache_folder
 from fgkg.vision.options import Runtime
+from fgkg.vision.runtime.versions import code_fingerprint, fingerprint, short_hash
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,18 +25,6 @@ log = logging.getLogger(__name__)
 Pixels = NDArray[np.uint8]
 Runner = Callable[[Pixels], list[NDArray[Any]]]
 """Takes RGB pixels [batch, height, width, 3] and gives the network's outputs, batch first."""
-
-GRAPH_VERSION = 1
-"""Raise this when a network's forward pass changes, so that cached compilations are not reused."""
-
-
-def fingerprint(path: Path) -> str:
-    """A short hash of a file's content, or of all the files in a folder."""
-    digest = hashlib.sha256()
-    for file in sorted(path.glob("*.*")) if path.is_dir() else [path]:
-        with file.open("rb") as content:
-            hashlib.file_digest(content, lambda: digest)
-    return digest.hexdigest()[:12]
 
 
 def resolve_device(device: str) -> str:
@@ -75,7 +63,8 @@ def _works(device: str) -> bool:
 class Network:
     """A `Runner` that loads when first called. CUDA runs PyTorch, whatever the `runtime`."""
 
-    name: str
+    module: str
+    """The module that defines the network. A change to its code, or to what it imports, compiles it again."""
     build: Callable[[], "nn.Module"]
     """Only called when no compiled copy is cached."""
     weights: Path
@@ -90,9 +79,15 @@ class Network:
     def __call__(self, pixels: Pixels) -> list[NDArray[Any]]:
         return [np.concatenate(outputs) for outputs in zip(*self._run_batches(pixels), strict=True)]
 
+    @cached_property
+    def version(self) -> str:
+        """Changes with anything that changes the network's outputs on a CPU."""
+        code = code_fingerprint(self.module, "fgkg.vision.runtime.compiling")
+        return f"{short_hash(fingerprint(self.weights), code)}-{self.runtime}"
+
     def compiled_file(self) -> Path:
         """The network's ONNX file in the cache folder, which is compiled first if it is not there."""
-        name = f"{self.name}-{fingerprint(self.weights)}-{self.runtime}-{GRAPH_VERSION}.onnx"
+        name = f"{self.module.removeprefix('fgkg.')}-{self.version}.onnx"
         path = cache_folder() / "compiled" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):

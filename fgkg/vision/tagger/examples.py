@@ -19,7 +19,7 @@ from fgkg.readers.annotations.sources import holds_labels, read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
-from fgkg.vision.crops import garment_crop
+from fgkg.vision.crops import crop_side, garment_crop
 from fgkg.vision.detector.detections import Detection
 from fgkg.vision.detector.model import Detector
 from fgkg.vision.encoder.model import ImageEncoder
@@ -133,10 +133,13 @@ def scene_examples(scenes: Iterable[SceneGraph], encoder: ImageEncoder) -> Itera
             example = _stated(garment)
             if not (example.attributes or example.answers):
                 continue
-            if garment.embedding is None:
-                picture = load_photo(Path(scene.path)).picture.resize((scene.width, scene.height))
+            # The tagger reads crops, so a stored embedding only serves if it is a product shot's own.
+            stored, whole = garment.embedding, scene.embedding
+            if stored is None or whole is None or not np.array_equal(stored, whole):
+                picture = load_photo(Path(scene.path)).picture
                 mask = decode_mask(garment.mask, scene.width, scene.height) if garment.mask else None
-                example.vector = encoder.embed([garment_crop(picture, garment.box, mask)])[0]
+                crop = garment_crop(picture, np.multiply(garment.box, picture.width / scene.width), mask)
+                example.vector = encoder.embed([crop], crop_side(garment.category))[0]
             example.held_out = number % HELD_OUT_EVERY == 0
             yield example
 

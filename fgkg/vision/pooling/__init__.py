@@ -1,0 +1,1 @@
+"""A garment's vector, pooled from its photo's one encoder pass."""
