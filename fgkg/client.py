@@ -732,6 +732,25 @@ class Client:
 
         return calibrate_encoder(photos, Path(out))
 
+    def train_pooling(
+        self,
+        pairs: AnyPath,
+        out: AnyPath,
+        streets: AnyPath,
+        homes: AnyPath,
+        products: Sequence[AnyPath] = (),
+        most: int = 100_000,
+        epochs: int = 8,
+    ) -> Path:
+        """Trains the network that gives worn garments their vectors, on a table of `shot` and `worn` photos.
+
+        `streets` and `homes` are photos to use as backdrops, and `products` are catalogues to cut items from.
+        """
+        from fgkg.vision.pooling.train import train_pooling
+
+        catalogues, backdrops = [Path(one) for one in products], (Path(streets), Path(homes))
+        return train_pooling(Path(pairs), catalogues, backdrops, Path(out), most, epochs, self.vision)
+
     def train_landmarks(
         self,
         folder: AnyPath,
@@ -847,6 +866,19 @@ class Client:
         return tag_figures(
             Path(labels), limit, Predictor(self.vision, predictions, report), self.text_encoder
         )
+
+    def eval_street_to_shop(
+        self,
+        pairs: AnyPath,
+        limit: int | None = None,
+        predictions: AnyPath | None = None,
+        report: Report = no_report,
+    ) -> list[Figure]:
+        """How often a worn garment finds its own product shot, on a table of `shot` and `worn` photos."""
+        from fgkg.vision.pooling.evaluate import street_to_shop_figures
+        from fgkg.vision.predictions import Predictor
+
+        return street_to_shop_figures(Path(pairs), limit, Predictor(self.vision, predictions, report))
 
     def eval_street(
         self,

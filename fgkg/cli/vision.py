@@ -60,6 +60,23 @@ def train_encoder(client: Client, **arguments: Any) -> None:
     note(f"Wrote {client.train_encoder(**arguments)}")
 
 
+@train.command("pooling")
+@click.argument("pairs", type=EXISTING_FILE)
+@click.option("--streets", type=EXISTING_PATH, required=True, help="Street photos, to use as backdrops.")
+@click.option("--homes", type=EXISTING_PATH, required=True, help="Photos taken at home, likewise.")
+@click.option("--products", type=EXISTING_FILE, multiple=True, help="A catalogue to cut items from.")
+@click.option("--most", type=POSITIVE, default=100_000, help="Use only so many pairs.")
+@click.option("--epochs", type=POSITIVE, default=8, help="Passes over the training garments.")
+@options.weights_out_option
+@with_client("device", "runtime", collection=False)
+def train_pooling(client: Client, **arguments: Any) -> None:
+    """Train the network that gives worn garments their vectors, on a table of `shot` and `worn` photos.
+
+    Example: fgkg train pooling pairs.csv --streets street/ --homes home/ --out pooling.safetensors
+    """
+    note(f"Wrote {client.train_pooling(**arguments)}")
+
+
 @train.command("landmarks")
 @click.argument("folder", type=EXISTING_FOLDER)
 @options.weights_out_option
@@ -119,6 +136,18 @@ def eval_street(client: Client, **arguments: Any) -> None:
     Example: fgkg eval street ccp/
     """
     print_figures(client.eval_street, **arguments)
+
+
+@evaluate.command("street-to-shop")
+@click.argument("pairs", type=EXISTING_FILE)
+@click.option("--limit", type=POSITIVE, help="Use only the first so many products.")
+@evaluation_options
+def eval_street_to_shop(client: Client, **arguments: Any) -> None:
+    """Measure how often a worn garment finds its own product shot.
+
+    Example: fgkg eval street-to-shop mango24/test.csv
+    """
+    print_figures(client.eval_street_to_shop, **arguments)
 
 
 @evaluate.command("tags")
