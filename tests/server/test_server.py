@@ -239,7 +239,7 @@ def own_server(server, home, monkeypatch):
 
 
 def test_other_data_on_a_server_of_ones_own_survives(own_server, run, tmp_path):
-    theirs = "MATCH (n) WHERE NOT n:Fgkg RETURN n, [(n)-[r]->() | r] AS edges ORDER BY n.n"
+    theirs = "MATCH (n) WHERE n.n IS NOT NULL RETURN n, [(n)-[r]->() | r] AS edges ORDER BY n.n"
     with fgkg.connect(run.collection) as client:
         client.query(
             """
@@ -251,11 +251,17 @@ def test_other_data_on_a_server_of_ones_own_survives(own_server, run, tmp_path):
             write=True,
         )
         before = client.query(theirs, all_collections=True)
+        assert len(before) == 3
         (tmp_path / "shop.csv").write_text("id,title,category\nA,Wool coat,coat\n")
         run("ingest", "--annotations", write_labelled_photos(tmp_path, [1]))
         run("ingest", tmp_path / "shop.csv", "--sync")
         assert client.query("categories")[0] == {"category": "coat", "garments": 1, "products": 1}
-        indexed = client.database.read("SHOW INDEXES YIELD labelsOrTypes, properties")
+        # The backup test leaves indexes of a user's own on this server.
+        indexed = client.database.read(
+            "SHOW INDEXES YIELD name, labelsOrTypes, properties WHERE NOT name IN $theirs "
+            "RETURN labelsOrTypes, properties",
+            theirs=["one_note", "my places", "by_day", "words"],
+        )
         shared = [
             row for row in indexed for name in row["labelsOrTypes"] or [] if not name.startswith("Fgkg")
         ]
