@@ -1,8 +1,8 @@
 // The colours of one category's garments, most common first.
 // param category = "dress"
 // param min_share = 0.25
-MATCH (g:Fgkg:Garment {collection: $collection, category: $category})-[has:HAS_COLOR]->(c)
+MATCH (g:Fgkg:Garment {collection: $collection, category: $category})
 USING INDEX g:Fgkg(collection, category)
-WHERE has.share >= $min_share
+UNWIND [(g)-[has:HAS_COLOR]->(c) WHERE has.share >= $min_share | c] AS c
 RETURN c.name AS color, count(*) AS garments
 ORDER BY garments DESC, color

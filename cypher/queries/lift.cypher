@@ -4,7 +4,9 @@
 // param min_pairs = 5
 // param min_share = 0.25
 // param limit = 25
-MATCH (o:Fgkg:Outfit {collection: $collection}) WHERE o.id IS NOT NULL AND coalesce(o.split, 'train') = 'train'
+MATCH (o:Fgkg:Outfit {collection: $collection})
+USING INDEX o:Fgkg(collection, id)
+WHERE o.id IS NOT NULL AND coalesce(o.split, 'train') = 'train'
 WITH COLLECT {
   MATCH (o)-[:CONTAINS]->(n)
   // Both shoes of a pair count once.
