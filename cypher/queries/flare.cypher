@@ -1,9 +1,11 @@
 // Hem width against waist width, most flared first. Needs `ingest --landmarks`.
 // param category = "skirt"
+// param styles = []
 // param min_score = 0.3
 // param limit = 25
-MATCH (g:Fgkg {collection: $collection, category: $category})
-WHERE g.score >= 0
+UNWIND $category AS category
+MATCH (g:Fgkg {collection: $collection, category: category})
+WHERE g.score >= 0 AND ($styles = [] OR any(name IN [(g)-[:HAS_ATTRIBUTE]->(a) | a.name] WHERE name IN $styles))
 WITH g, COLLECT {
   UNWIND ['left waistline', 'right waistline', 'left hem', 'right hem'] AS name
   MATCH (g)-[:HAS_LANDMARK]->(l {name: name}) WHERE l.score >= $min_score

@@ -2,10 +2,12 @@
 // No landmark lies on a shoulder, so their width is estimated from the collar's.
 // param category = "dress"
 // param shoulders_per_collar = 2.1
+// param styles = []
 // param min_score = 0.3
 // param limit = 25
-MATCH (g:Fgkg {collection: $collection, category: $category})
-WHERE g.score >= 0
+UNWIND $category AS category
+MATCH (g:Fgkg {collection: $collection, category: category})
+WHERE g.score >= 0 AND ($styles = [] OR any(name IN [(g)-[:HAS_ATTRIBUTE]->(a) | a.name] WHERE name IN $styles))
 WITH g, COLLECT {
   UNWIND ['left collar', 'right collar', 'left hem', 'right hem'] AS name
   MATCH (g)-[:HAS_LANDMARK]->(l {name: name}) WHERE l.score >= $min_score

@@ -13,7 +13,7 @@ WITH item, item IN members AS given, collect(outfit.id) AS outfits
 RETURN item.id AS id, given, outfits, item.category AS category, item.title AS title,
   item.shop_category AS shop_category,
   head([(image)-[:SHOWS]->(item) | image.id]) AS image_id,
-  [(item)-[has:HAS_COLOR]->(color) | has {name: color.name, .share, .source}] AS colors,
+  [(item)-[has:HAS_COLOR]->(color) | has {name: color.name, .shade, .share, .source}] AS colors,
   [(item)-[:HAS_ATTRIBUTE]->(attribute) | attribute.name] AS attributes,
   [(item)-[:APPEARS_AS*0..1]->()-[:HAS_PART]->(part) | part.category] AS parts,
   [(item)<-[:CONTAINS]-(person)-[:CONTAINS]->(other) WHERE (person)-[:SEEN_IN]->() | other.category] AS seen_with,

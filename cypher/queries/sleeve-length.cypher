@@ -1,9 +1,11 @@
 // Collar-to-cuff distance against collar-to-hem distance, longest sleeves first. Needs `ingest --landmarks`.
 // param category = "top"
+// param styles = []
 // param min_score = 0.3
 // param limit = 25
-MATCH (g:Fgkg {collection: $collection, category: $category})
-WHERE g.score >= 0
+UNWIND $category AS category
+MATCH (g:Fgkg {collection: $collection, category: category})
+WHERE g.score >= 0 AND ($styles = [] OR any(name IN [(g)-[:HAS_ATTRIBUTE]->(a) | a.name] WHERE name IN $styles))
 UNWIND ['left', 'right'] AS side
 WITH g, COLLECT {
   UNWIND [' collar', ' sleeve', ' hem'] AS part

@@ -53,7 +53,15 @@ class Totals(BaseModel):
 class Vocabulary(BaseModel):
     garments: list[str]
     parts: list[str]
+    groups: list[str]
+    """Such as outerwear. Filters take them as categories."""
     colors: list[str]
+    shades: dict[str, str]
+    """The colour of each."""
+    labels: dict[str, str]
+    """What a shopper reads for each attribute."""
+    facets: dict[str, str]
+    """The question that each attribute answers."""
     attributes: dict[str, list[str]]
     """Those that each category can have."""
     own_terms: list[str]

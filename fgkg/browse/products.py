@@ -10,14 +10,16 @@ from fgkg.graph.database import Database
 from fgkg.graph.identity import uid
 from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
 
-_DETAILS = ("brand", "description", "link", "material", "audience", "shop_category", "color", "sizes", "skus")
+_DETAILS = ("brand", "description", "link", "material", "shop_category", "color", "sizes", "skus")
 _PRODUCT = f"""
 MATCH (item:Fgkg {{uid: $uid}}) {WITH_MAIN_IMAGE}
 RETURN item {{
-  {ITEM_FIELDS}, .group, corrections: {CORRECTIONS_OF.format("item")},
+  {ITEM_FIELDS}, .group, .audience,
+  audience_source: CASE WHEN item.stated_audience IS NULL THEN 'predicted' ELSE 'catalogue' END,
+  corrections: {CORRECTIONS_OF.format("item")},
   category_source: head([(item)-[fact:IS_A]->() | fact.source]),
   colors: COLLECT {{
-    MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .hex, .share, .source}}
+    MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .shade, .hex, .share, .source}}
     ORDER BY fact.source <> 'edited', fact.share DESC, term.name
   }},
   attributes: COLLECT {{
@@ -44,6 +46,8 @@ class ProductPhoto(BaseModel):
 class ProductDetails(Item):
     group: str | None
     category_source: Source | None
+    audience: str | None
+    audience_source: Source
     colors: list[Color]
     attributes: list[Attribute]
     """Each one's `group` is the question that it answers, such as "sleeve length"."""

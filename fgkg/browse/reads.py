@@ -10,10 +10,11 @@ from fgkg.browse.cards import Card, CardKind, Count, Facets, Page, Totals, Vocab
 from fgkg.browse.pairs import PAIR
 from fgkg.domain.errors import InputError
 from fgkg.domain.filters import COLOR_SHARE, Filters
-from fgkg.domain.ontology import CATEGORIES, COLORS, FACETS, GARMENTS, PARTS
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, GARMENTS, GROUPS, PARTS
+from fgkg.domain.synonyms import SHADES
 from fgkg.graph.database import Database, Row
 from fgkg.graph.filtering import Kind, parameters, passes, resolved, scan
-from fgkg.graph.identity import uid, uid_prefix
+from fgkg.graph.identity import uid, uid_end, uid_prefix
 from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
 from fgkg.graph.vocabulary import own_terms
 
@@ -74,7 +75,7 @@ def read_page(
         f"{chosen} AND {_HAS_WORDS.format(node)} {_FIRST.format(node)} {WITH_MAIN_IMAGE} RETURN {_CARD}",
         **_parameters(kind, collection, filters, text),
         after=prefix + after,
-        end=prefix[:-1] + "0",  # the character after the slash
+        end=uid_end(_LABELS[kind], collection),
         limit=limit + 1,
     )
     cards = [Card(**row["card"]) for row in found[:limit]]
@@ -139,13 +140,17 @@ def _parameters(kind: CardKind, collection: str, filters: Filters, text: str) ->
 
 def read_vocabulary(database: Database, collection: str) -> Vocabulary:
     attributes = {
-        name: sorted(value for facet in FACETS.values() if name in facet.categories for value in facet.values)
+        name: sorted(value for facet in FACETS.values() if name in facet.suits for value in facet.values)
         for name in CATEGORIES
     }
     return Vocabulary(
         garments=sorted(GARMENTS),
         parts=sorted(PARTS),
+        groups=sorted(GROUPS),
         colors=list(COLORS),
+        shades=SHADES,
+        labels={name: term.label for name, term in ATTRIBUTES.items()},
+        facets={name: term.facet for name, term in ATTRIBUTES.items()},
         attributes=attributes,
         own_terms=sorted(own_terms(database, collection)),
     )

@@ -19,13 +19,13 @@ from fgkg.ingest.survey import survey
 from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.photos import load_photo
-from fgkg.vision.colors import find_shades
-from fgkg.vision.crops import crop_side, garment_crop
 from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.layering import relate
 from fgkg.vision.masks import Mask, mask_box, resized, working_picture
-from fgkg.vision.pooling.model import MaskedGarment
+from fgkg.vision.pooling.model import MaskedGarment, with_other_of_pair
 from fgkg.vision.reader import SceneReader, empty_scene
+from fgkg.vision.tagger.coloring import color_garment
+from fgkg.vision.tagger.tags import tag_garments
 
 PHOTOS_PER_WRITE = 32
 MIN_COMPONENT = 0.1
@@ -72,28 +72,25 @@ def _scene(parsed: ParsedPhoto, names: list[str], vision: SceneReader, model: st
             garment.category_probabilities = {category: score}
             scene.garments.append(garment)
             masks.append(mask)
-    _add_tags(scene.garments, masks, photo, encoded, vision)
+    _add_vectors_and_colors(scene.garments, masks, photo, encoded, vision)
     scene.garments.sort(key=lambda garment: -garment.score)
     scene.relations = relate(scene.garments)
     if len({garment.category for garment in scene.garments}) > 1:
         scene.outfits = [[garment.id for garment in scene.garments]]
+    tag_garments(scene, vision.tagger)
     return scene
 
 
-def _add_tags(
+def _add_vectors_and_colors(
     garments: list[Garment], masks: list[Mask], photo: Photo, encoded: Encoded, vision: SceneReader
 ) -> None:
-    """Gives each garment its embedding, colours and attributes. The masks are at the photo's full size."""
-    picture, tagger = working_picture(photo.picture), vision.tagger
+    """Gives each garment its embedding and colours. The masks are at the photo's full size."""
+    picture = working_picture(photo.picture)
     reduced = zip(garments, (resized(mask, picture.size) for mask in masks), strict=True)
     if not (shown := [(garment, mask) for garment, mask in reduced if mask.any()]):
         return
     outfit = [MaskedGarment(garment.category, mask) for garment, mask in shown]
     vectors, pixels = vision.pooler.outfit_vectors(photo.picture, encoded, outfit), np.asarray(picture)
-    for (garment, mask), embedding in zip(shown, vectors, strict=True):
+    for (garment, _), one, embedding in zip(shown, outfit, vectors, strict=True):
         garment.embedding = embedding
-        crop = garment_crop(photo.picture, np.multiply(garment.box, photo.picture.width / photo.width), mask)
-        vector = vision.encoder.embed([crop], crop_side(garment.category))[0]
-        hint = tagger.heads["color"].logits(vector)
-        garment.colors, garment.color_probabilities = tagger.colors.name(find_shades(pixels, mask), hint)
-        garment.attributes, garment.attribute_probabilities = tagger.attributes(vector, garment.category)
+        color_garment(garment, pixels, with_other_of_pair(one, outfit), vision.tagger, "worn")

@@ -38,6 +38,8 @@ class Product(BaseModel):
     """The shop's own name for it."""
     color_names: list[str] = []
     """The same in the ontology's colours, the main one first: "Navy/White" is blue and white."""
+    shade: str | None = None
+    """Of the main colour, if its name has one: navy."""
     color_from_title: bool = False
     """The shop's name gave no colour, so those are read from the title."""
     attributes: list[str] = []

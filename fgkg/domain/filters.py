@@ -1,12 +1,12 @@
 """Hard conditions on what a search or a completion may return."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from fgkg.domain.arguments import Names, as_names
 from fgkg.domain.errors import InputError
-from fgkg.domain.synonyms import resolve_attribute, resolve_categories, resolve_color
+from fgkg.domain.kinds import Kind, color_of
 
 COLOR_SHARE = 0.25
 """A garment has a colour when this much of it does."""
@@ -43,6 +43,7 @@ class Filters:
 
     categories: tuple[str, ...] = ()
     colors: tuple[str, ...] = ()
+    """Colours or shades."""
     attributes: tuple[str, ...] = ()
     min_price: float | None = None
     max_price: float | None = None
@@ -50,8 +51,10 @@ class Filters:
     exclude: tuple[str, ...] = ()
     """Ids."""
     audience: str | None = None
-    """Products for another audience fail. Those with none pass, and unisex ones pass for adults."""
+    """Items for another audience fail. Those with none pass, and unisex ones pass for adults."""
     where: tuple[Condition, ...] = ()
+    styles: tuple[Kind, ...] = ()
+    """An item of a category that is named here needs one of its attributes: a shoe must be a boot."""
 
     def __post_init__(self) -> None:
         if self.audience not in (None, *AUDIENCES):
@@ -95,15 +98,7 @@ class Filters:
         """Only products can pass these."""
         return (self.min_price, self.max_price, self.in_stock) != (None, None, None)
 
-    def in_ontology(
-        self, own_categories: Iterable[str] = (), own_attributes: Sequence[str] = ()
-    ) -> "Filters":
-        """The same filters with synonyms replaced. An unknown word is an error that offers the nearest."""
-        categories = tuple(resolve_categories(self.categories, own_categories))
-        only = categories[0] if len(categories) == 1 else None
-        return replace(
-            self,
-            categories=categories,
-            colors=tuple(resolve_color(label) for label in self.colors),
-            attributes=tuple(resolve_attribute(label, only, own_attributes) for label in self.attributes),
-        )
+    @property
+    def color_names(self) -> list[str]:
+        """The colours, with each shade as the colour that it belongs to."""
+        return list(dict.fromkeys(map(color_of, self.colors)))

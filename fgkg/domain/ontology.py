@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from typing import Literal
 
@@ -22,6 +23,22 @@ CATEGORIES = (*GARMENTS, *PARTS)
 PAIRED = frozenset({"shoe", "sock", "glove", "leg warmer"})
 """The categories that are two garments in a photo, but one item of an outfit."""
 
+GROUPS = {
+    "clothing": (
+        "shirt", "top", "sweater", "outerwear", "bottoms", "dress", "jumpsuit", "underwear", "swimwear",
+    ),
+    "outerwear": ("jacket", "coat", "cardigan", "vest", "cape"),
+    "bottoms": ("pants", "shorts", "skirt"),
+    "knitwear": ("sweater", "cardigan"),
+    "footwear": ("shoe",),
+    "hosiery": ("tights", "sock", "leg warmer"),
+    "headwear": ("hat", "headband"),
+    "accessories": (
+        "headwear", "glasses", "tie", "glove", "watch", "belt", "bag", "scarf", "umbrella", "jewellery",
+    ),
+}  # fmt: skip
+"""Categories that no item has, and what is a `KIND_OF` each."""
+
 COLORS = (
     "black", "white", "grey", "beige", "brown", "red", "pink", "orange", "yellow", "green", "blue", "purple",
 )  # fmt: skip
@@ -37,12 +54,18 @@ _SLOTS: dict[Slot, tuple[str, ...]] = {
 }
 _SLOT_OF = {category: slot for slot, categories in _SLOTS.items() for category in categories}
 UPPER_BODY = frozenset({*_SLOTS["top"], *_SLOTS["outerwear"], *_SLOTS["full body"]})
+_CLOTHES = UPPER_BODY | set(_SLOTS["bottom"])
 UPPER_BODY_PARTS = frozenset({"hood", "collar", "lapel", "epaulette", "sleeve", "neckline"})
 
 
 def slot_of(category: str) -> Slot:
     """Where a garment is worn. Everything else, a user's own categories too, is an accessory."""
     return _SLOT_OF.get(category, "accessory")
+
+
+def kinds_of(category: str) -> list[str]:
+    """A group's categories, however deep; any other category stands for itself."""
+    return [kind for one in GROUPS[category] for kind in kinds_of(one)] if category in GROUPS else [category]
 
 
 def first_term(label: str) -> str:
@@ -55,8 +78,11 @@ class AttributeTerm:
     name: str
     group: str
     facet: str
-    fashionpedia_id: int
-    fashionpedia_name: str
+    number: int
+    full_name: str
+    """Fashionpedia's, which like the number is what COCO files have."""
+    label: str
+    """What a shopper reads."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +94,18 @@ class Facet:
     categories: frozenset[str]
     exclusive: bool
 
+    @cached_property
+    def suits(self) -> frozenset[str]:
+        """The categories that may have its values. A garment has those of its parts, such as a collar's."""
+        if not self.categories <= set(PARTS):
+            return self.categories
+        return self.categories | (UPPER_BODY if self.categories <= UPPER_BODY_PARTS else _CLOTHES)
+
 
 def _read_attributes() -> tuple[dict[str, AttributeTerm], dict[str, Facet]]:
     """An attribute's name is Fashionpedia's, without the part in brackets if that leaves it unique."""
-    tables = tomllib.loads(files(__package__).joinpath("attributes.toml").read_text("utf-8"))["facets"]
+    vocabulary = tomllib.loads(files(__package__).joinpath("attributes.toml").read_text("utf-8"))
+    tables = vocabulary["facets"]
     rows = [
         (re.sub(r"\s*\([^)]*\)", "", full_name), group, facet, number, full_name)
         for facet, table in tables.items()
@@ -79,16 +113,39 @@ def _read_attributes() -> tuple[dict[str, AttributeTerm], dict[str, Facet]]:
         for number, full_name in values
     ]
     uses = Counter(row[0] for row in rows)
-    terms = [AttributeTerm(short if uses[short] == 1 else rest[-1], *rest) for short, *rest in rows]
+    terms = []
+    for short, group, facet, number, full_name in rows:
+        name = short if uses[short] == 1 else full_name
+        label = vocabulary["labels"].get(name) or tables[facet].get("label", "{}").format(short).capitalize()
+        terms.append(AttributeTerm(name, group, facet, number, full_name, label))
     facets = {}
     for facet, table in tables.items():
         names = tuple(term.name for term in terms if term.facet == facet)
         categories = frozenset(table.get("categories", GARMENTS))
         facets[facet] = Facet(facet, names, categories, exclusive=not table.get("several"))
-    return {term.name: term for term in terms}, facets
+    # Exports number the attributes in this order, so Fashionpedia's come first.
+    return {term.name: term for term in sorted(terms, key=lambda term: term.number >= 500)}, facets
 
 
 ATTRIBUTES, FACETS = _read_attributes()
+
+
+OWN_ATTRIBUTE_GROUP = "other"
+
+
+def label_of(name: str) -> str:
+    """What a shopper reads for an attribute, a user's own too."""
+    return ATTRIBUTES[name].label if name in ATTRIBUTES else name[:1].upper() + name[1:]
+
+
+def group_of(attribute: str) -> str:
+    return ATTRIBUTES[attribute].group if attribute in ATTRIBUTES else OWN_ATTRIBUTE_GROUP
+
+
+def applies_to(attribute: str, category: str) -> bool:
+    """A user's own terms go with anything."""
+    term = ATTRIBUTES.get(attribute)
+    return term is None or category not in CATEGORIES or category in FACETS[term.facet].suits
 
 
 def exclusive_with(attribute: str) -> tuple[str, ...]:

@@ -27,6 +27,8 @@ class Attribute(BaseModel):
 
 class Color(BaseModel):
     name: str
+    shade: str | None = None
+    """A finer name, such as navy, if one fits."""
     hex: str | None = None
     share: float = 1.0
     source: Source = "predicted"
@@ -45,6 +47,7 @@ class Edits(BaseModel):
 
     category: str | None = None
     color: str | None = None
+    """A colour's name, or a shade's."""
     attributes: dict[str, bool] = Field(default_factory=dict)
     """True adds the attribute and drops those that contradict it; False rejects it."""
     name: str | None = None
@@ -79,6 +82,8 @@ class Garment(Region):
     colors: list[Color] = []
     """Largest share first."""
     landmarks: list[Landmark] = []
+    audience: str | None = None
+    """Whom the garment is cut for, where its photo tells. It says nothing of who wears it."""
     embedding: Vector | None = Field(None, repr=False)
     category_probabilities: dict[str, float] = {}
     """Its category and the runners-up. They sum to the probability that it is a garment at all."""

@@ -13,9 +13,12 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, PARTS, slot_of
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, FACETS, GROUPS, PARTS, kinds_of, slot_of
 
 MAX_PHRASE_WORDS = 4
+BETWEEN_KINDS = re.compile(r"[&/,]|\band\b")
+"""A name of several kinds, such as "Trousers & leggings", does not say which an item is."""
+_STYLE_GROUPS = ("nickname", "boot height", "boot style", "earring style")
 _BETWEEN_CLAUSES = re.compile(r"\sin\s|\s[-\u2013\u2014]\s|[,(|]|:\s", re.IGNORECASE)
 _BEFORE_TRIMMINGS = re.compile(r"(?<=\S)\s(?:(?:with|without|for|featuring)\b|w/)", re.IGNORECASE)
 _BETWEEN_COLORS = re.compile(r"[/,;&+|\n]|\b(?:and|with)\b", re.IGNORECASE)
@@ -48,8 +51,8 @@ def _by_key(table: Mapping[str, Iterable[str]]) -> dict[str, str]:
 def _attribute_words() -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for name, term in ATTRIBUTES.items():
-        bare = re.sub(r"\(.*?\)", "", term.fashionpedia_name)
-        phrases = [name, term.fashionpedia_name, bare, *_TABLES["attributes"].get(term.fashionpedia_name, ())]
+        bare = re.sub(r"\(.*?\)", "", term.full_name)
+        phrases = [name, term.full_name, bare, term.label, *_TABLES["attributes"].get(term.full_name, ())]
         if term.facet == "neckline":
             phrases += [f"{bare} neck", f"{bare} neckline"]
         for key in {key for phrase in phrases for key in _keys(phrase)}:
@@ -76,7 +79,11 @@ ATTRIBUTE_WORDS = _attribute_words()
 """The attributes of each word. One can name several: "wrap" is a skirt's, a coat's and a dress's."""
 HAVING_WORDS = _by_key(_TABLES["having"])
 """The part that a word says a garment has: "hooded" says hood."""
-FAMILY_WORDS: dict[str, list[str]] = _TABLES["families"]
+GROUP_WORDS = _by_key({name: [name] for name in GROUPS}) | {"accessory": "accessories"}
+ANY_OF_WORDS = {key: names for word, names in _TABLES["any_of"].items() for key in _keys(word)}
+SHADES: dict[str, str] = {shade: color for color, shades in _TABLES["shades"].items() for shade in shades}
+"""The colour of each shade."""
+SHADE_WORDS = _by_key({shade: [shade, *_TABLES["shades"][color][shade]] for shade, color in SHADES.items()})
 _EXACT_WORDS = _by_key({name: [name] for name in (*CATEGORIES, *COLORS, *_TABLES["exact"]["words"])})
 DETAIL_WORDS = _by_key({"": [*PARTS, *_TABLES["titles"]["details"]]})
 """The words before which a garment's word only describes a detail, as in "tie waist"."""
@@ -131,6 +138,8 @@ class HeadNoun(NamedTuple):
 
     category: str | None = None
     thing: str | None = None
+    words: str = ""
+    """The garment's own words in the title, such as "ankle boots"."""
 
 
 def head_noun(title: str) -> HeadNoun:
@@ -153,7 +162,9 @@ def _nouns_in(words: list[str]) -> Iterator[tuple[int, HeadNoun]]:
     for key, phrase in phrases:
         end += len(phrase)
         named = phrase[-1] if key in DETAIL_PHRASES else key
-        category = CATEGORY_WORDS.get(named) or styled_category(key, phrase)
+        category = (
+            CATEGORY_WORDS.get(named) or styled_category(key, phrase) or _described_category(key, phrase)
+        )
         if not category or category in PARTS:
             continue
         following, after_that = [*words[end : end + 2], "", ""][:2]
@@ -162,7 +173,7 @@ def _nouns_in(words: list[str]) -> Iterator[tuple[int, HeadNoun]]:
         elif key in DETAIL_PHRASES or (following in DETAIL_WORDS and after_that not in DETAIL_WORDS):
             yield 1, HeadNoun(category)
         else:
-            yield 3 if end == len(words) else 2, HeadNoun(category)
+            yield 3 if end == len(words) else 2, HeadNoun(category, words=" ".join(phrase))
 
 
 def is_thing_for(garment: str, word: str) -> bool:
@@ -177,8 +188,27 @@ def category_in(title: str) -> str | None:
 
 def styled_category(key: str, words: Sequence[str]) -> str | None:
     """The garment of a phrase that is a style's full name, such as "wrap dress"."""
-    styles = [name for name in ATTRIBUTE_WORDS.get(key, ()) if ATTRIBUTES[name].group == "nickname"]
+    styles = [name for name in ATTRIBUTE_WORDS.get(key, ()) if ATTRIBUTES[name].group in _STYLE_GROUPS]
     return _style_category(styles[0]) if styles and words[-1] in CATEGORY_WORDS else None
+
+
+def _described_category(key: str, words: Sequence[str]) -> str | None:
+    """The garment of an attribute's name that ends in it, such as "block heels"."""
+    last = CATEGORY_WORDS.get(words[-1])
+    return last if any(last in _categories_of(name) for name in ATTRIBUTE_WORDS.get(key, ())) else None
+
+
+def styles_named(label: str, category: str | None) -> list[str]:
+    """What a garment's name says beyond its category: "Ankle boots" are of that height, and are boots."""
+    words = words_of(label)
+    if not (category and words) or is_exact_word("".join(words)) or BETWEEN_KINDS.search(label):
+        return []
+    by_facet: dict[str, str] = {}
+    for phrase in (label, words[-1]) if words[-1] in CATEGORY_WORDS else (label,):
+        for name in [] if is_exact_word(phrase_key(phrase)) else attributes_named(phrase, category):
+            if ATTRIBUTES[name].group in _STYLE_GROUPS:
+                by_facet.setdefault(ATTRIBUTES[name].facet, name)
+    return list(by_facet.values())
 
 
 def color_parts(text: str) -> list[str]:
@@ -196,6 +226,12 @@ def color_in(text: str) -> str | None:
     return None
 
 
+def shade_in(text: str, color: str) -> str | None:
+    """The shade of this colour that a shop's name for it states: "Dark navy/white" is navy."""
+    keys = (key for key, _ in phrases_in(words_of(color_parts(text)[0]), SHADE_WORDS))
+    return next((SHADE_WORDS[key] for key in keys if SHADES.get(SHADE_WORDS.get(key, "")) == color), None)
+
+
 def colors_in_title(title: str) -> list[str]:
     """The colours that a title states. "Ada dress in rose" is pink, but in "Rose dress" it may be a name."""
     names = []
@@ -209,11 +245,22 @@ def colors_in_title(title: str) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _unknown(kind: str, word: str, words: Mapping[str, str]) -> InputError:
-    """An error that offers the three names whose words are spelled most like this one."""
+def nearest_names(word: str, words: Mapping[str, str]) -> list[str]:
+    """The three names whose words are spelled most like this one."""
     close = difflib.get_close_matches(phrase_key(word)[:60], words, n=12, cutoff=0.0)
-    nearest = list(dict.fromkeys(words[key] for key in close))[:3]
-    return InputError(f"unknown {kind} {word!r}; the nearest are {', '.join(nearest)}")
+    return list(dict.fromkeys(words[key] for key in close))[:3]
+
+
+def _unknown(kind: str, word: str, words: Mapping[str, str]) -> InputError:
+    return InputError(f"unknown {kind} {word!r}; the nearest are {', '.join(nearest_names(word, words))}")
+
+
+def synonyms_of(label: str, name: str) -> list[str]:
+    """The other words that mean just this `Category`, `Attribute` or `Color`."""
+    if label == "Attribute":
+        return list(_TABLES["attributes"].get(ATTRIBUTES[name].full_name, ()))
+    words = _TABLES["categories" if label == "Category" else "colors"].get(name, ())
+    return [word for word in words if is_exact_word(phrase_key(word))]
 
 
 def own_category_words(categories: Iterable[str]) -> dict[str, str]:
@@ -230,14 +277,14 @@ def resolve_category(label: str, own: Iterable[str] = ()) -> str:
     own_words = own_category_words(own)
     if name := own_words.get(phrase_key(label)) or category_named(label):
         return name
-    raise _unknown("category", label, CATEGORY_WORDS | own_words)
+    raise _unknown("category", label, CATEGORY_WORDS | GROUP_WORDS | own_words)
 
 
 def resolve_categories(labels: Iterable[str], own: Iterable[str] = ()) -> list[str]:
-    """The categories that labels name. A label may also name a family, such as outerwear."""
+    """The categories that labels name. A label may also name a group, such as outerwear."""
     own = list(own)
-    families = (FAMILY_WORDS.get(phrase_key(label)) or [resolve_category(label, own)] for label in labels)
-    return list(dict.fromkeys(name for family in families for name in family))
+    names = (GROUP_WORDS.get(phrase_key(label)) or resolve_category(label, own) for label in labels)
+    return list(dict.fromkeys(kind for name in names for kind in kinds_of(name)))
 
 
 def resolve_color(label: str) -> str:

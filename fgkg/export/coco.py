@@ -54,8 +54,8 @@ class _Annotations:
         for name in (*FASHIONPEDIA_GARMENTS, *PARTS, *GARMENTS):
             self._category_id(name, name in PARTS)
         self.attributes = {
-            name: {"id": term.fashionpedia_id, "name": term.fashionpedia_name, "supercategory": term.group}
-            for name, term in sorted(ATTRIBUTES.items(), key=lambda entry: entry[1].fashionpedia_id)
+            name: {"id": term.number, "name": term.full_name, "supercategory": term.group}
+            for name, term in sorted(ATTRIBUTES.items(), key=lambda entry: entry[1].number)
         }
 
     def of_scene(self, scene: SceneGraph, image_id: int) -> list[Entry]:

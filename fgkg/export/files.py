@@ -13,7 +13,7 @@ from fgkg.domain.files import atomic_write
 from fgkg.domain.filters import Filters
 from fgkg.domain.scene import SceneGraph
 from fgkg.export.coco import write_coco
-from fgkg.export.nodes import read_nodes, uids_in
+from fgkg.export.nodes import passing_uids, read_nodes, uids_in
 from fgkg.export.provenance import SOURCES, checked_sources, only_from
 from fgkg.export.shops import write_google, write_shopify
 from fgkg.export.subgraph import SUBGRAPH_FIELDS, Subgraph, as_subgraph
@@ -30,7 +30,6 @@ _NO_FILTERS = Filters()
 _GRAPHS = ("pyg", "dgl", "graphml")
 _KINDS_THAT_TAKE = {
     "of": ("tags",),
-    "where": ("tags", "shopify", "google"),
     "sources": ("coco", "scenes", *_GRAPHS),
     "embeddings": ("scenes",),
     "query": _GRAPHS,
@@ -54,7 +53,7 @@ class Exporter:
         timeout: float,
         filters: Filters = _NO_FILTERS,
     ) -> int:
-        _check(kind, of=of, sources=sources, query=query, embeddings=embeddings, where=filters != _NO_FILTERS)
+        _check(kind, of=of, sources=sources, query=query, embeddings=embeddings)
         if self.database.revision(self.collection) is None:
             raise InputError(f"the collection {self.collection!r} is empty")
 
@@ -66,7 +65,7 @@ class Exporter:
                     raise InputError(f"the collection {self.collection!r} has no products")
                 rows = read_tag_rows(self.database, self.collection, "Product", filters)
                 return write_shopify(rows, text) if kind == "shopify" else write_google(rows, text)
-            scenes = self.scenes(embeddings, sources)
+            scenes = self.scenes(embeddings, sources, filters)
             return write_coco(scenes, text, folder) if kind == "coco" else _write_scenes(scenes, text)
 
         if not isinstance(out, str | os.PathLike):
@@ -78,9 +77,11 @@ class Exporter:
             if kind == "graphml":
                 from fgkg.export.graphml import GRAPHML_FIELDS, write_graphml
 
-                return write_graphml(self._nodes(query, parameters, sources, timeout, GRAPHML_FIELDS), draft)
+                nodes = self._nodes(query, parameters, sources, timeout, GRAPHML_FIELDS, filters)
+                return write_graphml(nodes, draft)
             if kind in _GRAPHS:
-                return _save_tensors(self.subgraph(query, parameters, sources, timeout), kind, draft, path)
+                nodes = self._nodes(query, parameters, sources, timeout, SUBGRAPH_FIELDS, filters)
+                return _save_tensors(as_subgraph(nodes), kind, draft, path)
             # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
             with draft.open("w", encoding="utf-8-sig" if kind == "tags" else "utf-8", newline="") as text:
                 return write_text(text, path.parent)
@@ -92,8 +93,11 @@ class Exporter:
         rows = read_tag_rows(self.database, self.collection, "Product" if of_products else "Garment", filters)
         return map(tagged, rows)
 
-    def scenes(self, embeddings: bool, sources: Collection[str]) -> Iterator[SceneGraph]:
-        found = iter_scenes(self.database, self.collection, embeddings=embeddings)
+    def scenes(
+        self, embeddings: bool, sources: Collection[str], filters: Filters = _NO_FILTERS
+    ) -> Iterator[SceneGraph]:
+        kept = None if filters == _NO_FILTERS else passing_uids(self.database, self.collection, filters)
+        found = iter_scenes(self.database, self.collection, embeddings=embeddings, among=kept)
         return map(ShownScene.of, only_from(found, sources) if sources else found)
 
     def subgraph(
@@ -102,10 +106,19 @@ class Exporter:
         return as_subgraph(self._nodes(query, parameters, sources, timeout, SUBGRAPH_FIELDS))
 
     def _nodes(
-        self, query: str | None, parameters: Parameters, sources: Collection[str], timeout: float, fields: str
+        self,
+        query: str | None,
+        parameters: Parameters,
+        sources: Collection[str],
+        timeout: float,
+        fields: str,
+        filters: Filters = _NO_FILTERS,
     ) -> list[Row]:
         given = {"collection": self.collection, **(parameters or {})}
         uids = None if query is None else uids_in(run_query(self.database, query, given, timeout=timeout))
+        if filters != _NO_FILTERS:
+            kept = passing_uids(self.database, self.collection, filters)
+            uids = iter(kept if uids is None else kept.intersection(uids))
         return read_nodes(self.database, self.collection, uids, checked_sources(sources) or SOURCES, fields)
 
     def _has_products(self) -> bool:

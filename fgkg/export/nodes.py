@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.filters import Filters
 from fgkg.domain.ontology import ATTRIBUTES, COLORS, FASHIONPEDIA_GARMENTS, GARMENTS, PARTS
 from fgkg.export.provenance import SOURCES
+from fgkg.graph import filtering
 from fgkg.graph.database import Database, Row
 from fgkg.graph.identity import term_uid, uid, uid_prefix
 from fgkg.graph.scenes import id_pages
@@ -25,9 +27,15 @@ _NODE = """
 MATCH (n:Fgkg {{uid: uid}}) WHERE n.source IS NULL OR n.source IN $sources
 RETURN n {{
   .uid, {fields},
-  edges: [(n)-[r]->(end:Fgkg) WHERE coalesce(r.collection, $collection) = $collection |
+  edges: [(n)-[r]->(end:Fgkg) WHERE coalesce(r.collection, $collection) = $collection AND NOT r:SUITS |
     [type(r), end.uid, coalesce(r.score, r.share, r.weight, 1.0), coalesce(r.source, n.source)]]
 }} AS node
+"""
+_BELONGING = """
+MATCH (n)-[:PICTURED_IN|SHOWS|HAS_PART|HAS_LANDMARK*0..]->(item:Fgkg)
+UNWIND [item] + [(item)-[:IS_A|HAS_COLOR|HAS_ATTRIBUTE]->(term) | term]
+  + [(outfit)-[:CONTAINS]->(item) | outfit] AS node
+RETURN DISTINCT node.uid AS uid
 """
 
 
@@ -65,6 +73,17 @@ def read_nodes(
     if nodes := list(read(sorted({key for key in chosen if key.startswith(prefixes) or key in allowed}))):
         return nodes
     raise InputError(f"no nodes to export: the query should return nodes or paths of {collection!r}")
+
+
+def passing_uids(database: Database, collection: str, filters: Filters) -> set[str]:
+    """The products and photos that pass, with all that they show and are, and their outfits."""
+    return {
+        row["uid"]
+        for kind in ("Product", "Image")
+        for row in database.read(
+            f"{filtering.scan(kind, filters)} {_BELONGING}", **filtering.parameters(kind, collection, filters)
+        )
+    }
 
 
 def uids_in(value: object) -> Iterator[str]:

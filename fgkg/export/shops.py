@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TextIO
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.ontology import ATTRIBUTES
-from fgkg.export.tags import Tagged, tagged
+from fgkg.domain.ontology import ATTRIBUTES, label_of
+from fgkg.export.tags import PARTS_OF_MOST_GARMENTS, Tagged, tagged
 from fgkg.graph.database import Row
 from fgkg.readers.tables import find_table
 
 _MAX_SHOPIFY_TAGS = 250
 _HANDLE_COLUMNS = ("handle", "url_handle")
-_PARTS_OF_MOST_GARMENTS = ("sleeve", "neckline")
 
 
 def write_shopify(rows: Iterable[Row], out: TextIO) -> int:
@@ -27,8 +26,7 @@ def write_shopify(rows: Iterable[Row], out: TextIO) -> int:
     feeds: set[str] = set()
     for row in rows:
         item = tagged(row)
-        tags = (tag for tag in item.tags if tag not in _PARTS_OF_MOST_GARMENTS)
-        tags_of[item.group or item.id] += map(_without_commas, tags)
+        tags_of[item.group or item.id] += map(_without_commas, item.labels)
         feeds.update(row["feeds"])
     listed = _shopify_listings(feeds)
     if tags_of and not listed.keys() & tags_of.keys():
@@ -74,9 +72,14 @@ def write_google(rows: Iterable[Row], out: TextIO) -> int:
     writer.writerow(["id", "color", "pattern", "product_detail"])
     for row in rows:
         item, shop = tagged(row), row["shop"]
-        patterns = [fact for fact in row["attributes"] if _facet(fact["name"]) == "pattern"]
+        patterns = [
+            fact | {"name": label_of(fact["name"])}
+            for fact in row["attributes"]
+            if _facet(fact["name"]) == "pattern"
+        ]
+        colors = [fact | {"name": (fact["shade"] or fact["name"]).capitalize()} for fact in row["color"]]
         details = ",".join(filter(None, [shop["x_product_detail"], *_details(item)]))
-        cells = [_best(row["color"], shop["color"]), _best(patterns, shop["x_pattern"]), details]
+        cells = [_best(colors, shop["color"]), _best(patterns, shop["x_pattern"]), details]
         for id in item.skus if item.group and item.skus else [item.id]:
             writer.writerow([id, *(" ".join(cell.split()) for cell in cells)])
             count += 1
@@ -91,8 +94,8 @@ def _best(facts: list[Row], shops_own: str | None) -> str:
 
 def _details(item: Tagged) -> Iterator[str]:
     """Each is `section:name:value`, so none of the three may hold a colon or a comma."""
-    named = [(_facet(name), name) for name in item.attributes if _facet(name) != "pattern"]
-    named += [("detail", part) for part in item.parts if part not in _PARTS_OF_MOST_GARMENTS]
+    named = [(_facet(name), label_of(name)) for name in item.attributes if _facet(name) != "pattern"]
+    named += [("detail", part.capitalize()) for part in item.parts if part not in PARTS_OF_MOST_GARMENTS]
     for facet, value in named:
         yield f"Style:{facet.capitalize()}:{_without_commas(value).replace(':', ' ')}"
 

@@ -6,6 +6,7 @@ from typing import TextIO
 
 from fgkg.domain.filters import Filters
 from fgkg.domain.item import Item
+from fgkg.domain.ontology import label_of
 from fgkg.domain.spreadsheet import spreadsheet_cell
 from fgkg.graph.database import Database, Row
 from fgkg.graph.filtering import Kind, parameters, passes, resolved
@@ -13,16 +14,18 @@ from fgkg.graph.identity import uid
 from fgkg.graph.items import ITEM_FIELDS, WITH_MAIN_IMAGE
 from fgkg.graph.scenes import id_pages
 
-_HEADER = "id,title,category,color,attributes,parts,tags,predicted,image,group,skus"
+PARTS_OF_MOST_GARMENTS = ("sleeve", "neckline")
+_HEADER = "id,title,category,color,attributes,parts,tags,predicted,image,group,skus,shade,audience,labels"
 _TAGS = f"""
 WITH n AS item {WITH_MAIN_IMAGE}
 RETURN item {{
-    {ITEM_FIELDS}, .group, skus: coalesce(item.skus, []), image: coalesce(head(item.images), image.path)
+    {ITEM_FIELDS}, .group, .audience, skus: coalesce(item.skus, []),
+    image: coalesce(head(item.images), image.path)
   }} AS item,
   item {{.color, .x_pattern, .x_product_detail}} AS shop, [(feed)-[:LISTS]->(item) | feed.name] AS feeds,
   [(item)-[fact:IS_A]->() | fact {{name: item.category, .source}}] AS category,
   COLLECT {{
-    MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .source}}
+    MATCH (item)-[fact:HAS_COLOR]->(term) RETURN fact {{name: term.name, .shade, .source}}
     ORDER BY fact.source <> 'edited', fact.share DESC, term.name LIMIT 1
   }} AS color,
   COLLECT {{
@@ -48,6 +51,10 @@ class Tagged(Item):
     """The main photo, as the catalogue names it."""
     group: str | None
     skus: list[str]
+    shade: str | None
+    audience: str | None
+    labels: list[str]
+    """The tags as a shopper would read them, such as "Long sleeves"."""
 
 
 def read_tag_rows(database: Database, collection: str, label: Kind, filters: Filters) -> Iterator[Row]:
@@ -62,6 +69,14 @@ def read_tag_rows(database: Database, collection: str, label: Kind, filters: Fil
 def tagged(row: Row) -> Tagged:
     facts = [*row["category"], *row["color"], *row["attributes"], *row["parts"]]
     stated = {fact["name"] for fact in facts if fact["source"] != "predicted"}
+    shade = next((color["shade"] for color in row["color"]), None)
+    parts = [part for part in _names(row["parts"]) if part not in PARTS_OF_MOST_GARMENTS]
+    words = [*_names(row["category"]), *_names(row["color"]), *filter(None, [shade])]
+    labels = [
+        *map(str.capitalize, words),
+        *map(label_of, _names(row["attributes"])),
+        *map(str.capitalize, parts),
+    ]
     return Tagged(
         **row["item"],
         color=next(iter(_names(row["color"])), None),
@@ -69,6 +84,8 @@ def tagged(row: Row) -> Tagged:
         parts=_names(row["parts"]),
         tags=_names(facts),
         predicted=[tag for tag in _names(facts) if tag not in stated],
+        shade=shade,
+        labels=list(dict.fromkeys(labels)),
     )
 
 

@@ -11,14 +11,15 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.filters import COLOR_SHARE, Condition, Filters
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_prefix
-from fgkg.graph.vocabulary import own_terms
+from fgkg.graph.vocabulary import Words
 
 Kind = Literal["Image", "Garment", "Product"]
 """`Image` leaves out the photos of products, since the product stands for them."""
 
 
 # The vocabulary's nodes are tested, not matched, or the planner might start from their millions of edges.
-_HAS_COLOR = "any(name IN [({0})-[e:HAS_COLOR]->(c) WHERE e.share >= $share | c.name] WHERE name IN $colors)"
+_HAS_COLOR = """any(names IN [({0})-[e:HAS_COLOR]->(c) WHERE e.share >= $share | [c.name, e.shade]]
+  WHERE names[0] IN $colors OR names[1] IN $colors)"""
 _ATTRIBUTES = "[({0})-[:HAS_ATTRIBUTE]->(a) | a.name]"
 # A list passes if one of its items does. Text is compared without case, and as a number beside `<` and `>`.
 _WHERE = """all(test IN $where WHERE test.negated XOR any(value IN [] + coalesce(n[test.key], []) WHERE
@@ -45,6 +46,7 @@ def parameters(kind: Kind, collection: str, filters: Filters) -> dict[str, Any]:
         name: list(value) if isinstance(value, tuple) else value for name, value in asdict(filters).items()
     }
     values["where"] = [_condition(condition) for condition in filters.where]
+    values["styles"] = [list(kind) for kind in filters.styles]
     values["audiences"] = [filters.audience, *["unisex"] * (filters.audience != "children")]
     return values | {"collection": collection, "prefix": uid_prefix(kind, collection), "share": COLOR_SHARE}
 
@@ -77,7 +79,7 @@ def passes(kind: Kind, filters: Filters) -> str:
     if kind != "Image":
         return " AND ".join([*tests, *_garment_tests("n", filters)])
     tests.append("NOT (n)<-[:PICTURED_IN]-()")
-    if filters.on_garment:
+    if filters.on_garment or filters.audience:
         tests.append(f"EXISTS {{ (n)-[:SHOWS]->(g) WHERE {' AND '.join(_garment_tests('g', filters))} }}")
     return " AND ".join(tests)
 
@@ -89,13 +91,18 @@ def _offer_tests(filters: Filters) -> Iterator[str]:
         yield "n.price <= $max_price"
     if filters.in_stock is not None:
         yield "coalesce(n.in_stock, true) = $in_stock"
-    if filters.audience:
-        yield "coalesce(n.audience, $audience) IN $audiences"
 
 
 def _garment_tests(node: str, filters: Filters) -> Iterator[str]:
     if filters.categories:
         yield f"{node}.category IN $categories"
+    if filters.categories and filters.styles:
+        yield (
+            f"(none(style IN $styles WHERE style[0] = {node}.category) "
+            f"OR any(name IN {_ATTRIBUTES.format(node)} WHERE [{node}.category, name] IN $styles))"
+        )
+    if filters.audience:
+        yield f"coalesce({node}.audience, $audience) IN $audiences"
     if filters.colors:
         yield _HAS_COLOR.format(node)
     if filters.attributes:
@@ -117,8 +124,21 @@ def scan(kind: Kind, filters: Filters) -> str:
 
 def resolved(database: Database, collection: str, filters: Filters) -> Filters:
     """The filters in the vocabulary's own names, the collection's added terms included."""
-    own = sorted(own_terms(database, collection)) if filters.categories or filters.attributes else []
-    return filters.in_ontology(own, own)
+    if not filters.on_garment:
+        return filters
+    words = Words(database, collection)
+    kinds = [kind for word in filters.categories for kind in words.kinds(word)]
+    # With "shoes" beside "boots", any shoe will do.
+    whole = {category for kind in kinds if not kind.attribute for category in words.members(kind.category)}
+    categories = [category for kind in kinds for category in words.members(kind.category)]
+    only = categories[0] if len(filters.categories) == 1 and kinds[0].category == categories[0] else None
+    return replace(
+        filters,
+        categories=tuple(dict.fromkeys(categories)),
+        styles=(*filters.styles, *(kind for kind in kinds if kind.attribute and kind.category not in whole)),
+        colors=tuple(map(words.color, filters.colors)),
+        attributes=tuple(words.attribute(word, only) for word in filters.attributes),
+    )
 
 
 def with_stored_keys(database: Database, collection: str, filters: Filters) -> Filters:

@@ -30,6 +30,11 @@ def uid_prefix(label: str, collection: str) -> str:
     return uid(label, collection, "")
 
 
+def uid_end(label: str, collection: str) -> str:
+    """The first text past every uid with that prefix, for `WHERE n.uid > $after AND n.uid < $end`."""
+    return uid_prefix(label, collection)[:-1] + chr(ord("/") + 1)
+
+
 def term_uid(label: str, name: str) -> str:
     """Categories, attributes and colours belong to no collection."""
     return uid(label, "", name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fgkg.domain.item import Item, SavedOutfit
 from fgkg.graph.database import Database
-from fgkg.graph.identity import uid_prefix, uids
+from fgkg.graph.identity import uid_end, uid_prefix, uids
 
 ITEM_FIELDS = """
   .id, .title, .category, .price, .currency, .in_stock, .box,
@@ -35,7 +35,7 @@ RETURN o.id AS id, COLLECT { MATCH (o)-[e:CONTAINS]->(n) RETURN n.uid ORDER BY e
 def read_saved_outfits(database: Database, collection: str, after: str, limit: int) -> list[SavedOutfit]:
     """In the order of their ids, from the one after `after`."""
     prefix = uid_prefix("Outfit", collection)
-    end = prefix[:-1] + "0"  # the character after the slash
+    end = uid_end("Outfit", collection)
     found = database.read(_SAVED_OUTFITS, after=prefix + after, end=end, limit=limit)
     items = read_items(database, list({member: None for row in found for member in row["members"] if member}))
     return [SavedOutfit(**row, items=[items[key] for key in row["members"] if key in items]) for row in found]

@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fgkg.domain.errors import InputError
 
+if TYPE_CHECKING:
+    from fgkg.graph.vocabulary import Words
+
+_STYLES_OF = {"category": "styles", "outer": "outer_styles", "inner": "inner_styles", "part": "part_styles"}
 _PARAMETER = re.compile(r"^// param (\w+)(?: *= *(.*))?$", re.MULTILINE)
 
 
@@ -31,12 +35,38 @@ class NamedQuery:
             raise InputError(f"the query {self.name} needs the parameter {missing[0]!r}")
         return self.defaults | {name: self._converted(name, value) for name, value in given.items()}
 
+    def in_ontology(self, bound: Mapping[str, Any], words: "Words") -> dict[str, Any]:
+        """Reads the words as a filter does. A category becomes a list, and "boots" also sets the `styles`."""
+        values = dict(bound)
+        for name in bound.keys() & _STYLES_OF.keys():
+            if not isinstance(word := bound[name], str):
+                continue
+            kinds = words.kinds(word)
+            values[name] = list(dict.fromkeys(one for kind in kinds for one in words.members(kind.category)))
+            if styles := sorted({kind.attribute for kind in kinds if kind.attribute}):
+                if _STYLES_OF[name] not in bound:
+                    raise InputError(
+                        f"the query {self.name} knows whole categories only; try {kinds[0].category}"
+                    )
+                values[_STYLES_OF[name]] = styles
+        if isinstance(bound.get("color"), str):
+            values["color"] = words.color(bound["color"])
+        if isinstance(bound.get("attribute"), str):
+            values["attribute"] = words.attribute(
+                bound["attribute"], next(iter(values["category"] or ()), None)
+            )
+        return values
+
     def _converted(self, name: str, value: Any) -> Any:
         default = self.defaults.get(name)
         if not isinstance(value, str):
             return value
+        if name == "by":
+            if (kind := value.lower().replace("colour", "color")) not in ("category", "color", "attribute"):
+                raise InputError(f"by is category, color or attribute; got {value!r}")
+            return kind
         if default is None or isinstance(default, str):
-            return _ontology_name(name, value)
+            return value
         parsed = parse_value(value)
         if type(parsed) is not type(default) and (type(parsed), type(default)) != (int, float):
             raise InputError(f"the parameter {name!r} should be like {json.dumps(default)}; got {value!r}")
@@ -75,18 +105,3 @@ def find_named_query(text: str) -> NamedQuery | None:
     if name not in named_queries():
         raise InputError(f"no query is named {text!r}; choose from {', '.join(named_queries())}")
     return named_queries()[name]
-
-
-def _ontology_name(parameter: str, word: str) -> str:
-    """`trousers` finds pants. A word that the ontology lacks may be one of the user's own terms."""
-    from fgkg.domain.synonyms import attribute_named, category_named, color_named
-
-    if parameter in ("category", "part", "outer", "inner", "upper", "lower"):
-        return category_named(word) or word
-    if parameter == "by":
-        if (kind := word.lower().replace("colour", "color")) not in ("category", "color", "attribute"):
-            raise InputError(f"by is category, color or attribute; got {word!r}")
-        return kind
-    if parameter == "color":
-        return color_named(word) or word
-    return (attribute_named(word) or word) if parameter == "attribute" else word

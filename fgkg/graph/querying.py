@@ -15,6 +15,7 @@ from fgkg.graph.collections import has_other_collections, mark_stale
 from fgkg.graph.database import Database, Row, rows
 from fgkg.graph.guard import check_reach, uses_collection
 from fgkg.graph.named_queries import find_named_query
+from fgkg.graph.vocabulary import Words
 
 _BULKY_PROPERTIES = ("embedding", "search_terms", "picture_hash", "uncorrected")
 _PLAN_PREFIX = re.compile(r"\s*(EXPLAIN|PROFILE)\b", re.IGNORECASE)
@@ -60,7 +61,8 @@ def run_query(
         raise InputError(f"the timeout should be a positive number of seconds; got {timeout}")
     if named := find_named_query(cypher.strip()):
         given = {name: value for name, value in parameters.items() if name != "collection"}
-        cypher, parameters = named.cypher, named.bind(given) | {"collection": parameters["collection"]}
+        bound = named.in_ontology(named.bind(given), Words(database, parameters["collection"]))
+        cypher, parameters = named.cypher, bound | {"collection": parameters["collection"]}
     check_reach(cypher)
     prefix = _PLAN_PREFIX.match(cypher)
     explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)

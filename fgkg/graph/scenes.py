@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Database, Row, Transaction, rows
-from fgkg.graph.identity import uid, uid_prefix, uids
+from fgkg.graph.identity import uid, uid_end, uid_prefix, uids
 
 _PAGE = 256
 _REGION = (
@@ -28,9 +28,9 @@ RETURN i {{
   embedding: CASE WHEN $embeddings THEN i.embedding END,
   garments: [(i)-[:SHOWS]->(g:Fgkg) | g {{
     {_REGION.format("g")},
-    .category_probabilities, .attribute_probabilities, .color_probabilities,
+    .audience, .category_probabilities, .attribute_probabilities, .color_probabilities,
     embedding: CASE WHEN $embeddings THEN g.embedding END,
-    colors: [(g)-[r:HAS_COLOR]->(c) | r {{name: c.name, .hex, .share, .source}}],
+    colors: [(g)-[r:HAS_COLOR]->(c) | r {{name: c.name, .shade, .hex, .share, .source}}],
     landmarks: [(g)-[:HAS_LANDMARK]->(l:Fgkg) | l {{.name, .x, .y, .score, .source}}],
     relations: [(g)-[r:ABOVE|OVER]->(o) |
       r {{subject: g.id, predicate: toLower(type(r)), object: o.id, .score, .source}}],
@@ -86,16 +86,20 @@ def scenes_in(
 
 
 def iter_scenes(
-    database: Database, collection: str, masks: bool = True, embeddings: bool = True
+    database: Database,
+    collection: str,
+    masks: bool = True,
+    embeddings: bool = True,
+    among: Container[str] | None = None,
 ) -> Iterator[SceneGraph]:
-    """The whole collection in the order of the images' ids, in bounded memory."""
-    for ids in id_pages(database, "Image", collection):
+    """All scenes, or those `among` these uids, in the order of their ids and in bounded memory."""
+    for page in id_pages(database, "Image", collection):
+        ids = [id for id in page if among is None or uid("Image", collection, id) in among]
         yield from read_scenes(database, collection, ids, masks, embeddings)
 
 
 def id_pages(database: Database, label: str, collection: str, size: int = _PAGE) -> Iterator[list[str]]:
-    after = uid_prefix(label, collection)
-    end = after[:-1] + "0"  # the character after the slash
+    after, end = uid_prefix(label, collection), uid_end(label, collection)
     while ids := [row["id"] for row in database.read(_IDS_AFTER, after=after, end=end, limit=size)]:
         yield ids
         after = uid(label, collection, ids[-1])

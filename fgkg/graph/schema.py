@@ -17,7 +17,13 @@ EDGE_TYPES = (
     *("IS_A", "HAS_COLOR", "HAS_ATTRIBUTE", "ABOVE", "OVER"),
 )
 
-STATED = {"category": "stated_category", "color_names": "stated_colors", "attributes": "stated_attributes"}
+STATED = {
+    "category": "stated_category",
+    "color_names": "stated_colors",
+    "shade": "stated_shade",
+    "attributes": "stated_attributes",
+    "audience": "stated_audience",
+}
 """The fields of `Product` that are stored under another name, since edits and photos may overrule them."""
 
 _KEYS = ["uid", "collection", "id", "source", "model"]
@@ -29,7 +35,7 @@ PROPERTIES = {
         *("doubts", "annotation", "embedding_model", "landmark_model"),
     ],
     "Garment": [
-        *(*_REGION, "embedding", "title"),
+        *(*_REGION, "embedding", "title", "audience"),
         *("category_probabilities", "attribute_probabilities", "color_probabilities"),
     ],
     "Product": [*_KEYS, *_INDEXED, *Product.model_fields, *STATED.values()],

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from fgkg.domain.geometry import decode_mask
+from fgkg.domain.ontology import label_of
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.pictures.sheet import PALETTE
 
@@ -67,7 +68,8 @@ def _badge(pen: ImageDraw.ImageDraw, centre: tuple[float, float], number: int, c
 def _facts(garment: Garment, scene: SceneGraph) -> list[str]:
     names = {other.id: f"{other.category} {number}" for number, other in enumerate(scene.garments, 1)}
     groups = [
-        [color.name for color in garment.colors] + [attribute.name for attribute in garment.attributes],
+        [color.shade or color.name for color in garment.colors]
+        + [label_of(one.name).lower() for one in garment.attributes],
         list(dict.fromkeys(part.category for part in garment.parts)),
         [f"{edge.predicate} {names[edge.object]}" for edge in scene.relations if edge.subject == garment.id],
     ]

@@ -11,8 +11,8 @@ from fgkg.domain.geometry import decode_mask
 from fgkg.domain.scene import Box, SceneGraph
 from fgkg.pictures.photos import cropped, encoded, require_photo
 
-Ring = list[tuple[float, float]]
-"""A closed polygon's corners."""
+Ring = list[list[float]]
+"""A closed polygon's corners, each as x and y."""
 _MAX_CACHED_SIDE = 640
 _MAX_OUTLINE_SIDE = 1200
 
@@ -41,4 +41,4 @@ def _outline(counts: str, width: int, height: int) -> list[Ring]:
     mask = np.ascontiguousarray(decode_mask(counts, width, height)[::step, ::step], np.uint8)
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     rings = (cv2.approxPolyDP(contour, 0.8, closed=True)[:, 0] for contour in contours)
-    return [[(x, y) for x, y in (ring * step + 0.5).tolist()] for ring in rings if len(ring) > 2]
+    return [(ring * step + 0.5).tolist() for ring in rings if len(ring) > 2]

@@ -104,7 +104,7 @@ def _full_graph(scene: SceneGraph) -> GraphQuery:
 
 def _ccp(ccp: Ccp, split: str, words: Mapping[str, str]) -> Protocol:
     together = defaultdict(set)
-    namer = Tagger(shipped("attributes")).colors
+    namer = Tagger.load(shipped("attributes")).colors
     protocol = Protocol([ccp.photo(name) for name in ccp.names(split)])
     for name in ccp.names(split):
         label_map = ccp.label_map(name)

@@ -33,10 +33,12 @@ _SAME_BOX_IOU = 0.5
 MAX_UNLINKED = 0.5
 """An attribute without an edge is at most this probable."""
 _SURELY_LINKED = 0.8
-"""A prediction this sure is written as an edge, so if there is none, somebody removed it."""
+"""A prediction this sure is nearly always an edge, so if there is none, somebody removed it."""
 _SHARED_WITH_GARMENT: dict[str | None, frozenset[str]] = {
     "sleeve": frozenset(FACETS["sleeve length"].values),
     "neckline": frozenset(FACETS["neckline"].values),
+    "collar": frozenset(FACETS["collar style"].values),
+    "lapel": frozenset(FACETS["lapel style"].values),
 }
 
 

@@ -9,14 +9,14 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby
 
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, PARTS
+from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, COLORS, PARTS, kinds_of
 from fgkg.domain.synonyms import (
     ATTRIBUTE_WORDS,
     CATEGORY_WORDS,
     COLOR_WORDS,
     DETAIL_PHRASES,
     DETAIL_WORDS,
-    FAMILY_WORDS,
+    GROUP_WORDS,
     HAVING_WORDS,
     MAX_PHRASE_WORDS,
     is_exact_word,
@@ -123,8 +123,8 @@ def _known(words: Sequence[str], own: Mapping[str, str]) -> Phrase | None:
         return Phrase(text, "noun", [own[key]])
     if text in _ROLE_OF:
         return Phrase(text, _ROLE_OF[text])
-    if key in FAMILY_WORDS:
-        return Phrase(text, "noun", FAMILY_WORDS[key])
+    if key in GROUP_WORDS:
+        return Phrase(text, "noun", kinds_of(GROUP_WORDS[key]))
     exact = is_exact_word(key)
     attributes = () if key in _NEED_THEIR_NOUN or key in CATEGORIES else ATTRIBUTE_WORDS.get(key, ())
     if category := CATEGORY_WORDS.get(key) or styled_category(key, words):

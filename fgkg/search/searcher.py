@@ -288,7 +288,7 @@ def _hit_count(k: int, offset: int) -> int:
 def _graph_of_filters(filters: Filters) -> QueryGraph:
     """A query that ranks the surest matches of the filters first."""
     wanted = QueryObject(
-        category=[*filters.categories], color=[*filters.colors], attributes=[*filters.attributes]
+        category=[*filters.categories], color=filters.color_names, attributes=[*filters.attributes]
     )
     return QueryGraph(objects=[wanted] * filters.on_garment)
 

@@ -253,6 +253,9 @@ class _Reader:
                 words.append(phrase)
                 continue
             self.query.finer_words += [] if phrase.exact or phrase.denied else [phrase.text]
+            # A shop often names a material only in its text.
+            if denied and any(ATTRIBUTES[name].facet == "material" for name in phrase.attributes):
+                self.query.not_words.append(phrase.text)
         for before, phrase in zip([None, *words], [] if wanted.absent else words, strict=False):
             if not phrase.denied:
                 self.query.other_words.append(phrase.text)
@@ -298,9 +301,10 @@ def _add_new(names: list[str], more: Iterable[str]) -> None:
 
 
 def _fitting(phrase: Phrase, wanted: QueryObject) -> list[str]:
-    """The phrase's attributes that suit the object. A style alone, such as "kimono", stays a word."""
+    """The phrase's attributes that suit the object. A style or a fabric alone stays a word."""
     if not wanted.category:
-        unambiguous = len(phrase.attributes) == 1 and ATTRIBUTES[phrase.attributes[0]].group != "nickname"
+        groups = [ATTRIBUTES[name].group for name in phrase.attributes]
+        unambiguous = len(groups) == 1 and groups[0] not in ("nickname", "fabric")
         return [*phrase.attributes] if unambiguous else []
     return [
         name

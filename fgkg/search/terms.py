@@ -89,7 +89,9 @@ def word_fact(word: str, weight: float) -> str:
 def filter_facts(filters: Filters) -> list[list[str]]:
     """Whatever passes the filters has a fact of each list. That only saves time: Cypher tests the filters."""
     kinds = [f"is {category}" for category in filters.categories]
-    colored = [f"is {category} {name}" for category in filters.categories or [ANY] for name in filters.colors]
+    colored = [
+        f"is {category} {name}" for category in filters.categories or [ANY] for name in filters.color_names
+    ]
     attributes = [[f"has {name}"] for name in filters.attributes[:_MAX_FILTER_FACTS]]
     lists = (colored or kinds, *attributes, [PRODUCT] * filters.on_offer)
     return [facts for facts in lists if 0 < len(facts) <= _MAX_FILTER_FACTS]

@@ -35,8 +35,8 @@ def test_shopify_gets_new_tags_beside_its_own_and_no_other_column(client, tmp_pa
     client.edit("coat", add="long, warm", new=True)
     assert exported(client, "shopify") == [
         ["Handle", "Title", "Tags"],
-        ["coat", "Wool coat", "coat, long / warm"],
-        ["tee", '-50% "Café" tee, soft', "sale, Black, a|b, top, white"],
+        ["coat", "Wool coat", "Coat, Long / warm"],
+        ["tee", '-50% "Café" tee, soft', "sale, Black, a|b, Top, T-shirt, White"],
     ]
 
 
@@ -53,10 +53,10 @@ def test_google_gets_a_row_for_each_size_and_keeps_the_shops_words_unless_correc
     (tmp_path / "feed.tsv").write_text(GOOGLE)
     assert not client.ingest(tmp_path / "feed.tsv", profile="google").skipped
     client.edit("007", color="grey", add=["checked", "double breasted"])
-    jeans = ["Dark Navy", "Paisley print", "Care:Wash:30,Style:Pants style:jeans"]
+    jeans = ["Dark Navy", "Paisley print", "Care:Wash:30,Style:Pants style:Jeans"]
     assert exported(client, "google", delimiter="\t") == [
         ["id", "color", "pattern", "product_detail"],
-        ["007", "grey", "check", "Style:Opening:double breasted"],
+        ["007", "Grey", "Checked", "Style:Opening:Double-breasted"],
         ["J-S", *jeans],
         ["J-M", *jeans],
     ]

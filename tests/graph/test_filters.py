@@ -1,6 +1,8 @@
 """The one filter, on a shop's own columns."""
 
+import networkx
 import pytest
+from serving import fill
 
 from fgkg import InputError
 
@@ -56,3 +58,14 @@ def test_an_audience_leaves_out_what_is_for_others(client, audience, ids):
 def test_a_condition_that_is_not_understood_is_named(client, where, message):
     with pytest.raises(InputError, match=message):
         client.search(where=where)
+
+
+def test_where_picks_the_photos_and_nodes_of_any_export(new_client, tmp_path):
+    fill(shop := new_client(), tmp_path)
+    assert shop.export("scenes", tmp_path / "scenes.jsonl", where="material=denim") == 1
+    shop.export("graphml", tmp_path / "graph.graphml", where="material=denim")
+    nodes = set(networkx.read_graphml(tmp_path / "graph.graphml"))
+    assert {node for node in nodes if node.startswith(("Product", "Garment"))} == {
+        "Product/PANTS-1",
+        "Garment/lone-jeans",
+    }

@@ -112,8 +112,9 @@ def test_no_named_query_scans_a_label(client, query):
 @pytest.mark.parametrize("name", ["garments", "with-part", "layered", "uncertain"])
 def test_a_lookup_stops_at_its_limit_without_sorting_the_category(client, name):
     query = named_queries()[name]
-    operators = {step["operator"].strip() for step in client.query(f"EXPLAIN {query.cypher}", query.defaults)}
-    assert "Limit" in operators and not operators & {"Sort", "Top"}
+    operators = [step["operator"].strip() for step in client.query(f"EXPLAIN {query.cypher}", query.defaults)]
+    # The steps are listed from the last. Only the few rows of each category's own limit are sorted.
+    assert {"Sort", "Top"}.isdisjoint(operators[operators.index("Limit") :])
 
 
 def test_mistakes_with_named_queries_say_what_is_possible(run):

@@ -51,7 +51,7 @@ def dumped(catalogue):
 def test_the_plain_format(tmp_path):
     assert dumped(read(tmp_path, as_csv(PLAIN))) == [
         {"id": "007", "title": 'The "Ada" coat, wool', "category": "coat", "shop_category": "Coats",
-         "color": "Dark navy", "color_names": ["blue"], "price": 1234.5, "in_stock": True,
+         "color": "Dark navy", "color_names": ["blue"], "shade": "navy", "price": 1234.5, "in_stock": True,
          "extras": {"care_label": "dry\nclean"}},
         {"id": "8", "title": "Café kimono", "category": "kimono", "shop_category": "Kimono", "price": 19.9,
          "in_stock": False},
@@ -195,7 +195,7 @@ def test_hm_gets_its_zeros_back_and_finds_its_photo(tmp_path):
     header += ",graphical_appearance_name"
     (product,) = read(tmp_path, f"{header}\n108775015,Blouse,Yellowish Brown,Brown,Solid\n").products
     assert (product.id, product.category, product.color_name) == ("0108775015", "shirt", "brown")
-    assert (product.attributes, product.images) == (["plain"], [str(photo)])
+    assert (product.attributes, product.images) == (["plain", "blouse"], [str(photo)])
 
 
 def test_the_hm_profile_agrees_with_the_label_maps_of_the_figures(shared):

@@ -41,7 +41,7 @@ def test_an_atom_entry_gives_plain_properties(read):
         "material": "Silk", "link": "https://shop.example/k?a=1&copy=2", "gender": "female",
         "age_group": "toddler", "audience": "children", "listed": "2022-06-01", "category": "skirt",
         "shop_category": "2331", "color": "Ivory & Navy", "color_names": ["white", "blue"], "price": 30,
-        "currency": "CHF", "skus": ["K1"],
+        "currency": "CHF", "skus": ["K1"], "shade": "cream",
     }  # fmt: skip
     assert product.extras["brand"] == "Kelp"
 

@@ -119,7 +119,7 @@ class _Reader:
         self.classes = {term.id: by_name[term.name] for term in terms}
 
         # By the file's own list if it has one, because Fashionpedia's editions number them differently.
-        self.attributes = {str(term.fashionpedia_id): attribute(name) for name, term in ATTRIBUTES.items()}
+        self.attributes = {str(term.number): attribute(name) for name, term in ATTRIBUTES.items()}
         if isinstance(content.get("attributes"), list):
             listed = self._entries("attributes", _Term)
             self.attributes = {term.id: attribute(term.name, term.supercategory) for _, term in listed}

@@ -30,7 +30,7 @@ _NOUNS = {
     "sunglass": "glasses",
     "short": "shorts",
 }
-_BY_FASHIONPEDIA_NAME = {term.fashionpedia_name: term for term in ATTRIBUTES.values()}
+_BY_FASHIONPEDIA_NAME = {term.full_name: term for term in ATTRIBUTES.values()}
 _FACET_OF_KEY = {synonyms.phrase_key(facet): facet for facet in FACETS} | {
     "sleeve": "sleeve length",
     "sleeves": "sleeve length",

@@ -53,7 +53,7 @@ class Catalogue:
         if "category" not in self.columns and (stored.shop_category or "title" not in self.columns):
             kept += ["category", "shop_category", "category_from_title", "category_options"]
         if "color" not in self.columns and (stored.color or "title" not in self.columns):
-            kept += ["color", "color_names", "color_from_title"]
+            kept += ["color", "color_names", "shade", "color_from_title"]
         same_label = "category" not in self.columns or product.shop_category == stored.shop_category
         if same_label and not self.columns.keys() & {"pattern", "attributes"}:
             kept.append("attributes")

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from fgkg.domain import synonyms
-from fgkg.domain.ontology import ATTRIBUTES, PARTS
+from fgkg.domain.ontology import PARTS
 from fgkg.readers.catalogues.profiles import Profile
 from fgkg.readers.tables import column_key
 
@@ -49,7 +49,7 @@ class CategoryReader:
         first_label = labels[0] if labels else None
         if not options and first_label and self.profile.own_categories and self.options(first_label) is None:
             return Category(_own_name(first_label.rpartition(">")[2]) or None, first_label)
-        guess, thing = self._head_noun(title)
+        guess, thing, _ = self._head_noun(title)
         if thing or not options:
             return Category(guess or thing, label or first_label, category_from_title=bool(guess or thing))
         if guess not in options:
@@ -109,9 +109,6 @@ def _categories_in(step: str) -> list[str]:
     return [_own_name(step)] if is_thing else list(dict.fromkeys(garments))
 
 
-def style_named(label: str, category: str | None) -> str | None:
-    """The style that a category label implies: "Jeans" says more than the category `pants`."""
-    names = synonyms.attributes_named(re.split("[>/]", label)[-1].strip(), category) if category else []
-    styles = [name for name in names if ATTRIBUTES[name].group == "nickname"]
-    # "T-shirt" and "Shorts" are also the names of these two styles, but say no more than the category.
-    return next((name for name in styles if name not in ("classic", "short (shorts)")), None)
+def styles_in_label(label: str, category: str | None) -> list[str]:
+    """The styles that a category label implies: "Jeans" says more than the category `pants`."""
+    return synonyms.styles_named(re.split("[>/]", label)[-1].strip(), category)

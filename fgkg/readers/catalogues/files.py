@@ -156,6 +156,7 @@ def _join_sizes(sizes: list[Product]) -> Product:
         setattr(product, name, next(filter(None, (getattr(size, name) for size in sizes)), None))
     colored = min(sizes, key=lambda size: (not size.color_names, size.color_from_title))
     product.color_names, product.color_from_title = colored.color_names, colored.color_from_title
+    product.shade = colored.shade
     for name in ("images", "skus", "sizes"):
         setattr(product, name, list(dict.fromkeys(value for size in sizes for value in getattr(size, name))))
     stock = [size.in_stock for size in sizes if size.in_stock is not None]

@@ -161,6 +161,9 @@ class Profile(BaseModel, extra="forbid"):
         )
         return list(dict.fromkeys(filter(None, names)))
 
+    def shade(self, label: str, color: str) -> str | None:
+        return synonyms.shade_in(self.translations.get(column_key(label), label), color)
+
     def attribute(self, label: str, category: str | None) -> str | None:
         return self.attributes.get(column_key(label)) or synonyms.attribute_named(label, category)
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.ontology import ATTRIBUTES, FACETS
-from fgkg.domain.synonyms import colors_in_title
+from fgkg.domain.synonyms import colors_in_title, shade_in
 from fgkg.readers.catalogues import variants
 from fgkg.readers.catalogues.audiences import audience_in, audience_of, parse_gender_and_age
-from fgkg.readers.catalogues.categories import CategoryReader, style_named
+from fgkg.readers.catalogues.categories import CategoryReader, styles_in_label
 from fgkg.readers.catalogues.cells import (
     NOT_GIVEN,
     decode_entities,
@@ -47,9 +47,10 @@ class ProductRows:
         # Labels repeat, and reading one is the slow part.
         self._categories = CategoryReader(profile)
         self._color_names = cache(profile.color_names)
+        self._shade = cache(profile.shade)
         self._title_colors = lru_cache(maxsize=100)(colors_in_title)
         self._attribute = cache(profile.attribute)
-        self._style = cache(style_named)
+        self._styles = cache(styles_in_label)
         self._gender_and_age = cache(parse_gender_and_age)
         self._audience_in = cache(audience_in)
         self._parse_price = lru_cache(maxsize=10_000, typed=True)(parse_price)
@@ -198,9 +199,11 @@ class ProductRows:
         if labels and not names:
             self.unread["color"][labels[-1]] += 1
         if names or variants.COLOR in row.cells:  # the title is that of all the colourways
-            return {"color_names": names}
+            shades = (self._shade(label, names[0]) for label in (labels if names else ()))
+            return {"color_names": names, "shade": next(filter(None, shades), None)}
         names = self._title_colors(title.replace(brand, "") if brand else title)  # such as Red Wing
-        return {"color_names": names, "color_from_title": bool(names)}
+        shade = shade_in(title, names[0]) if names else None
+        return {"color_names": names, "shade": shade, "color_from_title": bool(names)}
 
     def _audience(self, row: Row, labels: list[str]) -> dict[str, Any]:
         stated = " ".join(self.values(row, "gender", "age_group"))[:MAX_LABEL_CHARACTERS]
@@ -231,7 +234,11 @@ class ProductRows:
         cells = self.values(row, "pattern", "attributes")
         words = [word[:MAX_LABEL_CHARACTERS] for cell in cells for word in re.split(r"[|,;\n]", cell)]
         names = [self._attribute(word.strip(), category) for word in words]
-        names += [self._style(label, category) for label in labels]
+        materials = (
+            self._attribute(cell[:MAX_LABEL_CHARACTERS], category) for cell in self.values(row, "material")
+        )
+        names += [name for name in materials if name and ATTRIBUTES[name].facet == "material"]
+        names += [name for label in labels for name in self._styles(label, category)]
         by_facet: dict[str, str] = {}
         for name in filter(None, names):
             facet = FACETS[ATTRIBUTES[name].facet]
