@@ -1,13 +1,13 @@
-"""`train` and `eval` for the detector, the tagger, the encoder and the landmark model."""
+"""`retag` and `attributes`, and `train` and `eval` for the models that read photos."""
 
 from typing import Any
 
 import click
 
 from fgkg.cli import options
-from fgkg.cli.groups import evaluate, train
+from fgkg.cli.groups import evaluate, main, train
 from fgkg.cli.options import EXISTING_FILE, EXISTING_FOLDER, EXISTING_PATH, POSITIVE, with_client
-from fgkg.cli.output import note, print_figures
+from fgkg.cli.output import note, print_figures, print_rows, progress
 from fgkg.client import Client
 
 evaluation_options = options.stacked(
@@ -37,15 +37,41 @@ def train_detector(client: Client, **arguments: Any) -> None:
 @train.command("attributes")
 @click.argument("sources", type=EXISTING_PATH, nargs=-1)
 @click.option("--fresh", is_flag=True, help="Start from zero-shot, not from trained heads.")
-@click.option("--most", type=POSITIVE, default=10_000, help="Photos per catalogue.")
-@options.weights_out_option
+@click.option("--most", type=POSITIVE, default=10_000, help="Product shots per source.")
+@click.option(
+    "--out", type=options.NEW_FILE, help="The weight file to write. A collection has a place for its own."
+)
 @with_client("device", "runtime", "detector", "attributes")
 def train_attributes(client: Client, **arguments: Any) -> None:
-    """Train on COCO or YOLO sets, catalogues or Stanford's set; with no source, on the collection.
+    """Learn the collection's corrections and own tags, and retag it; or train on labelled sources.
 
-    Example: fgkg train attributes products.csv --out tags.safetensors
+    Example: fgkg train attributes --collection shop
     """
-    note(f"Wrote {client.train_attributes(**arguments)}")
+    with progress() as report:
+        file = client.train_attributes(**arguments, report=report)
+    note(f"Wrote {file}")
+
+
+@main.command()
+@options.format_option
+@with_client("attributes")
+def retag(client: Client, output_format: str) -> None:
+    """Predict attributes and audiences again from the stored vectors, without reading any photo.
+
+    Example: fgkg retag --attributes tags.safetensors
+    """
+    print_figures(lambda report: [client.retag(report)], output_format)
+
+
+@main.command()
+@options.format_option
+@with_client("attributes")
+def attributes(client: Client, output_format: str) -> None:
+    """List the attributes that are predicted, with their labels and precision.
+
+    Example: fgkg attributes --format csv
+    """
+    print_rows(client.attributes(), output_format)
 
 
 @train.command("encoder")
@@ -153,9 +179,10 @@ def eval_street_to_shop(client: Client, **arguments: Any) -> None:
 @evaluate.command("tags")
 @click.argument("labels", type=EXISTING_PATH)
 @click.option("--limit", type=POSITIVE, help="Use only the first so many photos.")
+@click.option("--label-maps", type=EXISTING_FILE, help="A JSON file of the names that each label accepts.")
 @evaluation_options
 def eval_tags(client: Client, **arguments: Any) -> None:
-    """Measure tags against a catalogue, or the Stanford or DeepFashion set.
+    """Measure tags against a catalogue or one of the public sets.
 
     Example: fgkg eval tags products.csv
     """

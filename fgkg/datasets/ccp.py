@@ -54,3 +54,18 @@ class Ccp:
     def label_map(self, name: str) -> NDArray[np.uint8]:
         saved = loadmat(self.folder / "annotations" / "pixel-level" / f"{name}.mat")
         return np.ascontiguousarray(saved["groundtruth"], np.uint8)
+
+
+CCP_STYLES: dict[str, tuple[str, str]] = {
+    "boots": ("shoe style", "boot"), "sandals": ("shoe style", "sandal"), "pumps": ("shoe style", "pump"),
+    "loafers": ("shoe style", "loafer"), "sneakers": ("shoe style", "sneaker"),
+    "heels": ("shoe style", "pump|sandal|boot"), "flats": ("shoe style", "ballet flat|loafer"),
+    "jeans": ("pants style", "jeans"), "leggings": ("pants style", "leggings"),
+    "blazer": ("jacket style", "blazer"), "suit": ("jacket style", "blazer"),
+    "jacket": ("jacket style", "none|biker|bomber|trucker|overshirt|puffer (jacket)|windbreaker"),
+    "pants": ("pants style", "none|chinos|suit trousers|cargo (pants)|culottes|sweatpants|leggings"),
+    "hoodie": ("top style", "hoodie"), "t-shirt": ("top style", "classic|tank"),
+    "sweatshirt": ("top style", "sweatshirt|hoodie"), "sweater": ("top style", "none|sweatshirt"),
+    "sunglasses": ("glasses style", "sunglasses"), "glasses": ("glasses style", "spectacles"),
+}  # fmt: skip
+"""The facet that a label answers, and the attributes that it allows."""

@@ -6,9 +6,10 @@ from pydantic import BaseModel
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.filters import COLOR_SHARE
-from fgkg.domain.ontology import ATTRIBUTES, GARMENTS, PAIRED, exclusive_with, slot_of
+from fgkg.domain.kinds import color_of
+from fgkg.domain.ontology import GARMENTS, PAIRED, applies_to, exclusive_with, group_of, slot_of
 from fgkg.domain.scene import Attribute, Color, Edits, Garment, Source
-from fgkg.ingest.corrections.apply import OWN_ATTRIBUTE_GROUP, applies_to
+from fgkg.domain.synonyms import head_noun, styles_named
 
 TITLE_MODEL = "title"
 """The `model` of a category or colour that was guessed from words."""
@@ -31,6 +32,9 @@ class ProductFacts(BaseModel):
     colors: list[Color] = []
     color_model: str | None = None
     attributes: list[Attribute] = []
+    title_styles: list[str] = []
+    """The attributes that its title names: "Chelsea boots" are boots."""
+    audience: str | None = None
     garments: list[str] = []
     """The garment on sale in each photo; both of a pair."""
     model: str | None = None
@@ -44,7 +48,7 @@ class ProductFacts(BaseModel):
 def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]) -> ProductFacts:
     """`photos` has the main one first."""
     facts = ProductFacts(id=product.id, category=edits.category or product.category)
-    facts.corrected = {edits.category, edits.color, *edits.attributes}
+    facts.corrected = {edits.category, edits.color and color_of(edits.color), *edits.attributes}
     options = [] if edits.category else product.category_options
     if edits.category:
         facts.category_source = "edited"
@@ -56,7 +60,9 @@ def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]
     undecided, shown = bool(options) or facts.category is None, None
     for photo in photos:
         allowed = options if undecided else [facts.category or ""]
-        on_sale = garments_on_sale(photo, allowed, edits.color or next(iter(product.color_names), None))
+        on_sale = garments_on_sale(
+            photo, allowed, color_of(edits.color) if edits.color else product.color_name
+        )
         facts.garments += [garment.id for garment in on_sale]
         if not on_sale or shown:
             continue
@@ -68,7 +74,9 @@ def product_facts(product: Product, edits: Edits, photos: Sequence[ProductPhoto]
 
     facts.colors = _colors(product, edits, shown)
     facts.color_model = TITLE_MODEL if product.color_from_title and not edits.color else facts.model
-    facts.attributes = _attributes(product, edits, shown, facts.category)
+    facts.title_styles = styles_named(head_noun(product.title or "").words, facts.category)
+    facts.attributes = _attributes(product, edits, shown, facts)
+    facts.audience = product.audience or (shown.audience if shown else None)
     return facts
 
 
@@ -101,33 +109,40 @@ def garments_on_sale(photo: ProductPhoto, categories: Sequence[str], color: str 
 
 def _colors(product: Product, edits: Edits, shown: Garment | None) -> list[Color]:
     measured = shown.colors if shown else []
-    names = [edits.color] if edits.color else product.color_names
-    shades = {color.name: color.hex for color in measured}
+    names = [color_of(edits.color)] if edits.color else product.color_names
+    hexes = {color.name: color.hex for color in measured}
+    # Where the shop says only "Blue", the photo may still show that it is navy.
+    shades = {} if edits.color else {color.name: color.shade for color in measured}
+    if names and (shade := edits.color or product.shade) and shade != names[0]:
+        shades[names[0]] = shade
     source: Source = "edited" if edits.color else "predicted" if product.color_from_title else "catalogue"
     # A shop names no shares. The first colour gets the largest, and each enough for a filter to count it.
     rest = max(1 / (len(names) + 0.5), COLOR_SHARE)
     shares = [max(1 - rest * (len(names) - 1), 1.2 * COLOR_SHARE), *[rest] * (len(names) - 1)]
     stated = zip(names, shares, strict=False)
     return [
-        Color(name=name, hex=shades.get(name), share=round(share, 2), source=source) for name, share in stated
+        Color(name=name, shade=shades.get(name), hex=hexes.get(name), share=round(share, 2), source=source)
+        for name, share in stated
     ] or measured
 
 
 def _attributes(
-    product: Product, edits: Edits, shown: Garment | None, category: str | None
+    product: Product, edits: Edits, shown: Garment | None, facts: ProductFacts
 ) -> list[Attribute]:
     def stated(name: str, source: Source) -> Attribute:
-        group = ATTRIBUTES[name].group if name in ATTRIBUTES else OWN_ATTRIBUTE_GROUP
-        return Attribute(name=name, group=group, source=source)
+        return Attribute(name=name, group=group_of(name), source=source)
 
     def fits(name: str) -> bool:
-        return category is None or applies_to(name, category)
+        return facts.category is None or applies_to(name, facts.category)
 
+    seen = [attribute for attribute in (shown.attributes if shown else ()) if fits(attribute.name)]
     # A shop's "jeans" no longer holds once the product is corrected to a skirt.
     candidates = [
         *(stated(name, "edited") for name, present in reversed(edits.attributes.items()) if present),
         *(stated(name, "catalogue") for name in product.attributes if not edits.category or fits(name)),
-        *(attribute for attribute in (shown.attributes if shown else ()) if fits(attribute.name)),
+        *(attribute for attribute in seen if attribute.source != "predicted"),
+        *(stated(name, "predicted") for name in facts.title_styles),
+        *seen,
     ]
     ruled_out = {name for name, present in edits.attributes.items() if not present}
     kept = []

@@ -33,7 +33,9 @@ CALL (n) {{ MATCH (n)-[e:HAS_ATTRIBUTE|HAS_PART|ABOVE|OVER]->() WHERE e.score IS
 _READ = f"""{_ITEMS}
 RETURN n.uid AS uid, n.category AS category, n.source = 'edited' AS edited,
   [(n)-[e:IS_A]->(c) | [c.name, e.source = 'edited' AND e.inherited IS NULL]] AS mirrors,
-  COLLECT {{ MATCH (n)-[e:HAS_COLOR]->(c) RETURN [c.name, e.source = 'edited' AND e.inherited IS NULL]
+  COLLECT {{ MATCH (n)-[e:HAS_COLOR]->(c)
+    RETURN [CASE WHEN e.source = 'edited' AND e.shade IN c.shades THEN e.shade ELSE c.name END,
+      e.source = 'edited' AND e.inherited IS NULL]
     ORDER BY e.share DESC, e.source <> 'edited', c.name }} AS colors,
   [(n)-[e:HAS_ATTRIBUTE {{source: 'edited'}}]->(a) WHERE e.inherited IS NULL | a.name] AS attributes,
   {CORRECTIONS_OF.format("n")} AS corrections, [(p)-[:APPEARS_AS]->(n) | p.id] AS products

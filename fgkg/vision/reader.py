@@ -35,19 +35,22 @@ class SceneReader:
 
     @cached_property
     def model(self) -> str:
-        """The models' name in the graph. It follows their weights and code, but not the device or runtime."""
+        """The models' name in the graph. It follows their weights and code, but not the device or runtime.
+
+        The part after the last hyphen is the tagger's.
+        """
         if self.options.embed_only:
             return EMBED_ONLY
         if not self._tagger_path.is_file():
             raise ModelError(f"no attribute weights at {self._tagger_path}")
-        names = [self._detector_name, self.options.label_map or "", str(self._tagger_path)]
+        names = [self._detector_name, self.options.label_map or ""]
         parts = [fingerprint(Path(name)) if name and Path(name).exists() else name for name in names]
         parts += [
             fingerprint(shipped("encoder")),
             fingerprint(shipped("pooling")),
             code_fingerprint(__name__),
         ]
-        return f"fgkg-{short_hash(*parts)}"
+        return f"fgkg-{short_hash(*parts)}-{fingerprint(self._tagger_path)[:6]}"
 
     @cached_property
     def detector(self) -> "Detector | HubDetector":
@@ -64,7 +67,7 @@ class SceneReader:
     def tagger(self) -> "Tagger":
         from fgkg.vision.tagger.model import Tagger
 
-        return Tagger(self._tagger_path)
+        return Tagger.load(self._tagger_path)
 
     @cached_property
     def pooler(self) -> "GarmentPooler":
@@ -72,10 +75,12 @@ class SceneReader:
 
         return GarmentPooler(self.encoder, self.options.device)
 
-    def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
-        return self.read_with_candidates(photos)[0]
+    def read(self, photos: Sequence[Photo], close_up: bool = True) -> list[SceneGraph]:
+        return self.read_with_candidates(photos, close_up)[0]
 
-    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
+    def read_with_candidates(
+        self, photos: Sequence[Photo], close_up: bool = True
+    ) -> tuple[list[SceneGraph], list[Detections]]:
         """The scene graphs, and every box that the detector considered, however unlikely."""
         pictures, model = [photo.picture for photo in photos], self.model
         if self.options.embed_only or not photos:
@@ -85,19 +90,11 @@ class SceneReader:
             ], []
         from fgkg.vision.assembly import SceneAssembler
 
-        found = self.detector.detect(pictures)
-        assemblers = [
-            SceneAssembler(photo, encoded, detections, self.tagger, self.detector.thresholds)
-            for photo, encoded, detections in zip(photos, self.encoder.encode(pictures), found, strict=True)
-        ]
-        wanted = [crop for assembler in assemblers for crop in assembler.wanted_crops()]
-        for side in {chosen.side for chosen, _ in wanted}:
-            garments, crops = zip(*(pair for pair in wanted if pair[0].side == side), strict=True)
-            for chosen, vector in zip(garments, self.encoder.embed(crops, side), strict=True):
-                chosen.vector = vector
-        scenes = [empty_scene(one.photo, one.encoded.vector, model) for one in assemblers]
-        for assembler, scene in zip(assemblers, scenes, strict=True):
-            assembler.add_garments(scene, self.pooler)
+        found, scenes = self.detector.detect(pictures, close_up), []
+        for photo, encoded, detections in zip(photos, self.encoder.encode(pictures), found, strict=True):
+            scenes.append(empty_scene(photo, encoded.vector, model))
+            assembler = SceneAssembler(photo, encoded, detections, self.tagger, self.detector.thresholds)
+            assembler.add_garments(scenes[-1], self.pooler)
         return scenes, found
 
 

@@ -9,7 +9,7 @@ from fgkg.domain.geometry import box_coverage
 from fgkg.domain.ontology import PAIRED, slot_of
 from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
 from fgkg.vision.detector.matching import box_nesting
-from fgkg.vision.tagger.model import Tagger
+from fgkg.vision.tagger.model import Head, Tagger
 
 RUNNER_UP_WEIGHT = 0.5
 """A box that is either a coat or a jacket is still a garment, so its other categories count too."""
@@ -50,9 +50,9 @@ def _repeats(found: Detection, surer: Detection) -> bool:
     return nesting > NESTED and slots in SELDOM_TOGETHER and found.score < SURE_OF_BOTH
 
 
-def reweighted(garment: Detection, vector: Floats, tagger: Tagger) -> Detection:
+def reweighted(garment: Detection, vector: Floats, head: Head) -> Detection:
     """The garment with its detected categories reweighted by the tagger's probabilities."""
-    tagged = tagger.heads["category"].probabilities(vector)
+    tagged = head.probabilities(vector)
     if not garment.probabilities.keys() <= tagged.keys():
         return garment
     weights = {

@@ -14,7 +14,6 @@ from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batches
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.samples import TrainingSet
-from fgkg.vision.tagger.examples import scene_examples
 from fgkg.vision.tagger.model import Tagger
 from fgkg.vision.training import optimise
 from fgkg.weights import shipped
@@ -23,9 +22,9 @@ pytestmark = pytest.mark.models
 PHOTOS = ROOT / "examples" / "photos"
 
 
-def coco_file(folder, copies, attribute_ids=()):
+def coco_file(folder, copies, attribute_ids=(), photo="black-coat"):
     """The coat as a user's own category, with a polygon mask."""
-    image = {"file_name": str(PHOTOS / "black-coat.jpg"), "width": 600, "height": 900}
+    image = {"file_name": str(PHOTOS / f"{photo}.jpg"), "width": 600, "height": 900}
     outline = [[100, 110, 500, 110, 450, 830, 150, 830]]
     annotation = {"category_id": 1, "segmentation": outline, "attribute_ids": list(attribute_ids)}
     coco = {
@@ -33,8 +32,8 @@ def coco_file(folder, copies, attribute_ids=()):
         "categories": [{"id": 1, "name": "coat" if attribute_ids else "haori"}],
         "annotations": [{"image_id": number, **annotation} for number in range(copies)],
     }
-    (folder / "labels.json").write_text(json.dumps(coco))
-    return folder / "labels.json"
+    (folder / f"{photo}.json").write_text(json.dumps(coco))
+    return folder / f"{photo}.json"
 
 
 def test_a_detector_learns_a_new_category_and_keeps_the_old_ones(run, client, tmp_path):
@@ -94,9 +93,10 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does():
 
 
 def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, client, tmp_path):
-    raincoat, out = 87, tmp_path / "tags.safetensors"
-    run("train", "attributes", coco_file(tmp_path, 10, [raincoat]), "--out", out)
-    learned, before = Tagger(out), Tagger(shipped("attributes"))
+    (raincoat, parka), out = (87, 80), tmp_path / "tags.safetensors"
+    files = coco_file(tmp_path, 5, [raincoat]), coco_file(tmp_path, 5, [parka], "floral-dress")
+    run("train", "attributes", *files, "--out", out)
+    learned, before = Tagger.load(out), Tagger.load(shipped("attributes"))
     (vector,) = client.vision.encoder.embed([load_photo(PHOTOS / "black-coat.jpg").picture])
     style = learned.heads["coat style"].probabilities(vector, "coat")
     assert max(style, key=style.get) == "raincoat"
@@ -106,13 +106,3 @@ def test_attributes_are_learned_from_a_coco_file_and_the_rest_is_kept(run, clien
 @pytest.mark.parametrize("task", ["detector", "attributes"])
 def test_an_empty_collection_has_nothing_to_train_on(run, tmp_path, task):
     assert "no labelled" in run("train", task, "--out", tmp_path / "a.safetensors", exit_code=1).stderr
-
-
-def test_a_corrected_garment_is_learnt_from_the_vector_that_its_tags_were_read_from(client):
-    reader = client.vision
-    (scene,) = reader.read([load_photo(PHOTOS / "t-shirt-and-jeans.jpg")])
-    (top,) = [garment for garment in scene.garments if garment.category == "top"]
-    top.attributes[0].source = "annotated"
-    (example,) = scene_examples([scene], reader.encoder)
-    assert reader.tagger.attributes(example.vector, "top")[0][0].name == top.attributes[0].name
-    assert example.vector @ top.embedding < 0.95

@@ -1,10 +1,10 @@
 """Applies a person's corrections to a scene graph. Applying them twice changes nothing."""
 
+from fgkg.domain.kinds import color_of
 from fgkg.domain.landmarks import LANDMARKS, landmarks_of
-from fgkg.domain.ontology import ATTRIBUTES, CATEGORIES, FACETS, exclusive_with
+from fgkg.domain.ontology import applies_to, exclusive_with, group_of
 from fgkg.domain.scene import Attribute, Color, Garment, Region, SceneGraph
 
-OWN_ATTRIBUTE_GROUP = "other"
 _CORRECTED = {"category", "score", "source", "attributes", "colors", "landmarks"} | {
     f"{name}_probabilities" for name in ("category", "attribute", "color")
 }
@@ -35,11 +35,6 @@ def uncorrect(*regions: Region) -> None:
             region.uncorrected = None
 
 
-def applies_to(attribute: str, category: str) -> bool:
-    term = ATTRIBUTES.get(attribute)
-    return term is None or category not in CATEGORIES or category in FACETS[term.facet].categories
-
-
 def _set_category(region: Region, category: str) -> None:
     region.attributes = [
         attribute
@@ -60,12 +55,14 @@ def _set_category(region: Region, category: str) -> None:
     region.category, region.score, region.source = category, 1.0, "edited"
 
 
-def _set_color(garment: Garment, name: str) -> None:
-    """Renames the main colour. The measured shade stays, as a record of the pixels."""
+def _set_color(garment: Garment, word: str) -> None:
+    """Renames the main colour, to a colour or a shade. Its `hex` stays, as a record of the pixels."""
+    name = color_of(word)
     main, *others = garment.colors or [Color(name=name)]
     share = main.share + sum(color.share for color in others if color.name == name)
     others = [color for color in others if color.name != name]
-    garment.colors = [Color(name=name, hex=main.hex, share=share, source="edited"), *others]
+    shade = None if word == name else word
+    garment.colors = [Color(name=name, shade=shade, hex=main.hex, share=share, source="edited"), *others]
     garment.color_probabilities = {name: 1.0}
 
 
@@ -73,8 +70,7 @@ def _set_attribute(region: Region, name: str, present: bool) -> None:
     ruled_out = exclusive_with(name) if present else (name,)
     region.attributes = [attribute for attribute in region.attributes if attribute.name not in ruled_out]
     if present:
-        group = ATTRIBUTES[name].group if name in ATTRIBUTES else OWN_ATTRIBUTE_GROUP
-        region.attributes.append(Attribute(name=name, group=group, source="edited"))
+        region.attributes.append(Attribute(name=name, group=group_of(name), source="edited"))
     if isinstance(region, Garment):
         others = {key: value for key, value in region.attribute_probabilities.items() if key not in ruled_out}
         region.attribute_probabilities = others | ({name: 1.0} if present else {})

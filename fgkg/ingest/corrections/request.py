@@ -91,7 +91,8 @@ class Correction:
         if self.color is not None:
             if kind == "part":
                 raise InputError("parts have no colour; edit the garment that holds it")
-            edits.color = synonyms.resolve_color(self.color)
+            color = synonyms.resolve_color(self.color)
+            edits.color = synonyms.shade_in(self.color, color) or color
 
         def attribute(word: str) -> str:
             return self._term(word, lambda text: synonyms.resolve_attribute(text, category))

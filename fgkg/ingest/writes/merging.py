@@ -154,7 +154,7 @@ def _fill_gaps(labelled: SceneGraph, predicted: SceneGraph) -> None:
         guess = matches.get(garment.id)
         if not isinstance(guess, Garment):
             continue
-        garment.embedding = guess.embedding
+        garment.embedding, garment.audience = guess.embedding, guess.audience
         if all(color.source == "predicted" for color in garment.colors):
             garment.colors = [color for color in guess.colors if color.source == "predicted"]
             garment.color_probabilities = guess.color_probabilities

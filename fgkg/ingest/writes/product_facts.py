@@ -11,7 +11,7 @@ from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.identity import term_uid, uid
 from fgkg.graph.schema import STATED
 from fgkg.graph.vocabulary import ensure_terms
-from fgkg.ingest.product_facts import ProductFacts, ProductPhoto, product_facts
+from fgkg.ingest.product_facts import TITLE_MODEL, ProductFacts, ProductPhoto, product_facts
 from fgkg.search.index import index_for_search
 
 _EVIDENCE = """
@@ -22,16 +22,17 @@ RETURN [key IN $stated | [key, p[key]]] AS stated, %s AS corrections,
   .id, .model, position: pictured.position,
   worn: EXISTS { (i)<-[:SEEN_IN]-(:Fgkg) },
   garments: [(i)-[:SHOWS]->(g:Fgkg) | g {
-    .id, .category, .score, .box, .source, .category_probabilities,
+    .id, .category, .score, .box, .source, .audience, .category_probabilities,
     attributes: [(g)-[r:HAS_ATTRIBUTE]->(a) |
       {name: a.name, group: coalesce(a.group, 'other'), score: coalesce(r.score, 1.0),
         source: coalesce(r.source, 'edited')}],
     colors: [(g)-[r:HAS_COLOR]->(c) |
-      {name: c.name, hex: r.hex, share: coalesce(r.share, 1.0), source: coalesce(r.source, 'edited')}]
+      {name: c.name, shade: r.shade, hex: r.hex, share: coalesce(r.share, 1.0),
+        source: coalesce(r.source, 'edited')}]
   }]
 }] AS photos
 """ % CORRECTIONS_OF.format("p")  # noqa: UP031 (the braces are Cypher's)
-_STATED = ["id", "category_from_title", "category_options", "color_from_title", *STATED.values()]
+_STATED = ["id", "title", "category_from_title", "category_options", "color_from_title", *STATED.values()]
 _CLEAR = """
 UNWIND $uids AS uid
 MATCH (:Fgkg {uid: uid})-[fact:IS_A|HAS_COLOR|HAS_ATTRIBUTE|APPEARS_AS]->(:Fgkg)
@@ -46,7 +47,7 @@ CREATE (p)-[fact:{kind}]->(target) SET fact = link[2]
 _DESCRIBE = """
 UNWIND $products AS product
 MATCH (p:Fgkg {uid: product.uid})
-SET p.category = product.category
+SET p.category = product.category, p.audience = product.audience
 WITH p, head(COLLECT {
   UNWIND product.looks_like AS uid
   MATCH (source:Fgkg {uid: uid}) WHERE source.embedding IS NOT NULL
@@ -96,6 +97,7 @@ def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str
         {
             "uid": uid("Product", collection, facts.id),
             "category": facts.category,
+            "audience": facts.audience,
             "looks_like": [
                 uid(label, collection, node_id)
                 for label, node_id in (("Garment", facts.worn_garment), ("Image", main_photo))
@@ -137,14 +139,11 @@ def _links(facts: ProductFacts, collection: str) -> list[tuple[str, str, Row]]:
         provenance = fact(facts.category_source, facts.category, model=facts.category_model)
         links.append(("IS_A", term_uid("Category", facts.category), provenance))
     for color in facts.colors:
-        shade = fact(color.source, color.name, facts.color_model, share=color.share, hex=color.hex)
-        links.append(("HAS_COLOR", term_uid("Color", color.name), shade))
+        seen = color.model_dump(include={"share", "shade", "hex"})
+        provenance = fact(color.source, color.name, facts.color_model, **seen)
+        links.append(("HAS_COLOR", term_uid("Color", color.name), provenance))
     for term in facts.attributes:
-        links.append(
-            (
-                "HAS_ATTRIBUTE",
-                term_uid("Attribute", term.name),
-                fact(term.source, term.name, score=term.score),
-            )
-        )
+        model = TITLE_MODEL if term.name in facts.title_styles else facts.model
+        provenance = fact(term.source, term.name, model, score=term.score)
+        links.append(("HAS_ATTRIBUTE", term_uid("Attribute", term.name), provenance))
     return links

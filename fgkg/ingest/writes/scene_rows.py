@@ -130,7 +130,8 @@ class _Rows:
         }
 
     def _garment(self, garment: Garment) -> Row:
-        row = self._region("Garment", garment, title=garment.edits and garment.edits.name)
+        title = garment.edits and garment.edits.name
+        row = self._region("Garment", garment, title=title, audience=garment.audience)
         for name in ("category_probabilities", "attribute_probabilities", "color_probabilities"):
             row["node"][name] = _json({key: round(value, 4) for key, value in getattr(garment, name).items()})
         return row | {
@@ -138,7 +139,10 @@ class _Rows:
             "category": self._term("Category", garment.category),
             "fact": self._fact(garment.source),
             "colors": [
-                [self._term("Color", color.name), self._fact(color.source, share=color.share, hex=color.hex)]
+                [
+                    self._term("Color", color.name),
+                    self._fact(color.source, share=color.share, shade=color.shade, hex=color.hex),
+                ]
                 for color in garment.colors
             ],
             "parts": [

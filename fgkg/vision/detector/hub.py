@@ -39,7 +39,8 @@ class HubDetector:
         self.categories = {index: mapping[label] for index, label in labels.items() if label in mapping}
 
     @torch.inference_mode()
-    def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:
+    def detect(self, pictures: Sequence[Image.Image], close_up: bool = True) -> list[Detections]:
+        """It has one look only, whatever `close_up` says."""
         return [self._detect(picture) for picture in pictures]
 
     def _detect(self, picture: Image.Image) -> Detections:

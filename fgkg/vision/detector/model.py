@@ -12,7 +12,7 @@ from PIL import Image
 from scipy.special import expit
 
 from fgkg.domain.ontology import slot_of
-from fgkg.vision.crops import LIGHT_BACKDROP
+from fgkg.vision.backdrops import LIGHT_BACKDROP
 from fgkg.vision.detector.decoding import Candidates, merge_rows
 from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
 from fgkg.vision.detector.matching import box_nesting
@@ -98,8 +98,10 @@ class Detector:
         self.thresholds = self.calibration["garment"]["threshold"], self.calibration["part"]["threshold"]
         """The minimum score at which a garment, and a part, is written."""
 
-    def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:
-        return [self.interpret(output) for output in self.both_passes(pictures)]
+    def detect(self, pictures: Sequence[Image.Image], close_up: bool = True) -> list[Detections]:
+        return list(
+            map(self.interpret, self.both_passes(pictures) if close_up else self.first_pass(pictures))
+        )
 
     def first_pass(self, pictures: Sequence[Image.Image], patches: int = WHOLE_PATCHES) -> list[WindowOutput]:
         return self._run(pictures, [WHOLE_PICTURE] * len(pictures), patches)

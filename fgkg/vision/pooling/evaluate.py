@@ -23,8 +23,7 @@ def street_to_shop_figures(file: Path, limit: int | None, predictor: Predictor) 
     queries = {index: one.worn for index, one in enumerate(products) if one.worn}
     ranks, photo_ranks, found = [], [], []
     for index, scene in zip(queries, predictor.files(list(queries.values())), strict=True):
-        tagged = reader.tagger.heads["category"].probabilities(shots[index])
-        garment = asked_garment(scene, max(tagged, key=tagged.__getitem__))
+        garment = asked_garment(scene, reader.tagger.category(shots[index]))
         found.append(garment is not None)
         ranks.append(_rank(shots, garment.embedding if garment else None, index))
         photo_ranks.append(_rank(shots, scene.embedding, index))

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from fgkg.datasets.pairs import read_pairs
+from fgkg.datasets.pairs import read_pairs, shuffled_pairs
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import FASHIONPEDIA_GARMENTS, PAIRED, slot_of
 from fgkg.readers.catalogues.files import read_catalogue
@@ -75,8 +75,7 @@ class ShardMaker:
         models: tuple[ImageEncoder, Detector, Tagger],
     ) -> None:
         self.encoder, self.detector, self.tagger = models
-        listed = [(product.shot, product.worn) for product in read_pairs(pairs) if product.worn]
-        self.pairs = [listed[index] for index in np.random.default_rng(0).permutation(len(listed))[:limit]]
+        self.pairs = [(product.shot, worn) for product, worn in shuffled_pairs(read_pairs(pairs))[:limit]]
         self.streets, self.homes = map(_photos_in, backdrops)
         self.shots = [
             shot for shop, file in enumerate(catalogues, 1) for shot in _catalogue_shots(file, shop)

@@ -37,7 +37,7 @@ class GarmentPooler:
         self, picture: Image.Image, encoded: Encoded, garments: Sequence[MaskedGarment]
     ) -> Vectors:
         """A unit vector for each garment of one person. `encoded` is the whole picture's encoder pass."""
-        masks = [_with_other_of_pair(garment, garments) for garment in garments]
+        masks = [with_other_of_pair(garment, garments) for garment in garments]
         size = np.tile(masks[0].shape[::-1], 2)
         box = np.array(mask_box(np.any(masks, axis=0)))
         if 0 < box_areas(box / size).item() < MIN_SHARE:
@@ -60,7 +60,7 @@ class GarmentPooler:
         return functional.normalize(self.network(tokens[None], regions, kinds))
 
 
-def _with_other_of_pair(garment: MaskedGarment, outfit: Sequence[MaskedGarment]) -> Mask:
+def with_other_of_pair(garment: MaskedGarment, outfit: Sequence[MaskedGarment]) -> Mask:
     """Its mask; but two shoes or gloves are one product, so they share one mask and one vector."""
     alike = [other.mask for other in outfit if other.category == garment.category]
     return alike[0] | alike[1] if garment.category in PAIRED and len(alike) == 2 else garment.mask

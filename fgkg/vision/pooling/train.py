@@ -135,9 +135,7 @@ class TagLoss:
             for name in names
         ]
         self.biases = torch.from_numpy(np.stack(biases))
-        asked = torch.tensor(
-            [[not head.facet or name in head.categories for head in heads] for name in names]
-        )
+        asked = torch.tensor([[head.suits(name) for head in heads] for name in names])
         self.asked = asked.repeat_interleave(torch.tensor(self.sizes), 1)
 
     def __call__(self, estimates: Tensor, targets: Tensor, categories: Tensor) -> Tensor:

@@ -12,13 +12,17 @@ from pycocotools import mask as coco_mask
 
 from fgkg.datasets import attribute_sets as sets
 from fgkg.datasets.attribute_sets import TaggedPhoto
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Product
+from fgkg.domain.errors import InputError
 from fgkg.domain.geometry import box_ious
 from fgkg.domain.ontology import ATTRIBUTES, COLORS, UPPER_BODY
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.readers.catalogues.files import read_catalogue
+from fgkg.readers.text import read_json
 from fgkg.vision.encoder.model import TextEncoder
 from fgkg.vision.predictions import Figure, Predictor, share
+from fgkg.vision.tagger import evaluate_mapped as mapped
 
 PATTERNS = ("plain", "stripe", "check", "dot")
 # H&M's other types ("Sweater", "Top", "Jacket") and colours ("Mole", "Metal") each span several of ours.
@@ -36,15 +40,46 @@ ZERO_SHOT_SENTENCES = {
 }
 
 
-def tag_figures(path: Path, limit: int | None, predictor: Predictor, text: TextEncoder) -> list[Figure]:
-    """Measures a catalogue file, or the test part of a DeepFashion or Stanford folder."""
+def tag_figures(
+    path: Path, limit: int | None, predictor: Predictor, text: TextEncoder, label_maps: AnyPath | None = None
+) -> list[Figure]:
+    """Measures a catalogue, a public set's table, or the test part of a DeepFashion or Stanford folder."""
+    maps, layout = read_json(Path(label_maps)) if label_maps else {}, sets.layout_of(path)
+    if layout in ("pairs", "patterns"):
+        if (key := "mango24_attributes" if layout == "pairs" else "pattern_names") not in maps:
+            raise InputError(f"{path} is measured by a map of its labels: give --label-maps with {key}")
+        measure = mapped.pair_figures if layout == "pairs" else mapped.pattern_figures
+        return measure(path, limit, maps[key], predictor, text)
     if path.is_file():
-        return catalogue_figures(read_catalogue(path).products[:limit], predictor, text)
+        products = read_catalogue(path).products[:limit]
+        styles = mapped.style_figures(products, maps.get("hm_shoe_styles", {}), predictor, text)
+        return [*catalogue_figures(products, predictor, text), *styles, *stated_figures(products, predictor)]
     if (path / "split" / "val_attr.txt").is_file():
         tagged, classes = sets.read_deepfashion(path, test=True), sets.DEEPFASHION_CLASSES
     else:
         tagged, classes = sets.read_stanford(path, test=True), sets.STANFORD_CLASSES
     return attribute_figures(list(tagged)[:limit], classes, predictor, text)
+
+
+def stated_figures(products: Sequence[Product], predictor: Predictor) -> list[Figure]:
+    """The audiences and shades that are written, against those that the catalogue states."""
+    pictured = [product for product in products if product.images]
+    scenes = predictor.files([Path(product.images[0]) for product in pictured])
+    audiences, shades = [], []
+    for product, scene in zip(pictured, scenes, strict=True):
+        garment = next(iter(scene.garments), None)
+        if product.audience:
+            audiences.append((product.audience, garment and garment.audience))
+        if product.shade and "plain" in product.attributes:
+            shades.append((product.shade, garment and garment.colors[0].shade))
+    commonest = max(stated := [one for one, _ in audiences], key=stated.count, default=None)
+    return [
+        *share(
+            "audience precision", [a == b for a, b in audiences if b], [one == commonest for one in stated]
+        ),
+        *share("audience coverage", [b is not None for _, b in audiences]),
+        *share("shade recall", [a == b for a, b in shades]),
+    ]
 
 
 def catalogue_figures(products: Sequence[Product], predictor: Predictor, text: TextEncoder) -> list[Figure]:
@@ -60,7 +95,9 @@ def catalogue_figures(products: Sequence[Product], predictor: Predictor, text: T
         ]
         truth = [label for label, _ in asked]
         names = sorted(set(truth))
-        guesses = _zero_shot([scene for _, scene in asked], [sentence.format(name) for name in names], text)
+        guesses = mapped.zero_shot(
+            [scene for _, scene in asked], [sentence.format(name) for name in names], text
+        )
         right = np.array([label in _tags(scene) for label, scene in asked])
         simple = np.array([names[guess] == label for guess, label in zip(guesses, truth, strict=True)])
         if question != "pattern":
@@ -111,18 +148,18 @@ def attribute_figures(
     for facet, options in classes.items():
         asked = [pair for pair in zip(tagged, scenes, strict=True) if facet in pair[0].answers]
         answers, known = [photo.answers[facet] for photo, _ in asked], frozenset().union(*options)
-        written = [_written(_labelled_garment(photo, scene), facet) & known for photo, scene in asked]
+        written = [_written(labelled_garment(photo, scene), facet) & known for photo, scene in asked]
         right = [bool(names & answer) for names, answer in zip(written, answers, strict=True)]
         names = sorted(known - {"none"})
         sentences = [f"a photo of clothes, {facet}: {name}." for name in names]
-        guesses = _zero_shot([scene for _, scene in asked], sentences, text)
+        guesses = mapped.zero_shot([scene for _, scene in asked], sentences, text)
         simple = [names[guess] in answer for guess, answer in zip(guesses, answers, strict=True)]
         figures += share(f"{facet} precision", list(compress(right, written)), simple)
         figures += share(f"{facet} recall", right, simple)
     return figures
 
 
-def _labelled_garment(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
+def labelled_garment(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
     """The garment that best overlaps the set's box or, if it gives none, the largest on the upper body."""
     if box := photo.box:
         return max(scene.garments, key=lambda garment: box_ious(garment.box, box).item(), default=None)
@@ -134,8 +171,3 @@ def _labelled_garment(photo: TaggedPhoto, scene: SceneGraph) -> Garment | None:
 def _written(garment: Garment | None, facet: str) -> set[str]:
     attributes = garment.attributes if garment else []
     return {one.name for one in attributes if ATTRIBUTES[one.name].facet == facet}
-
-
-def _zero_shot(scenes: Sequence[SceneGraph], sentences: Sequence[str], text: TextEncoder) -> list[int]:
-    vectors = text.embed(sentences)
-    return [int((vectors @ scene.embedding).argmax()) for scene in scenes if scene.embedding is not None]

@@ -1,164 +1,190 @@
-"""Labelled garments for the tagger, from catalogues, public sets and scene graphs."""
+"""Labelled garments for the tagger, with their vectors, from catalogues and public sets."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from fgkg.datasets.attribute_sets import GRAPHIC, read_stanford
-from fgkg.domain.catalogue import Product
-from fgkg.domain.errors import InputError
+from fgkg.datasets import attribute_sets as sets
+from fgkg.datasets.attribute_sets import TaggedPhoto
+from fgkg.datasets.ccp import CCP_STYLES, Ccp
+from fgkg.datasets.pairs import ProductPhotos, answers_of, read_pairs, ruled_out_by, shuffled_pairs
 from fgkg.domain.geometry import decode_mask
-from fgkg.domain.ontology import FACETS, UPPER_BODY
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.readers.annotations.scenes import annotated_scene
-from fgkg.readers.annotations.sources import holds_labels, read_labelled_images
+from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
-from fgkg.vision.crops import crop_side, garment_crop
-from fgkg.vision.detector.detections import Detection
-from fgkg.vision.detector.model import Detector
+from fgkg.vision.detector.detections import Floats
 from fgkg.vision.encoder.model import ImageEncoder
-from fgkg.vision.masks import Mask, paint_masks
-from fgkg.vision.product_shots import HELD_OUT_EVERY, product_outline, varied_products
+from fgkg.vision.masks import resized, working_picture
+from fgkg.vision.pooling.evaluate import asked_garment
+from fgkg.vision.pooling.model import MaskedGarment
+from fgkg.vision.product_shots import product_outline
 from fgkg.vision.reader import SceneReader
-from fgkg.vision.tagger.questions import Example
+from fgkg.vision.tagger.evaluate import labelled_garment
+from fgkg.vision.tagger.labels import garment_labels, product_labels
+from fgkg.vision.tagger.model import NONE
+from fgkg.vision.tagger.questions import Example, Labels, built_in_questions
+from fgkg.vision.tagger.tags import hidden_facets, view_of
 
-WORN_WEIGHT = 2.0
-"""Worn garments count double, because they are fewer and harder than product shots."""
-PATTERN_COLUMN = "graphical_appearance_name"
-PATTERN_LABELS = {
-    "all over pattern": GRAPHIC | {"floral", "dot"},
-    "denim": frozenset({"plain"}),
-    "melange": frozenset({"plain"}),
-    "front print": frozenset({"cartoon", "letters, numbers", "none"}),
-}
-"""H&M's pattern labels that stand for one or several of ours."""
-_KNITTED_OR_NOT = {
-    "knit|jumper": {"sweater"},
-    "weave|woven|blouse|satin|chiffon": {"top", "shirt"},
-    "": {"top"},
-}
-TYPE_LABELS = {
-    "Sweater": _KNITTED_OR_NOT,
-    "Top": _KNITTED_OR_NOT,
-    "Jacket": {r"\bcoat|parka": {"coat"}, "": {"jacket", "coat"}},
-    "Leggings/Tights": {"": {"pants", "tights"}},
-}
-"""H&M's types that span several categories, and the words of a description that say which."""
+WORN_SHARE = 3
+"""A worn photo costs more to read than a product shot, so a source gives this many times fewer."""
+_UNSEEN_PAIRS_FROM = 0.25
+"""The pooling network is too good on the pairs that it learnt from, which come first."""
+Sample = list[tuple[int, dict[str, float]]]
+"""Positions, each with how many garments it stands for, by question."""
 
 
-def examples_in(source: Path, limit: int, reader: SceneReader, encoder: ImageEncoder) -> Iterator[Example]:
-    if holds_labels(source):
-        images = read_labelled_images(source, use="train")
-        return scene_examples((annotated_scene(image, load_photo(image.path)) for image in images), encoder)
-    if source.is_dir():
-        if not isinstance(reader.detector, Detector):
-            raise InputError("the Stanford set has no boxes, so it needs one of fgkg's own detectors")
-        return stanford_examples(source, limit, reader.detector, encoder)
-    return product_examples(read_catalogue(source).products, limit, encoder)
+def varied(labelled: Sequence[Labels], limit: int) -> Sample:
+    """Up to `limit`, in turn from each answer to each question, so that every rare one is among them."""
+    questions = built_in_questions()
+    answers = [
+        [(name, answer) for name, question in questions.items() if (answer := question.answer(one, name))]
+        for one in labelled
+    ]
+    seen: Counter[object] = Counter()
+    ranked = []
+    for position in np.random.default_rng(0).permutation(len(labelled)).tolist():
+        seen.update(own := answers[position])
+        ranked.append((min((seen[answer] for answer in own), default=len(labelled)), position))
+    # Of the commonest answers there are enough, so the rest of the sample is drawn without regard to them.
+    rarest = [position for _, position in sorted(ranked)[: limit * 3 // 4]]
+    chosen = list(dict.fromkeys([*rarest, *(position for _, position in ranked)]))[:limit]
+    taken = Counter(answer for position in chosen for answer in answers[position])
+    return [(at, {answer[0]: seen[answer] / taken[answer] for answer in answers[at]}) for at in chosen]
 
 
-def product_examples(products: Sequence[Product], limit: int, encoder: ImageEncoder) -> Iterator[Example]:
-    chosen = varied_products(products, limit)
-    listed, taken = _plain_colors(products), _plain_colors(product for _, product in chosen)
-    for place, product in chosen:
-        picture = load_photo(Path(product.images[0])).picture
-        assert product.category is not None
-        # Only a shop's prose describes the cut; its titles leave most things out.
-        description = next(
-            (text for key, text in product.extras.items() if "desc" in key and " " in text), ""
-        )
-        example = Example(
-            encoder.embed([picture])[0],
-            product.category,
-            frozenset(product.attributes),
-            description=description,
-            answers={"category": _possible_categories(product, description)},
-            held_out=place % HELD_OUT_EVERY == 0,
-        )
-        if pattern := PATTERN_LABELS.get(product.extras.get(PATTERN_COLUMN, "").lower()):
-            example.answers["pattern"] = pattern
-        if product.color_name and "plain" in product.attributes:
-            example.answers["color"] = frozenset({product.color_name})
-            example.stands_for["color"] = listed[product.color_name] / taken[product.color_name]
-            picture.thumbnail((240, 340))
-            if outline := product_outline(np.asarray(picture), product.category):
-                example.shade = find_shades(np.asarray(picture), outline[0])[0].lab
-        yield example
+@dataclass
+class ExampleReader:
+    reader: SceneReader
+    encoder: ImageEncoder
+    limit: int
+    """The most product shots to take from one source."""
 
-
-def _plain_colors(products: Iterable[Product]) -> Counter[str | None]:
-    return Counter(product.color_name for product in products if "plain" in product.attributes)
-
-
-def _possible_categories(product: Product, description: str) -> frozenset[str]:
-    rules = TYPE_LABELS.get(product.shop_category or "", {}) if PATTERN_COLUMN in product.extras else {}
-    described = (names for words, names in rules.items() if re.search(words, description, re.IGNORECASE))
-    return frozenset(next(described, {product.category or ""}))
-
-
-def stanford_examples(
-    folder: Path, limit: int, detector: Detector, encoder: ImageEncoder
-) -> Iterator[Example]:
-    """The set labels the most visible garment on the upper body, which the detector's first pass finds."""
-    tagged = list(read_stanford(folder, test=False))
-    for number, place in enumerate(np.random.default_rng(0).permutation(len(tagged))[:limit].tolist()):
-        picture = load_photo(tagged[place].path).picture
-        if top := most_visible_top(picture, detector):
-            found, mask = top
-            vector = encoder.embed([garment_crop(picture, found.box * np.tile(picture.size, 2), mask)])[0]
-            held_out = number % HELD_OUT_EVERY == 0
-            yield Example(
-                vector, found.category, answers=tagged[place].answers, weight=WORN_WEIGHT, held_out=held_out
-            )
-
-
-def most_visible_top(picture: Image.Image, detector: Detector) -> tuple[Detection, Mask] | None:
-    detections = detector.interpret(detector.first_pass([picture])[0])
-    sure = [found for found in detections.garments if found.score >= detector.thresholds[0]]
-    masked = zip(sure, paint_masks(sure, detections.window, picture.size), strict=True)
-    upper = [pair for pair in masked if pair[0].category in UPPER_BODY]
-    return max(upper, key=lambda pair: pair[1].sum(), default=None)
-
-
-def scene_examples(scenes: Iterable[SceneGraph], encoder: ImageEncoder) -> Iterator[Example]:
-    """Only what people stated, by annotation or correction: never a prediction."""
-    for number, scene in enumerate(scenes):
-        for garment in scene.garments:
-            example = _stated(garment)
-            if not (example.attributes or example.answers):
-                continue
-            # The tagger reads crops, so a stored embedding only serves if it is a product shot's own.
-            stored, whole = garment.embedding, scene.embedding
-            if stored is None or whole is None or not np.array_equal(stored, whole):
-                picture = load_photo(Path(scene.path)).picture
-                mask = decode_mask(garment.mask, scene.width, scene.height) if garment.mask else None
-                crop = garment_crop(picture, np.multiply(garment.box, picture.width / scene.width), mask)
-                example.vector = encoder.embed([crop], crop_side(garment.category))[0]
-            example.held_out = number % HELD_OUT_EVERY == 0
+    def examples_in(self, source: Path) -> Iterator[Example]:
+        readers = {
+            "labels": self._labels,
+            "ccp": self._ccp,
+            "stanford": self._stanford,
+            "pairs": self._pairs,
+            "patterns": self._patterns,
+            "snapshots": self._snapshots,
+            "catalogue": self._catalogue,
+        }
+        for example in readers[sets.layout_of(source)](source):
+            example.source = str(source)
             yield example
 
+    def _catalogue(self, file: Path) -> Iterator[Example]:
+        listed = read_catalogue(file).products
+        products = [one for one in listed if one.category and one.images and Path(one.images[0]).is_file()]
+        labelled = list(map(product_labels, products))
+        for at, stands_for in varied(labelled, self.limit):
+            picture = load_photo(Path(products[at].images[0])).picture
+            example = Example(labelled[at], self.encoder.embed([picture])[0], stands_for=stands_for)
+            picture.thumbnail((240, 340))
+            pixels, category = np.asarray(picture), labelled[at].category or ""
+            is_plain = "color" in labelled[at].answers and "plain" in labelled[at].attributes
+            if is_plain and (outline := product_outline(pixels, category)):
+                example.shade = find_shades(pixels, outline[0])[0].lab
+            yield example
 
-def _stated(garment: Garment) -> Example:
-    attributes = [one for region in (garment, *garment.parts) for one in region.attributes]
-    names = frozenset(one.name for one in attributes if one.source != "predicted")
-    vector = garment.embedding if garment.embedding is not None else np.empty(0, np.float32)
-    example = Example(
-        vector, garment.category, names, garment.source == "annotated" and bool(names), weight=WORN_WEIGHT
-    )
-    if garment.source == "annotated" or (garment.edits and garment.edits.category):
-        example.answers["category"] = frozenset({garment.category})
-    if garment.colors and garment.colors[0].source != "predicted":
-        example.answers["color"] = frozenset({garment.colors[0].name})
-    rejected = (
-        {name for name, kept in garment.edits.attributes.items() if not kept} if garment.edits else set()
-    )
-    for facet in FACETS.values():
-        if rejected & set(facet.values):
-            example.answers[facet.name] = frozenset({*facet.values, "none"} - rejected)
-    return example
+    def _pairs(self, file: Path) -> Iterator[Example]:
+        products = read_pairs(file)
+        labelled = list(map(_pair_labels, products))
+        for at, stands_for in varied(labelled, self.limit):
+            vector = self._embedded(products[at].shot)
+            labelled[at].category = self.reader.tagger.category(vector)
+            yield Example(labelled[at], vector, stands_for=stands_for)
+        pairs = shuffled_pairs(products)
+        pairs = pairs[round(_UNSEEN_PAIRS_FROM * len(pairs)) :]
+        labelled = [_pair_labels(one) for one, _ in pairs]
+        for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
+            shot, scene = self._embedded(pairs[at][0].shot), self._glimpsed(pairs[at][1])
+            if garment := asked_garment(scene, self.reader.tagger.category(shot)):
+                example = _as_seen(labelled[at], garment, scene, stands_for)
+                # On a person, an open collar or a lapel makes a V, and Stanford's set calls it one.
+                if example.labels.answers.get("neckline") == frozenset({NONE}):
+                    example.labels.answers["neckline"] |= {"v-neck"}
+                example.shot = shot
+                yield example
+
+    def _stanford(self, folder: Path) -> Iterator[Example]:
+        return self._worn(list(sets.read_stanford(folder, test=False)))
+
+    def _patterns(self, file: Path) -> Iterator[Example]:
+        """Its photos show little but the cloth, so they also stand for product shots."""
+        return self._worn(list(sets.read_dress_patterns(file)), as_shots_too=True)
+
+    def _worn(self, tagged: Sequence[TaggedPhoto], as_shots_too: bool = False) -> Iterator[Example]:
+        labelled = [Labels(answers=dict(one.answers), group=one.path.stem) for one in tagged]
+        for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
+            scene = self._glimpsed(tagged[at].path)
+            if as_shots_too and scene.embedding is not None:
+                yield Example(replace(labelled[at], category="dress"), scene.embedding, stands_for=stands_for)
+            if garment := labelled_garment(tagged[at], scene):
+                yield _as_seen(labelled[at], garment, scene, stands_for)
+
+    def _snapshots(self, file: Path) -> Iterator[Example]:
+        tagged = list(sets.read_snapshots(file))
+        labelled = [Labels(answers=one.answers, group=one.path.stem) for one in tagged]
+        for at, stands_for in varied(labelled, self.limit // (2 * WORN_SHARE)):
+            vector = self._embedded(tagged[at].path)
+            labelled[at].category = self.reader.tagger.category(vector)
+            yield Example(labelled[at], vector, stands_for=stands_for)
+
+    def _ccp(self, folder: Path) -> Iterator[Example]:
+        ccp = Ccp(folder)
+        for name in ccp.names("train")[: self.limit // WORN_SHARE]:
+            (scene,), label_map = self.reader.read([load_photo(ccp.photo(name))]), ccp.label_map(name)
+            for garment in {one.category: one for one in reversed(scene.garments) if one.mask}.values():
+                under = label_map[decode_mask(garment.mask or "", scene.width, scene.height)]
+                if style := CCP_STYLES.get(ccp.labels[np.bincount(under, minlength=1).argmax()]):
+                    labels = Labels(answers={style[0]: frozenset(style[1].split("|"))}, group=name)
+                    yield _as_seen(labels, garment, scene, {})
+
+    def _labels(self, source: Path) -> Iterator[Example]:
+        for image in read_labelled_images(source, use="train"):
+            photo = load_photo(image.path)
+            scene, size = annotated_scene(image, photo), working_picture(photo.picture).size
+            outfit = [
+                MaskedGarment(one.category, resized(_mask_of(one, scene), size)) for one in scene.garments
+            ]
+            (encoded,) = self.encoder.encode([photo.picture])
+            vectors = self.reader.pooler.outfit_vectors(photo.picture, encoded, outfit) if outfit else ()
+            for garment, vector in zip(scene.garments, vectors, strict=True):
+                yield Example(garment_labels(garment), vector, "worn")
+            if len(scene.garments) == 1:
+                yield Example(garment_labels(scene.garments[0]), encoded.vector)
+
+    def _embedded(self, path: Path) -> Floats:
+        return np.asarray(self.encoder.embed([load_photo(path).picture])[0])
+
+    def _glimpsed(self, path: Path) -> SceneGraph:
+        """Read without the detector's close-up, which costs as much again and hardly changes a vector."""
+        return self.reader.read([load_photo(path)], close_up=False)[0]
+
+
+def _pair_labels(product: ProductPhotos) -> Labels:
+    return Labels(answers=answers_of(product), ruled_out=ruled_out_by(product), group=product.shot.stem)
+
+
+def _as_seen(labels: Labels, garment: Garment, scene: SceneGraph, stands_for: dict[str, float]) -> Example:
+    assert garment.embedding is not None
+    hidden = hidden_facets(garment, scene)
+    labels.category = garment.category
+    labels.answers = {facet: names for facet, names in labels.answers.items() if facet not in hidden}
+    return Example(labels, garment.embedding, view_of(garment, scene), stands_for=stands_for)
+
+
+def _mask_of(garment: Garment, scene: SceneGraph) -> np.ndarray:
+    if garment.mask:
+        return decode_mask(garment.mask, scene.width, scene.height)
+    mask = np.zeros((scene.height, scene.width), bool)
+    left, top, right, bottom = np.ceil(garment.box).astype(int)
+    mask[top:bottom, left:right] = True
+    return mask
