@@ -1,4 +1,4 @@
-"""`compat`, `complete`, `looks`, `train compat` and `eval compat`."""
+"""`compat`, `complete`, `looks`, `rate`, `train compat` and `eval compat`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,7 @@ import click
 from fgkg.cli import options
 from fgkg.cli.groups import evaluate, main, train
 from fgkg.cli.options import EXISTING_FILE, POSITIVE, VISION, format_option, with_client
-from fgkg.cli.output import print_figures, print_rows, progress
+from fgkg.cli.output import print_figures, print_rows, printable, progress
 from fgkg.client import Client
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ match_option = click.option(
 @main.command()
 @click.argument("file", type=EXISTING_FILE)
 @model_option
-@click.option("--explain", is_flag=True, help="Name the weakest item and the best swap for it.")
+@click.option("--explain", is_flag=True, help="Say what works and what does not, and offer a swap.")
 @person_option
 @picture_option
 @format_option
@@ -79,8 +79,21 @@ def compat(
     Example: fgkg compat outfit.json --explain
     """
     scores = client.compat(file, model=model, explain=explain or out is not None, person=person)
-    columns = ["outfit", "score", *(["weakest", "swap", "swap_score"] if explain else []), "reason"]
-    print_rows((_score_row(score, explain) for score in scores), output_format, columns)
+    columns = [
+        "outfit",
+        "score",
+        *(["weakest", "swap", "swap_score", "works", "does_not_work"] if explain else []),
+        "reason",
+    ]
+    in_table = explain and output_format == "table"
+    print_rows(
+        (_score_row(score, explain) for score in scores),
+        output_format,
+        [*columns[:-3], "reason"] if in_table else columns,
+    )
+    for scored in scores if in_table else ():
+        for reason in scored.explanation.reasons if scored.explanation else ():
+            click.echo(printable(f"{scored.outfit}  {reason.effect:+.3f}  {reason.text}"))
     if out:
         client.draw_scores(scores).save(out)
 
@@ -91,6 +104,8 @@ def _score_row(scored: "OutfitScore", explain: bool) -> dict[str, Any]:
         swap = explanation.swap
         row["weakest"] = explanation.items[explanation.weakest].label
         row["swap"], row["swap_score"] = (swap.id, swap.score) if swap else (None, None)
+        for column, works in (("works", True), ("does_not_work", False)):
+            row[column] = "; ".join(reason.text for reason in explanation.reasons if reason.works == works)
         row["explanation"] = explanation.model_dump(mode="json")
     return row
 
@@ -172,9 +187,34 @@ def _look_row(look: "Look") -> dict[str, Any]:
     return dict(look) | {"items": ids, "categories": categories}
 
 
+@main.command()
+@click.argument("item_id", metavar="[ID]", required=False)
+@click.option("--like", "rating", flag_value="like", help="Suggest more like it.")
+@click.option("--dislike", "rating", flag_value="dislike", help="Never suggest it, and fewer like it.")
+@click.option("--forget", "rating", flag_value="none", help="Take the rating back.")
+@click.option("--from", "from_collection", metavar="COLLECTION", help="The collection that the item is in.")
+@format_option
+@with_client()
+def rate(
+    client: Client, item_id: str | None, rating: Any, from_collection: str | None, output_format: str
+) -> None:
+    """Like or dislike a suggested item, which steers this collection's next suggestions; or list the ratings.
+
+    Example: fgkg rate SKU-1 --dislike --collection ada --from shop
+    """
+    if (item_id is None) != (rating is None):
+        raise click.UsageError(
+            "give an ID with --like, --dislike or --forget; or neither, to list the ratings"
+        )
+    if item_id is not None:
+        client.rate(item_id, rating, from_collection=from_collection)
+    print_rows((one for one in client.ratings() if item_id in (None, one.item)), output_format)
+
+
 @train.command("compat")
 @options.weights_out_option
 @click.option("--model", type=click.Choice(["pairnet", "ngnn", "hypergraph"]), default="pairnet")
+@click.option("--start", metavar="MODEL", help="Go on from this shipped model or file, as few outfits need.")
 @click.option("--modality", type=MODALITIES, default="multimodal")
 @click.option("--negatives", type=NEGATIVES, default="same-type")
 @match_option
@@ -184,6 +224,12 @@ def _look_row(look: "Look") -> dict[str, Any]:
     multiple=True,
     metavar="COLLECTION",
     help="Train on this collection in the place of --collection; repeat for several.",
+)
+@click.option(
+    "--other-photos",
+    multiple=True,
+    metavar="COLLECTION",
+    help="Items without outfits, such as snapshots, whose kind of photo the model should also serve.",
 )
 @click.option(
     "--validation",
@@ -212,6 +258,9 @@ def train_compat(client: Client, **recipe: Any) -> None:
     help="A model's name or file; repeat for several.  [default: the three shipped]",
 )
 @click.option("--modality", type=MODALITIES, default="multimodal", help="Hide the titles or the photos.")
+@click.option(
+    "--without", type=click.Choice(["color", "attribute", "part"]), multiple=True, help="Hide these tags."
+)
 @click.option("--negatives", type=NEGATIVES, help="Draw new negatives for the files' real outfits.")
 @match_option
 @options.seed_option

@@ -27,6 +27,8 @@ from fgkg.outfits.models.registry import load_network, weights_path
 from fgkg.outfits.occasions import Occasion, suitability
 from fgkg.outfits.photos import OutfitPhotos
 from fgkg.outfits.pictures import MAX_OUTFITS, draw_completed
+from fgkg.outfits.ratings import read_ratings
+from fgkg.outfits.reads import ItemLabel
 from fgkg.outfits.results import Look, OutfitScore, Suggestion
 from fgkg.outfits.scorer import Members, OutfitScorer
 from fgkg.outfits.subgraph import score_subgraph
@@ -96,7 +98,7 @@ class OutfitAdvisor:
         _check(k, MAX_SUGGESTIONS)
         outfits, suggestions = as_outfits(given), []
         with self._resolved(outfits, needs_candidates=True) as (scorer, resolved):
-            names, completer = outfit_names(outfits), Completer(_candidates(scorer, filters, among))
+            names, completer = outfit_names(outfits), Completer(self._candidates(scorer, filters, among))
             for page in _pages(len(outfits)):
                 suggestions += completer.suggestions(names[page], resolved[page], k)
             whole = [name for name, one in zip(names, resolved, strict=True) if not scorer.needs(one).lacks]
@@ -111,7 +113,9 @@ class OutfitAdvisor:
         _check(k, MAX_SUGGESTIONS)
         own, variety = self.own, Variety() if varied else None
         with own.in_use():
-            table = _candidates(OutfitScorer(own), Filters(), among if own is self.source else None).table
+            table = Candidates(
+                OutfitScorer(own), Filters(), _label(among if own is self.source else None)
+            ).table
             uids = sorted(own.uids[row] for rows in table.values() for row in rows.tolist())
 
         def alone(page: slice, scorer: OutfitScorer) -> list[list[int]]:
@@ -121,7 +125,9 @@ class OutfitAdvisor:
         for page in _pages(len(uids)):
             with self._in_source(partial(alone, page)) as (scorer, outfits):
                 names = [scorer.facts(member).label for [member] in outfits]
-                found = Completer(_candidates(scorer, filters, among), variety).suggestions(names, outfits, k)
+                found = Completer(self._candidates(scorer, filters, among), variety).suggestions(
+                    names, outfits, k
+                )
             yield from found
             report("products", min(page.stop, len(uids)), len(uids))
 
@@ -132,17 +138,26 @@ class OutfitAdvisor:
         occasion = None if words is None else Occasion.of(words)
         if given is None:
             with self._in_source(partial(self._own_garments, k, occasion)) as (scorer, starts):
-                return self._builder(_candidates(scorer, filters, among), occasion).looks(
+                return self._builder(self._candidates(scorer, filters, among), occasion).looks(
                     None, starts or [[]], k
                 )
         outfits, looks = as_outfits(given), []
         with self._resolved(outfits, needs_candidates=True) as (scorer, resolved):
-            builder = self._builder(_candidates(scorer, filters, among), occasion)
+            builder = self._builder(self._candidates(scorer, filters, among), occasion)
             for outfit, name, members in zip(outfits, outfit_names(outfits), resolved, strict=True):
                 if reason := scorer.clash_reason(members):
                     raise InputError(f"{outfit.place}: {reason}")
                 looks += builder.looks(name, [members], k)
         return looks
+
+    def _candidates(self, scorer: OutfitScorer, filters: Filters, among: Among | None) -> Candidates:
+        database, collection = scorer.cache.database(), scorer.cache.collection
+        filters = filtering.resolved(
+            database, collection, filtering.with_stored_keys(database, collection, filters)
+        )
+        return Candidates(
+            scorer, filters, _label(among), read_ratings(database, self.own.collection, collection)
+        )
 
     def _own_garments(self, k: int, occasion: Occasion | None, scorer: OutfitScorer) -> Sequence[Members]:
         """The person's own items that looks from another collection are built around."""
@@ -204,14 +219,10 @@ def _check(k: int, limit: int) -> None:
         raise InputError(f"k must be from 1 to {limit:,}; got {k}")
 
 
-def _candidates(scorer: OutfitScorer, filters: Filters, among: Among | None) -> Candidates:
+def _label(among: Among | None) -> ItemLabel | None:
     if among not in (None, "products", "garments"):
         raise InputError(f"among must be products or garments; got {among!r}")
-    database, collection = scorer.cache.database(), scorer.cache.collection
-    filters = filtering.resolved(
-        database, collection, filtering.with_stored_keys(database, collection, filters)
-    )
-    return Candidates(scorer, filters, among and ("Product" if among == "products" else "Garment"))
+    return among and ("Product" if among == "products" else "Garment")
 
 
 def _pages(count: int) -> Iterator[slice]:

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from fgkg.domain.filters import Filters
 from fgkg.outfits import rules
+from fgkg.outfits.ratings import Rating
 from fgkg.outfits.reads import ItemLabel
 from fgkg.outfits.scorer import Members, OutfitScorer
+from fgkg.outfits.taste import Taste
 from fgkg.outfits.tensors import Rows, flattened
 
 Key = TypeVar("Key", bound=Hashable)
@@ -24,7 +26,13 @@ _SCORED_AT_ONCE = 200_000
 
 
 class Candidates:
-    def __init__(self, scorer: OutfitScorer, filters: Filters, label: ItemLabel | None = None) -> None:
+    def __init__(
+        self,
+        scorer: OutfitScorer,
+        filters: Filters,
+        label: ItemLabel | None = None,
+        ratings: Sequence[Rating] = (),
+    ) -> None:
         """The collection's products, or its garments if it has no products, unless `label` says."""
         self.scorer, self.cache = scorer, scorer.cache
         self.label: ItemLabel = label or ("Product" if self.cache.candidates("Product") else "Garment")
@@ -32,11 +40,17 @@ class Candidates:
         # A garment has no stock to run out of.
         always_in_stock = self.label == "Garment" and filters.in_stock
         self.filters = replace(filters, in_stock=None) if always_in_stock else filters
+        self.ratings, self.taste = ratings, Taste(self.cache, self.label, ratings)
+        if disliked := [one.item for one in ratings if not one.liked]:
+            self.filters = replace(self.filters, exclude=tuple(dict.fromkeys([*filters.exclude, *disliked])))
 
     def grouped(self, needs: rules.Needs, key: Callable[[str | None, bool], Key | None]) -> dict[Key, Rows]:
         """Those for the outfit's audience, grouped by `key(category, clashes)`, which gives None to drop."""
         groups: dict[Key, list[Rows]] = {}
-        audience = needs.wearers & rules.wearers_in(self.filters.audience)
+        # People wear what they own, whoever it was cut for.
+        audience = rules.wearers_in(self.filters.audience) & (
+            needs.wearers if self.label == "Product" else -1
+        )
         for (category, place, wearers), rows in self.table.items():
             if wearers & audience and (name := key(category, place in needs.taken)) is not None:
                 groups.setdefault(name, []).append(rows)
@@ -48,11 +62,18 @@ class Candidates:
         """The shortlist of each group of each outfit in turn, without the outfit's own items or `barred`."""
         if not outfits:
             return
-        for group in {id(group): group for own in groups for group in own}.values():
+        distinct = list({id(group): group for own in groups for group in own}.values())
+        for group in distinct:
             self.cache.encode(group)
+        affinities = self._affinities(outfits)
+        if self.taste and distinct:
+            rows = np.unique(np.concatenate(distinct))
+            bonus = self.taste.bonus(rows)
+            for affinity in (one for one in affinities if one is not None):
+                affinity[rows] += bonus
         shortlists = [
             (members, self.shortlist(group, affinity, SHORTLIST + 4 * wanted, [*members, *barred]))
-            for members, own, affinity in zip(outfits, groups, self._affinities(outfits), strict=True)
+            for members, own, affinity in zip(outfits, groups, affinities, strict=True)
             for group in own
         ]
         step = max(1, _SCORED_AT_ONCE // max((len(rows) + 1 for _, rows in shortlists), default=1))

@@ -60,7 +60,8 @@ class Completer:
         """The best of each group, then the second best of each, and so on."""
         ranked = []
         for rows, scores in (group for group in groups if len(group[0])):
-            values = scores - self.variety.costs(self.scorer, members, rows) if self.variety else scores
+            values = scores + self.candidates.taste.bonus(rows)
+            values -= self.variety.costs(self.scorer, members, rows) if self.variety else 0
             best = np.argsort(-values, kind="stable")[:k]
             is_extra = not rules.is_essential(self.scorer.facts(rows[0]))
             ranked.append(

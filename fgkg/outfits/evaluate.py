@@ -1,7 +1,7 @@
 """`fgkg eval compat`: FITB and ROC AUC of outfit models, beside three baselines."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
 from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NamedQuestions, figures, make_questions
 from fgkg.outfits.reads import Facts, read_embeddings, read_facts, read_outfit_members
-from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
+from fgkg.outfits.recipe import CompatFigure, Modality, Negatives, TagKind
 from fgkg.outfits.scorer import OutfitScorer
 from fgkg.outfits.stored_outfits import read_pools, read_stored_outfits
 from fgkg.outfits.tensors import OutfitRows, Rows, Scorer, batches, flattened
@@ -37,6 +37,7 @@ def evaluate_compat(
     negatives: Negatives | None,
     match: Sequence[str],
     seed: int,
+    without: Collection[TagKind],
     device: str,
 ) -> list[CompatFigure]:
     """Asks the files' questions. With `negatives` or without files, it makes questions from real outfits."""
@@ -65,6 +66,7 @@ def evaluate_compat(
     scorers = {}
     for name, network in networks.items():
         network.modalities.add(modality)
+        network.hidden_tags = (*without, *["shade"] * ("color" in without))
         scorers[name] = _model_scorer(ItemCache(lambda: database, collection, network), uids)
     scorers |= _baselines(database, items, history, modality)
     origin = negatives or "as in the file"

@@ -3,6 +3,8 @@
 from fgkg.domain.filters import Filters
 from fgkg.outfits.candidates import Candidates
 from fgkg.outfits.completion import Completer
+from fgkg.outfits.ratings import read_ratings
+from fgkg.outfits.reasons import reasons_for
 from fgkg.outfits.results import Explanation, Member, ModelEdge, ModelNode, Suggestion
 from fgkg.outfits.rules import clash
 from fgkg.outfits.scorer import Members, OutfitScorer
@@ -44,6 +46,7 @@ def _explanation(scorer: OutfitScorer, name: str, members: Members, score: float
         items=[Member(**dict(items[member])) for member in members],
         nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in facts],
         edges=[ModelEdge(source=source, target=target, weight=weight) for source, target, weight in edges],
+        reasons=reasons_for(scorer, members),
         weakest=weakest,
         clashing=clash([scorer.facts(member) for member in members]),
         swap=swap if swap and swap.score > score else None,
@@ -58,7 +61,7 @@ def _best_swap(scorer: OutfitScorer, name: str, members: Members, place: int) ->
     """The best item for this place: of the same category, unless that cannot be worn with the rest."""
     rest, category = _without(members, place), scorer.facts(members[place]).category
     clashes = scorer.clash_reason(members) != scorer.clash_reason(rest)
+    ratings = read_ratings(scorer.cache.database(), scorer.cache.collection, scorer.cache.collection)
     filters = Filters.of(None if clashes else category, in_stock=True)
-    return next(
-        iter(Completer(Candidates(scorer, filters)).suggestions([name], [rest], 1, [members[place]])), None
-    )
+    completer = Completer(Candidates(scorer, filters, None, ratings))
+    return next(iter(completer.suggestions([name], [rest], 1, [members[place]])), None)

@@ -55,7 +55,8 @@ class LookBuilder:
         # Nobody wants floral shoes with a floral dress, so these describe one item. The rest hold for all.
         if filters.categories or filters.attributes:
             for_all = replace(filters, categories=(), colors=(), attributes=())
-            self.candidates, self.asked_for = Candidates(self.scorer, for_all, candidates.label), candidates
+            self.candidates = Candidates(self.scorer, for_all, candidates.label, candidates.ratings)
+            self.asked_for = candidates
         self.variety = Variety()
         self._group = cache(self._find_group)
 
@@ -149,6 +150,8 @@ class LookBuilder:
             group = self._group(source, self.scorer.needs(()), slot, only_best)
             lots = np.zeros(len(source.cache.uids), np.float32)
             lots[group] = np.random.default_rng(0).random(len(group))
+            source.cache.encode(group if source.taste else group[:0])
+            lots[group] += source.taste.bonus(group)
             rows = source.shortlist(group, lots, SHORTLIST + wanted, ())
             options[()] = rows, _SUITABILITY_WEIGHT * lots[rows].astype(np.float64)
         return {draft: scored for draft, scored in options.items() if len(scored[0])}
@@ -176,9 +179,8 @@ class LookBuilder:
         return rows[values >= max(best, 0)] if only_best else rows[values > -np.inf]
 
     def _bonus(self, rows: Rows) -> NDArray[np.float64]:
-        if self.suitability is None:
-            return np.zeros(len(rows))
-        return np.asarray(_SUITABILITY_WEIGHT * self.suitability[rows].clip(-2, 2))
+        suitability = 0 if self.suitability is None else self.suitability[rows].clip(-2, 2)
+        return np.asarray(_SUITABILITY_WEIGHT * suitability + self.candidates.taste.bonus(rows))
 
     def _best_different(self, drafts: Sequence[Draft], given: set[int], k: int) -> list[tuple[Draft, float]]:
         """Takes the best in turn, at a cost for what each shares with those taken. Returns the best first."""

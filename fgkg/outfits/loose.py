@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable
 
 from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.domain.synonyms import color_in
-from fgkg.outfits.reads import Facts, are_leggings
+from fgkg.domain.synonyms import color_in, head_noun, shade_in, styles_named
+from fgkg.outfits.reads import Facts, are_leggings, tags_of
 from fgkg.outfits.results import Member
 from fgkg.outfits.rules import ANYWHERE, one_of_each_pair, place_of
 
@@ -20,7 +20,7 @@ def described(identity: str, category: str | None, text: str | None, scene: Scen
         item = Member(kind="text", id=text or "", title=text, category=category)
         return item, _facts(item, identity), None
     if garments := [garment for garment in scene.garments if category in (None, garment.category)]:
-        return _garment_item(max(garments, key=prominence), scene, identity, text)
+        return garment_item(max(garments, key=prominence), scene, identity, text)
     if category is None:
         notes.info("%s: found no garment, so the whole photo stands for the item", scene.path)
     item = Member(kind="photo", id=scene.path, title=text, category=category, path=scene.path)
@@ -36,7 +36,7 @@ def worn_items(scene: SceneGraph) -> list[LooseItem]:
     categories = [garment.category for garment in worn]
     items, taken = [], set()
     for garment in sorted(worn, key=prominence, reverse=True):
-        item = _garment_item(garment, scene, scene.id, None, categories)
+        item = garment_item(garment, scene, scene.id, None, categories)
         if (place := place_of(item[1])) == ANYWHERE or place not in taken:
             items.append(item)
             taken.add(place)
@@ -48,17 +48,25 @@ def prominence(garment: Garment) -> float:
     return garment.score * (right - left) * (bottom - top)
 
 
-def _garment_item(
+def garment_item(
     garment: Garment, scene: SceneGraph, identity: str, title: str | None, worn_with: Iterable[str] = ()
 ) -> LooseItem:
     item = Member(kind="photo", id=scene.path, title=title, category=garment.category)
     item.image_id, item.path, item.box = scene.id, scene.path, garment.box
     words = [title, *(attribute.name for attribute in garment.attributes)]
     facts = _facts(item, identity)._replace(is_leggings=are_leggings(words, worn_with))
-    color = facts.color or next((color.name for color in garment.colors), None)
-    return item, facts._replace(color=color), garment.embedding
+    main = next((one for one in garment.colors[:1] if facts.color in (None, one.name)), None)
+    color, shade = (main.name, main.shade) if main else (facts.color, None)
+    tags = tags_of(
+        color, shade, (one.name for one in garment.attributes), (one.category for one in garment.parts)
+    )
+    return item, facts._replace(color=color, audience=garment.audience, tags=tags), garment.embedding
 
 
 def _facts(item: Member, identity: str) -> Facts:
     color, is_leggings = color_in(item.title or ""), are_leggings([item.title])
-    return Facts(item.label, identity, item.category, item.title, item.image_id, color, None, is_leggings)
+    shade = color and shade_in(item.title or "", color)
+    tags = tags_of(color, shade, styles_named(head_noun(item.title or "").words, item.category), ())
+    return Facts(
+        item.label, identity, item.category, item.title, item.image_id, color, None, is_leggings, None, tags
+    )

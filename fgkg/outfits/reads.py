@@ -1,12 +1,14 @@
 """Bulk reads of what outfit models are trained and scored on. Items are named by uid."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.synonyms import BETWEEN_KINDS
 from fgkg.graph.database import Database, Row
 from fgkg.graph.identity import uid_prefix
 from fgkg.vision.encoder.model import EMBEDDING_SIZE
@@ -22,8 +24,9 @@ _IMAGE_ID = "CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END"
 _FACTS = f"""
 RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title, n.shop_category AS shop_category,
   n.audience AS audience, n.gender AS gender, {_IMAGE_ID} AS image_id,
-  [(n)-[e:HAS_COLOR]->(c) | e {{name: c.name, .share, .source}}] AS colors,
-  CASE WHEN n.category = 'pants' THEN [(n)-[:HAS_ATTRIBUTE]->(a) | a.name] END AS attributes,
+  [(n)-[e:HAS_COLOR]->(c) | e {{name: c.name, .shade, .share, .source}}] AS colors,
+  [(n)-[:HAS_ATTRIBUTE]->(a) | a.name] AS attributes,
+  [(n)-[:APPEARS_AS*0..1]->()-[:HAS_PART]->(part) | part.category] AS parts,
   CASE WHEN n.category = 'pants' AND n:Garment THEN
     [(n)<-[:CONTAINS]-(o)-[:CONTAINS]->(other) WHERE (o)-[:SEEN_IN]->() | other.category] END AS seen_with,
   CASE WHEN size(n.embedding) = size($probe) THEN vector.similarity.euclidean(n.embedding, $probe) END
@@ -66,6 +69,17 @@ class Facts(NamedTuple):
     """Counts only for pants."""
     checksum: float | None = None
     """Changes with a stored embedding, and is far cheaper to read."""
+    tags: tuple[str, ...] = ()
+    """Its main colour and that one's shade, its attributes and its parts, as in "part pocket"."""
+
+
+def tags_of(
+    color: str | None, shade: str | None, attributes: Iterable[str], parts: Iterable[str]
+) -> tuple[str, ...]:
+    named = {"color": [color], "shade": [shade], "attribute": attributes, "part": parts}
+    return tuple(
+        sorted({sys.intern(f"{kind} {name}") for kind, names in named.items() for name in names if name})
+    )
 
 
 def are_leggings(words: Iterable[str | None], seen_with: Iterable[str | None] = ()) -> bool:
@@ -115,16 +129,18 @@ def read_worn_with(database: Database, collections: Sequence[str]) -> dict[tuple
 
 
 def as_facts(row: Row) -> Facts:
-    colors = [(one["source"] != "predicted", one["share"] or 1, one["name"]) for one in row["colors"]]
-    is_stated, _, color = max(colors, default=(False, 0, ""))
+    colors = [
+        (one["source"] != "predicted", one["share"] or 1, one["name"], one["shade"] or "")
+        for one in row["colors"]
+    ]
+    is_stated, _, color, shade = max(colors, default=(False, 0, "", ""))
     title, category = row["title"], row["category"]
     text = title or (category if is_stated or not row["image_id"] else None)
     if is_stated and not re.search(rf"\b{re.escape(color)}\b", (title or "").lower()):
         text = f"{color} {text or ''}"
     audience, gender = row.get("audience"), row.get("gender")
-    # A shop category of several kinds, such as "Trousers & leggings", does not say which this one is.
-    kinds = re.split(r"[&/,]|\band\b", (row["shop_category"] or "").rpartition(">")[2])
-    words = [title, *(row["attributes"] or ()), *(kinds if all(map(_LEGGINGS.search, kinds)) else ())]
+    kinds = BETWEEN_KINDS.split((row["shop_category"] or "").rpartition(">")[2])
+    words = [title, *row["attributes"], *(kinds if all(map(_LEGGINGS.search, kinds)) else ())]
     return Facts(
         label=row["id"],
         identity=row["image_id"] or row["id"],
@@ -137,4 +153,5 @@ def as_facts(row: Row) -> Facts:
         else audience,
         is_leggings=are_leggings(words, row["seen_with"] or ()),
         checksum=row.get("checksum"),
+        tags=tags_of(color, shade, row["attributes"], row["parts"]),
     )

@@ -6,14 +6,19 @@ from pydantic import BaseModel, Field
 
 Modality = Literal["visual", "text", "multimodal"]
 Negatives = Literal["same-type", "any-category"]
+TagKind = Literal["color", "attribute", "part"]
 
 
 class CompatRecipe(BaseModel, frozen=True, extra="forbid"):
     model: Literal["pairnet", "ngnn", "hypergraph"] = "pairnet"
+    start: str | None = None
+    """A trained model to go on from, which then settles the kind of model and its modality."""
     modality: Modality = "multimodal"
     negatives: Negatives = "same-type"
     match: tuple[str, ...] = ("category",)
     """The properties that a same-type negative shares with the item that it replaces."""
+    other_photos: tuple[str, ...] = ()
+    """Collections without outfits, whose kind of photo the model should score as it does the others."""
     validation: float = Field(0.1, gt=0, le=0.5)
     """The share of outfits held out, in a collection that has no `valid` ones."""
     epochs: int = Field(40, ge=1)

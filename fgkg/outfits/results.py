@@ -59,6 +59,16 @@ class ModelEdge(BaseModel):
     """From 0 to 1."""
 
 
+class Reason(BaseModel):
+    text: str
+    items: list[int]
+    """The positions of those that it is about."""
+    works: bool
+    """Whether it speaks for the outfit, or against it."""
+    effect: float
+    """The model's score, less its score without this fact."""
+
+
 class Explanation(BaseModel):
     """The graph that the model scored. `nodes[i]` belongs to `items[i]`."""
 
@@ -66,6 +76,7 @@ class Explanation(BaseModel):
     items: list[Member]
     nodes: list[ModelNode]
     edges: list[ModelEdge]
+    reasons: list[Reason]
     weakest: int
     """The position of the item that fits least."""
     clashing: list[int]

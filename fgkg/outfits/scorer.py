@@ -50,8 +50,7 @@ class OutfitScorer:
     def add_copies(self, rows: Sequence[int], category: str | None = None) -> list[int]:
         """Adds stored items again as loose ones, with this category if it is given."""
         changes: dict[str, Any] = {"category": category} if category else {}
-        items, uids = self.items(rows), [self.cache.uids[row] for row in rows]
-        embeddings = read_embeddings(self.cache.database(), uids, self.network.settings.image_size)
+        items, embeddings = self.items(rows), self.embeddings(rows) if rows else ()
         return [
             self.add_item(
                 Member(**dict(items[row]) | changes), self.facts(row)._replace(**changes), embedding
@@ -78,6 +77,13 @@ class OutfitScorer:
         wanted = list(filter(None, uids.values()))
         stored = read_items(self.cache.database(), wanted) if wanted else {}
         return {member: stored[uid] if uid else self._loose_items[~member] for member, uid in uids.items()}
+
+    def embeddings(self, members: Members) -> NDArray[np.float32]:
+        uids = [self.cache.uids[member] for member in members if member >= 0]
+        stored = iter(
+            read_embeddings(self.cache.database(), uids, self.network.settings.image_size) if uids else ()
+        )
+        return np.stack([self._loose_images[~member] if member < 0 else next(stored) for member in members])
 
     def encoded(self, members: Rows) -> tuple[Tensor, Tensor]:
         """The content and the category number of each member."""

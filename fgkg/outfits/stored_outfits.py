@@ -27,11 +27,17 @@ def read_stored_outfits(
 
 
 def read_pools(database: Database, uids: Sequence[str], match: Sequence[str]) -> Rows:
-    """Numbers the items so that those alike in every property of `match` share a number."""
-    cypher = f"OPTIONAL {BY_UID} RETURN [name IN $names | n[name]] AS values"
-    values = [row["values"] for row in database.read_each(cypher, uids, names=list(match))]
+    """Numbers the items so that those alike in every property of `match` share a number.
+
+    An item that has none of them, such as a garment among products, goes by its category.
+    """
+    cypher = f"OPTIONAL {BY_UID} RETURN [name IN $names | n[name]] AS values, n.category AS category"
+    found = list(database.read_each(cypher, uids, names=list(match)))
     for position, name in enumerate(match):
         # A misspelt name would match everything, and quietly make the negatives easier.
-        if name != "category" and all(own[position] is None for own in values):
+        if name != "category" and all(row["values"][position] is None for row in found):
             raise InputError(f"no item has the property {name!r}; a catalogue's own columns start with x_")
-    return np.unique([repr(own) for own in values], return_inverse=True)[1]
+    keys = [
+        row["values"] if any(one is not None for one in row["values"]) else row["category"] for row in found
+    ]
+    return np.unique(list(map(repr, keys)), return_inverse=True)[1]

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.kinds import color_of
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database, Row
 from fgkg.graph.named_queries import named_queries
@@ -54,6 +55,7 @@ def read_subgraph(database: Database, collection: str, ids: Sequence[str]) -> He
         ends = [(item, node(edge[2], name)) for item, row in enumerate(rows) for name in _names(row, column)]
         graph[edge].edge_index = _edge_index(ends)
     colors = [color for row in rows for color in row["colors"]]
+    graph[_EDGES["colors"]].shade = [color["shade"] for color in colors]
     graph[_EDGES["colors"]].share = torch.tensor([color["share"] or 1.0 for color in colors])
     graph[_EDGES["colors"]].predicted = torch.tensor([color["source"] == "predicted" for color in colors])
     weights = {
@@ -82,18 +84,26 @@ def _facts(graph: HeteroData) -> list[Facts]:
     """Each item's facts, from the nodes and edges as they are now, since a caller may have changed them."""
     items, colors = graph["item"], graph[_EDGES["colors"]]
     rows: list[dict[str, Any]] = [
-        {name: items[name][item] for name in _PROPERTIES} | {"category": None, "colors": [], "attributes": []}
+        {name: items[name][item] for name in _PROPERTIES}
+        | {"category": None, "colors": [], "attributes": [], "parts": []}
         for item in range(items.num_nodes)
     ]
     for item, end in graph[_EDGES["category"]].edge_index.T.tolist():
         rows[item]["category"] = graph["category"].name[end]
-    for item, end in graph[_EDGES["attributes"]].edge_index.T.tolist():
-        rows[item]["attributes"].append(graph["attribute"].name[end])
-    for (item, end), share, predicted in zip(
-        colors.edge_index.T.tolist(), colors.share.tolist(), colors.predicted.tolist(), strict=True
+    for column in ("attributes", "parts"):
+        for item, end in graph[_EDGES[column]].edge_index.T.tolist():
+            rows[item][column].append(graph[_EDGES[column][2]].name[end])
+    for (item, end), shade, share, predicted in zip(
+        colors.edge_index.T.tolist(),
+        colors.shade,
+        colors.share.tolist(),
+        colors.predicted.tolist(),
+        strict=True,
     ):
-        source = "predicted" if predicted else None
-        rows[item]["colors"].append({"name": graph["color"].name[end], "share": share, "source": source})
+        name, source = graph["color"].name[end], "predicted" if predicted else None
+        # A caller who gives the edge another colour has not also changed its shade.
+        shade = shade if color_of(shade or "") == name else None
+        rows[item]["colors"].append({"name": name, "shade": shade, "share": share, "source": source})
     return [as_facts(row) for row in rows]
 
 

@@ -25,12 +25,14 @@ class Features:
     image: Tensor
     text: Tensor
     category: Tensor
+    tags: Tensor
+    """[items, the network's tags]: 1 for each colour, shade, attribute and part that the item has."""
 
     def __len__(self) -> int:
         return len(self.category)
 
     def __getitem__(self, rows: Rows) -> "Features":
-        return Features(self.image[rows], self.text[rows], self.category[rows])
+        return Features(self.image[rows], self.text[rows], self.category[rows], self.tags[rows])
 
 
 class OutfitBatch:

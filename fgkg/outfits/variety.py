@@ -10,7 +10,7 @@ from fgkg.outfits.tensors import Rows
 
 REUSE_COST = 0.015
 """For each time that an item has been chosen."""
-SAME_COLOR_COST = 0.08
+SAME_COLOR_COST = 0.16
 """For having the main colour of the outfit's first item."""
 
 

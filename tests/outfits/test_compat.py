@@ -365,7 +365,8 @@ def test_all_without_variety_completes_each_product_as_if_alone(shop, run):
 def test_variety_spreads_suggestions_over_products(shop):
     plain, varied = (list(shop.complete_all(3, variety=variety)) for variety in (False, True))
     assert len(varied) == len(plain) and not any(one.reason for one in varied)
-    assert len({one.id for one in varied}) > len({one.id for one in plain})
+    plainly, spread = (Counter(one.id for one in found).values() for found in (plain, varied))
+    assert sum(count**2 for count in spread) < sum(count**2 for count in plainly)
     assert varied[0].score == pytest.approx(score(shop, [varied[0].outfit, varied[0].id]), abs=1e-5)
 
 

@@ -3,10 +3,15 @@
 import json
 import random
 
+import numpy as np
 import pytest
+import torch
 
 from fgkg.datasets.outfit_questions import read_questions
 from fgkg.domain.errors import InputError
+from fgkg.outfits.models.network import Whitening
+from fgkg.outfits.reads import Facts
+from fgkg.outfits.training.data import with_look_alikes
 
 pytestmark = pytest.mark.models
 
@@ -59,6 +64,12 @@ def test_each_model_learns_a_shops_taste(shop, run, tmp_path, model, epochs):
     assert real.score > mixed.score
 
 
+def test_a_few_looks_improve_the_shipped_model(shop, tmp_path):
+    shop.train_compat(out := tmp_path / "tuned.safetensors", start="pairnet", epochs=4)
+    auc = {one.model: one.value for one in shop.eval_compat(models=[out, "pairnet"]) if one.metric == "auc"}
+    assert auc[str(out)] > auc["pairnet"] + 0.1
+
+
 def test_a_seed_fixes_the_weights(shop, tmp_path):
     def weights(seed):
         shop.train_compat(
@@ -67,6 +78,29 @@ def test_a_seed_fixes_the_weights(shop, tmp_path):
         return (tmp_path / "m").read_bytes()
 
     assert weights(1) == weights(1) != weights(2)
+
+
+def test_the_garments_of_one_photo_are_never_trained_on_together():
+    items = [Facts(str(n), "", ("top", "pants")[n % 2], None, f"photo {n // 2}") for n in range(40)]
+    outfits, random = [[n, n + 1] for n in range(0, 40, 2)], np.random.default_rng(0)
+    products = [item._replace(image_id=None) for item in items]
+    images = random.normal(size=(40, 8)).astype(np.float32)
+    assert with_look_alikes(outfits, products, images, random) == outfits
+    for outfit, real in zip(with_look_alikes(outfits, items, images, random)[::2], outfits, strict=True):
+        assert [row % 2 for row in outfit] == [0, 1] and not set(outfit) & set(real)
+
+
+def test_items_do_not_look_alike_just_for_sharing_a_backdrop():
+    torch.manual_seed(0)
+    source, category = torch.arange(600) // 500, torch.ones(600, dtype=torch.long)
+    vectors = torch.randn(600, 64) + 2 * source[:, None]
+
+    def likeness(told):
+        (whitening := Whitening(2, 64, 32)).fit(vectors, category, told)
+        snapshots = whitening(vectors, category)[500:]
+        return (snapshots[:50] * snapshots[50:]).sum(1).mean()
+
+    assert likeness(source) < 0.05 and likeness(0 * source) > 0.3
 
 
 def test_training_says_what_it_lacks(shop, client, tmp_path):

@@ -29,7 +29,8 @@ def graph(network):
     torch.manual_seed(0)
     image, text = (torch.nn.functional.normalize(torch.randn(8, size)) for size in (768, 384))
     image[[2, 4]], text[[3, 4]] = 0, 0
-    items = Features(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]))
+    tags = (torch.rand(8, len(network.settings.tags)) < 0.02).float()
+    items = Features(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]), tags)
     history = History([[0, 1, 2], [0, 1], [3, 7]], 8)
     return graph_with_history(network.encode(items), items.category, history, np.arange(8))
 
@@ -66,7 +67,7 @@ def test_history_gives_neighbours_and_counts_also_in_a_batch_of_graphs():
     content, category = torch.eye(5), torch.zeros(5, dtype=torch.long)
     own = graph_with_history(content, category, History([[0, 1, 2], [0, 1]], 5), np.array([0, 1, 4]))
     graph = Batch.from_data_list([own, item_graph(content[:1], category[:1]), own])
-    HistoryLayer()(graph)
+    HistoryLayer(5)(graph)
     members = graph["member"]
     assert members.wears.tolist() == [2, 2, 0, 0, 2, 2, 0]
     assert members.neighbours[4].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])

@@ -1,19 +1,17 @@
 """Li et al., "OCPHN: Outfit Compatibility Prediction with Hypergraph Networks", 2022."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.outfits.geometric import HeteroData, SimpleConv, scatter
-from fgkg.outfits.models.layers import AttentionScore
+from fgkg.outfits.models.layers import SCORE_TO_LOGIT, AttentionScore, initialise_as_a_product, state_inputs
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
 from fgkg.outfits.tensors import Features, OutfitBatch
 
-FEATURES = 128
-ITEM_STATE = 48
-CATEGORY_STATE = 16
 STEPS = 2
 
 
@@ -36,23 +34,30 @@ class Hypergraph(OutfitNetwork):
     over that graph, a GRU updates the states, and attention over the nodes gives the score.
     """
 
-    width = ITEM_STATE + CATEGORY_STATE
+    released_widths: ClassVar = {"image": 128, "text": 128, "features": 128, "state": 48, "category": 16}
+    new_widths: ClassVar = {
+        "image": 384, "text": 192, "encoders": 4, "style": 96, "features": 0, "state": 96, "category": 32,
+    }  # fmt: skip
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, FEATURES, FEATURES)
-        self.start = nn.Linear(2 * FEATURES, ITEM_STATE)
-        self.category_vectors = nn.Parameter(0.1 * torch.randn(self.category_count, CATEGORY_STATE))
+        super().__init__(settings)
+        self.width = self.widths["state"] + self.widths["category"]
+        self.start = nn.Linear(self.widths["style"] + 2 * self.widths["features"], self.widths["state"])
+        self.category_vectors = nn.Parameter(0.3 * torch.randn(self.category_count, self.widths["category"]))
         self.gather = SimpleConv(aggr="sum")
         self.update = nn.GRUCell(self.width, self.width)
         self.score = AttentionScore(self.width)
+        initialise_as_a_product(self.update, self.score)
+        nn.init.eye_(self.start.weight).data *= 0.5
+        self.calibration[:] = torch.tensor(SCORE_TO_LOGIT)
 
-    def initialise_along(self, items: Features, axes: Callable[[Tensor], Tensor]) -> None:
-        """Initialises the first states as the features' projections on their leading `axes`."""
-        self.start.weight.data = 0.5 * axes(torch.cat([items.image, items.text], 1))[:ITEM_STATE].contiguous()
+    def inputs(self, items: Features, style: Callable[[Features], Tensor]) -> Tensor:
+        width = self.widths["features"]
+        features = torch.cat([items.image[:, :width], items.text[:, :width]], 1)
+        return state_inputs(features * width**0.5, style(items))
 
-    def encode_whitened(self, items: Features) -> Tensor:
-        features = torch.cat([items.image, items.text], 1) * FEATURES**0.5
-        return torch.cat([self.start(features), self.category_vectors[items.category]], 1).tanh()
+    def content(self, inputs: Tensor, category: Tensor) -> Tensor:
+        return torch.cat([self.start(inputs), self.category_vectors[category]], 1).tanh()
 
     def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
         state = graph["member"].x.index_select(0, outfits.item)

@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+SCORE_TO_LOGIT = (5.0, -3.6)
+"""A slope and an intercept to train with. The papers sum over an outfit's nodes, and these take the mean."""
+
 
 class CategoryLinear(nn.Module):
     """`W[c] x + b[c]`, a mapping per category.
@@ -40,3 +43,23 @@ class AttentionScore(nn.Module):
     def forward(self, state: Tensor) -> tuple[Tensor, Tensor]:
         attention, fit = self.heads(state).unbind(1)
         return attention.sigmoid(), attention.sigmoid() * functional.leaky_relu(fit)
+
+
+@torch.no_grad()
+def initialise_as_a_product(update: nn.GRUCell, score: AttentionScore) -> None:
+    """The reset gate multiplies a state by its message, and the score sums that.
+
+    From random weights, a few thousand outfits do not teach a GRU to compare two items.
+    """
+    width = update.hidden_size
+    for parameter in update.parameters():
+        parameter.mul_(0.1)
+    update.weight_ih[:width] += 2 * torch.eye(width)
+    update.weight_hh[-width:] += 2 * torch.eye(width)
+    score.heads.weight[1] = 4 / width
+
+
+def state_inputs(features: Tensor, style: Tensor) -> Tensor:
+    """Whitened features and the style, side by side, each with numbers of about unit size."""
+    scaled_style = functional.normalize(style, dim=1) * style.shape[1] ** 0.5
+    return torch.cat([scaled_style, features], 1)

@@ -1,17 +1,23 @@
 """NGNN: Cui et al., "Dressing as a Whole", WWW 2019."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from fgkg.outfits.geometric import HeteroData, SimpleConv, scatter
-from fgkg.outfits.models.layers import AttentionScore, CategoryLinear
+from fgkg.outfits.models.layers import (
+    SCORE_TO_LOGIT,
+    AttentionScore,
+    CategoryLinear,
+    initialise_as_a_product,
+    state_inputs,
+)
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
 from fgkg.outfits.tensors import Features, OutfitBatch
 
-FEATURES = 96
-STATE = 32
 STEPS = 3
 IMAGE_SHARE = 0.7
 """The paper's beta."""
@@ -20,36 +26,22 @@ IMAGE_SHARE = 0.7
 class Channel(nn.Module):
     """`h = tanh(W[c] f)`, then `STEPS` times `h = GRU(W_in[c_i] sum_j A_ij W_out[c_j] h_j, h)`."""
 
-    def __init__(self, categories: int) -> None:
+    def __init__(self, categories: int, features: int, state: int) -> None:
         super().__init__()
-        self.start = CategoryLinear(categories, FEATURES, STATE)
-        self.outgoing = CategoryLinear(categories, STATE, STATE)
-        self.incoming = CategoryLinear(categories, STATE, STATE)
+        self.start = CategoryLinear(categories, features, state)
+        self.outgoing = CategoryLinear(categories, state, state)
+        self.incoming = CategoryLinear(categories, state, state)
         self.gather = SimpleConv(aggr="sum")
-        self.update = nn.GRUCell(STATE, STATE)
-        self.score = AttentionScore(STATE)
-        self._initialise_as_a_product()
+        self.update = nn.GRUCell(state, state)
+        self.score = AttentionScore(state)
+        initialise_as_a_product(self.update, self.score)
+        for mapping, gain in ((self.start, 0.5), (self.outgoing, 1), (self.incoming, 1)):
+            nn.init.eye_(mapping.shared.weight).data *= gain
+            nn.init.zeros_(mapping.shared.bias)
 
-    @torch.no_grad()
-    def _initialise_as_a_product(self) -> None:
-        """The reset gate multiplies a state by its message, and the score sums that.
-
-        From random weights, a few thousand outfits do not teach a GRU to compare two items.
-        """
-        same = torch.eye(STATE)
-        for mapping in (self.outgoing, self.incoming):
-            mapping.shared.weight.copy_(same)
-            mapping.shared.bias.zero_()
-        for parameter in self.update.parameters():
-            parameter.mul_(0.1)
-        self.update.weight_ih[:STATE] += 2 * same
-        self.update.weight_hh[-STATE:] += 2 * same
-        self.score.heads.weight[1] = 4 / STATE
-
-    def first_state(self, features: Tensor, category: Tensor) -> Tensor:
-        """[items, STATE + 1]: the state, and whether the item has this modality at all."""
-        state = self.start(features * FEATURES**0.5, category).tanh()
-        return torch.cat([state, features.any(1, keepdim=True)], 1)
+    def first_state(self, inputs: Tensor, category: Tensor) -> Tensor:
+        """The state, and then as in `inputs` whether the item has this modality at all."""
+        return torch.cat([self.start(inputs[:, :-1], category).tanh(), inputs[:, -1:]], 1)
 
     def forward(self, state: Tensor, category: Tensor, edge_index: Tensor, weight: Tensor) -> Tensor:
         """[2, nodes]: attention, and terms of the score."""
@@ -65,25 +57,36 @@ class Ngnn(OutfitNetwork):
     Two items of one category are two nodes. An item without a photo or a title counts in the other channel.
     """
 
+    released_widths: ClassVar = {"image": 96, "text": 96, "features": 96, "state": 32}
+    new_widths: ClassVar = {"image": 384, "text": 192, "encoders": 4, "style": 64, "features": 0, "state": 64}
+
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, FEATURES, FEATURES)
+        super().__init__(settings)
         names = ("visual", "text") if settings.modality == "multimodal" else (settings.modality,)
-        self.channels = nn.ModuleDict({name: Channel(self.category_count) for name in names})
-        self.width = len(names) * (STATE + 1)
+        sizes = self.category_count, self.widths["style"] + self.widths["features"], self.widths["state"]
+        self.channels = nn.ModuleDict({name: Channel(*sizes) for name in names})
+        self.width = len(names) * (self.widths["state"] + 1)
+        self.calibration[:] = torch.tensor(SCORE_TO_LOGIT)
 
     def _channels(self) -> list[tuple[str, Channel]]:
         return [(name, channel) for name, channel in self.channels.items() if isinstance(channel, Channel)]
 
-    def initialise_along(self, items: Features, axes: Callable[[Tensor], Tensor]) -> None:
-        """Initialises the first states as the features' projections on their leading `axes`."""
-        for name, channel in self._channels():
-            leading = axes(items.image if name == "visual" else items.text)[:STATE]
-            channel.start.shared.weight.data = 0.5 * leading.contiguous()
+    def inputs(self, items: Features, style: Callable[[Features], Tensor]) -> Tensor:
+        alone = {
+            "visual": (items.image, replace(items, text=0 * items.text)),
+            "text": (items.text, replace(items, image=0 * items.image)),
+        }
+        width, blocks = self.widths["features"], []
+        for features, seen in (alone[name] for name, _ in self._channels()):
+            blocks += [
+                state_inputs(features[:, :width] * width**0.5, style(seen)),
+                features.any(1, keepdim=True),
+            ]
+        return torch.cat(blocks, 1)
 
-    def encode_whitened(self, items: Features) -> Tensor:
-        features = {"visual": items.image, "text": items.text}
-        states = [channel.first_state(features[name], items.category) for name, channel in self._channels()]
-        return torch.cat(states, 1)
+    def content(self, inputs: Tensor, category: Tensor) -> Tensor:
+        channels = zip(self._channels(), inputs.chunk(len(self.channels), 1), strict=True)
+        return torch.cat([channel.first_state(own, category) for (_, channel), own in channels], 1)
 
     def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
         category, edge_index = graph["member"].category[outfits.item], outfits.edge_index
@@ -91,7 +94,7 @@ class Ngnn(OutfitNetwork):
         # The root keeps shoes and jewellery, which meet everything, from drowning the rest.
         weight = self.worn_with[category[target], category[source]] ** 0.25
         weight = weight / scatter(weight, target, dim_size=len(category))[target]
-        contents = graph["member"].x.index_select(0, outfits.item).split(STATE + 1, 1)
+        contents = graph["member"].x.index_select(0, outfits.item).chunk(len(self.channels), 1)
         results, shares = [], []
         for (name, channel), content in zip(self._channels(), contents, strict=True):
             results.append(channel(content[:, :-1], category, edge_index, weight))
@@ -104,5 +107,5 @@ class Ngnn(OutfitNetwork):
         """The paper's penalty on the distance between an item's two first states."""
         if len(self.channels) == 1:
             return content.new_zeros(())
-        visual, text = content.split(STATE + 1, 1)
+        visual, text = content.chunk(2, 1)
         return torch.mean((visual - text).square().mean(1) * visual[:, -1] * text[:, -1])

@@ -1,11 +1,15 @@
 """PairNet, fgkg's own model: message passing over how each two items of an outfit relate."""
 
+from collections.abc import Callable
+from typing import ClassVar
+
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fgkg.domain.ontology import COLORS, FACETS
 from fgkg.outfits.geometric import (
     HeteroData,
     MessagePassing,
@@ -16,50 +20,34 @@ from fgkg.outfits.geometric import (
 )
 from fgkg.outfits.graphs import CONTAINS, IN
 from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
+from fgkg.outfits.models.style import STYLE
 from fgkg.outfits.tensors import Features, OutfitBatch
 
-ENSEMBLE_SIZE = 6
-IMAGE_FEATURES = 384
-TEXT_FEATURES = 192
-STYLE, IMAGE, TEXT = 128, 128, 192
-"""The three blocks of an item's content."""
 STATE = 32
-_HIDDEN = 512
+COLOR_TAGS = [f"color {name}" for name in COLORS]
+PRINT_TAGS = [f"attribute {name}" for name in FACETS["pattern"].values if name != "plain"]
 _NODE_FEATURES = 5
-_EDGE_FEATURES = 12
-
-
-class StyleEncoder(nn.Module):
-    """Whitened features to a unit vector that lies near those of the items that go with it."""
-
-    def __init__(self, categories: int) -> None:
-        super().__init__()
-        self.image = nn.Linear(IMAGE_FEATURES, _HIDDEN)
-        self.text = nn.Linear(TEXT_FEATURES, _HIDDEN, bias=False)
-        self.category = nn.Embedding.from_pretrained(0.3 * torch.randn(categories, _HIDDEN), freeze=False)
-        self.out = nn.Linear(_HIDDEN, STYLE)
-
-    def forward(self, items: Features) -> Tensor:
-        hidden = 20 * self.image(items.image) + 10 * self.text(items.text) + self.category(items.category)
-        return functional.normalize(self.out(hidden.relu()), dim=1)
+_EDGE_FEATURES = 17
+"""Format 1 has the first 12."""
 
 
 class HistoryLayer(nn.Module):
     """Messages from items, through the training outfits, to members. It has no weights.
 
-    Each member gets `wears`, its number of outfits, and `neighbours`, the mean style and photo of the other
-    items in them. `outfits` is the sparse matrix of which outfits it is in.
+    Each member gets `wears`, its number of outfits, and `neighbours`, the mean content of the other
+    items in them, up to the `width`. `outfits` is the sparse matrix of which outfits it is in.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
+        self.width = width
         self.sum = SimpleConv(aggr="sum")
 
     def forward(self, graph: HeteroData) -> None:
         members = graph["member"]
         # The last column counts the items that are summed.
         x, own = (
-            functional.pad(nodes.x[:, : STYLE + IMAGE], (0, 1), value=1) for nodes in (graph["item"], members)
+            functional.pad(nodes.x[:, : self.width], (0, 1), value=1) for nodes in (graph["item"], members)
         )
         for edges in (IN, CONTAINS):
             # With a sparse adjacency matrix, no message is held in memory.
@@ -111,8 +99,8 @@ class ScoringHead(nn.Module):
 class PairNet(OutfitNetwork):
     """Two rounds of messages: from the training outfits that an item is in, then among the outfit's items.
 
-    An item's content is its learned style, its photo and its title. The first round gives it the mean
-    content of its neighbours, the items that it was worn with. Each edge of the second carries the
+    An item's content is its learned style, its photo, colour, title and print. The first round gives it
+    the mean content of its neighbours, the items that it was worn with. Each edge of the second carries the
     similarities of two items and of their neighbours, and how often they were worn together. Since the
     scoring head sees similarities and no raw features, it has little to overfit.
 
@@ -121,27 +109,31 @@ class PairNet(OutfitNetwork):
     """
 
     reads_history = True
-    width = STYLE + IMAGE + TEXT
+    released_widths: ClassVar = {
+        "image": 384,
+        "text": 192,
+        "encoders": 6,
+        "style": STYLE,
+        "photo": 128,
+        "title": 192,
+    }
+    new_widths: ClassVar = {"hidden": 768, "photo": 256, "title": 128}
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, IMAGE_FEATURES, TEXT_FEATURES)
-        self.members = nn.ModuleList(StyleEncoder(self.category_count) for _ in range(ENSEMBLE_SIZE))
-        self.merge = nn.Buffer(torch.eye(ENSEMBLE_SIZE * STYLE, STYLE))
-        """Projects the ensemble's styles on their principal axes, which about keeps their dot products."""
-        self.history = HistoryLayer()
+        super().__init__(settings)
+        self.colors, self.prints = (
+            [number for number, name in enumerate(settings.tags) if name in own]
+            for own in (COLOR_TAGS, PRINT_TAGS)
+        )
+        self.blocks = [STYLE, self.widths["photo"], len(self.colors), self.widths["title"], len(self.prints)]
+        self.width = sum(self.blocks)
+        self.history = HistoryLayer(sum(self.blocks[:3]))
         self.judge = ScoringHead(self.category_count)
-        """This name, like `members`, is fixed by the weight files."""
+        """The weight files fix this name."""
 
-    def encode_whitened(self, items: Features) -> Tensor:
-        return self.content(self.styles(items) @ self.merge, items)
-
-    def styles(self, items: Features) -> Tensor:
-        """The styles of all encoders of the ensemble, side by side."""
-        return torch.cat([encoder(items) for encoder in self.members], 1)
-
-    @staticmethod
-    def content(style: Tensor, items: Features) -> Tensor:
-        blocks = style, items.image[:, :IMAGE], items.text[:, :TEXT]
+    def inputs(self, items: Features, style: Callable[[Features], Tensor]) -> Tensor:
+        photo, title = items.image[:, : self.widths["photo"]], items.text[:, : self.widths["title"]]
+        blocks = style(items), photo, items.tags[:, self.colors], title, items.tags[:, self.prints]
         return torch.cat([functional.normalize(block, dim=1) for block in blocks], 1)
 
     def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
@@ -149,37 +141,47 @@ class PairNet(OutfitNetwork):
             self.history(graph)
         category, edge_index = graph["member"].category[outfits.item], outfits.edge_index
         worn_with = self.worn_with[category[edge_index[1]], category[edge_index[0]]]
-        edges = torch.column_stack([_edge_features(graph, outfits), worn_with])
-        logits, fit = self.judge(category, _node_features(graph, outfits), edge_index, edges).unbind(1)
+        edges = self._edge_features(graph, outfits, worn_with)
+        logits, fit = self.judge(category, self._node_features(graph, outfits), edge_index, edges).unbind(1)
         attention = softmax(logits, outfits.outfit, num_nodes=len(outfits))
         score = scatter(attention * fit, outfits.outfit, dim_size=len(outfits))
         return NetworkOutput(score, attention, edge_index, (edges[:, 0] / 3).clamp(0, 1))
 
     def shortlist_vectors(self, content: Tensor) -> Tensor:
-        return content * content.new_tensor([1.0] * STYLE + [0.3] * (IMAGE + TEXT))
+        weights = content.new_tensor([1.0, 0.3, 0.0, 0.3, 0.0])
+        return content * weights.repeat_interleave(torch.tensor(self.blocks, device=content.device))
 
+    def _node_features(self, graph: HeteroData, outfits: OutfitBatch) -> Tensor:
+        starts = STYLE, sum(self.blocks[:3])
+        has_photo, has_title = (graph["member"].x[outfits.item, start] != 0 for start in starts)
+        wears = graph["member"].wears[outfits.item] * has_photo
+        size = outfits.present.sum(1)[outfits.outfit]
+        return torch.stack([wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size], 1)
 
-def _node_features(graph: HeteroData, outfits: OutfitBatch) -> Tensor:
-    has_photo, has_title = (graph["member"].x[outfits.item, start] != 0 for start in (STYLE, STYLE + IMAGE))
-    wears = graph["member"].wears[outfits.item] * has_photo
-    size = outfits.present.sum(1)[outfits.outfit]
-    return torch.stack([wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size], 1)
-
-
-def _edge_features(graph: HeteroData, outfits: OutfitBatch) -> Tensor:
-    """[edges, 11], in the order of `outfits.edge_index`."""
-    members = outfits.members.clamp(min=0)
-    content = functional.embedding(members, graph["member"].x).split([STYLE, IMAGE, TEXT], 2)
-    has_photo = content[1][:, :, 0] != 0
-    neighbours = functional.embedding(members, graph["member"].neighbours).mul_(has_photo[:, :, None])
-    similarities = [block @ block.mT for block in content]
-    for own, others in zip(content[:2], neighbours.split([STYLE, IMAGE], 2), strict=True):
-        crossed = own @ others.mT
-        similarities += [crossed, crossed.mT, others @ others.mT]
-    outfit, first, second = outfits.pairs
-    table = 3 * torch.stack(similarities, 3)
-    a, b = (graph["member"].outfits[members[outfit, place].cpu().numpy()] for place in (first, second))
-    times = table.new_tensor((a * b).sum(1))
-    times = (times * has_photo[outfit, first] * has_photo[outfit, second]).repeat(2)
-    both_ways = torch.cat([table[outfit, first, second], table[outfit, second, first]])
-    return torch.column_stack([both_ways, times.log1p(), times > 0])
+    def _edge_features(self, graph: HeteroData, outfits: OutfitBatch, worn_with: Tensor) -> Tensor:
+        """[edges, _EDGE_FEATURES], in the order of `outfits.edge_index`."""
+        members = outfits.members.clamp(min=0)
+        style, photo, color, title, prints = functional.embedding(members, graph["member"].x).split(
+            self.blocks, 2
+        )
+        has_photo = photo[:, :, 0] != 0
+        neighbours = functional.embedding(members, graph["member"].neighbours).mul_(has_photo[:, :, None])
+        *around, colors_around = neighbours.split(self.blocks[:3], 2)
+        similarities = [block @ block.mT for block in (style, photo, title)]
+        for own, others in zip((style, photo), around, strict=True):
+            crossed = own @ others.mT
+            similarities += [crossed, crossed.mT, others @ others.mT]
+        printed, same_print, crossed = (
+            prints.sum(2, keepdim=True),
+            prints @ prints.mT,
+            color @ colors_around.mT,
+        )
+        by_tags = [color @ color.mT, crossed, crossed.mT, same_print, printed @ printed.mT - same_print]
+        table = torch.stack([*(3 * one for one in similarities), *by_tags], 3)
+        outfit, first, second = outfits.pairs
+        a, b = (graph["member"].outfits[members[outfit, place].cpu().numpy()] for place in (first, second))
+        times = table.new_tensor((a * b).sum(1))
+        times = (times * has_photo[outfit, first] * has_photo[outfit, second]).repeat(2)
+        both_ways = torch.cat([table[outfit, first, second], table[outfit, second, first]])
+        by_vectors, tagged = both_ways.split([len(similarities), len(by_tags)], 1)
+        return torch.column_stack([by_vectors, times.log1p(), times > 0, worn_with, tagged])

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from pydantic import ValidationError
+from torch import Tensor
+from torch.nn import functional
 
 from fgkg.domain.errors import InputError, ModelError
 from fgkg.outfits.models.hypergraph import Hypergraph
@@ -37,8 +39,17 @@ def load_network(path: Path, device: str = "auto") -> OutfitNetwork:
         network = NETWORKS[settings.model](settings)
     except (KeyError, ValidationError) as error:
         raise ModelError(f"{path} holds an outfit model that this fgkg does not know") from error
-    unpack_into(network, tensors, {}, path)
+    unpack_into(network, tensors if "tags" in stored else _with_new_inputs(tensors, network), {}, path)
     return network.to(resolve_device(device)).eval().requires_grad_(False)
+
+
+def _with_new_inputs(tensors: dict[str, Tensor], network: OutfitNetwork) -> dict[str, Tensor]:
+    """Format 1 read no tags. Their weights are the last columns of PairNet's head, and start at zero."""
+    grown = {name: empty for name, empty in network.state_dict().items() if not empty.numel()}
+    for name, tensor in network.state_dict().items():
+        if name in tensors and name.startswith("judge.") and tensor.dim() == 2:
+            grown[name] = functional.pad(tensors[name], (0, tensor.shape[1] - tensors[name].shape[1]))
+    return tensors | grown
 
 
 def save_network(network: OutfitNetwork, path: Path) -> None:

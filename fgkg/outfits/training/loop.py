@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +27,8 @@ class Schedule:
     patience: int = 3
     averaging: float = 0.95
     """The decay of the running average of the weights, which is what is validated and kept."""
+    may_stay: bool = False
+    """The weights that it starts from are kept if no epoch beats them."""
 
 
 def fit(
@@ -39,10 +41,16 @@ def fit(
 ) -> None:
     """Leaves `module` at the epoch that `validate` rates best, or its last. `loss` takes padded outfits."""
     optimiser = torch.optim.AdamW(
-        module.parameters(), schedule.rate, weight_decay=schedule.weight_decay, fused=True
+        [one for one in module.parameters() if one.requires_grad],
+        schedule.rate,
+        weight_decay=schedule.weight_decay,
+        fused=True,
     )
     average = AveragedModel(module, multi_avg_fn=get_ema_multi_avg_fn(schedule.averaging)).eval()
-    best, best_epoch, best_state = -np.inf, 0, module.state_dict()
+    best, best_epoch, best_state = -np.inf, 0, copy.deepcopy(module.state_dict())
+    if validate and schedule.may_stay:
+        with torch.no_grad():
+            best = validate(module.eval())
     for epoch in range(schedule.epochs):
         module.train()
         for members in _batches(outfits, schedule.batch, random):
@@ -88,8 +96,13 @@ def with_modalities_hidden(items: Features, no_photo: float, no_title: float) ->
     both = items.image.any(1, keepdim=True) & items.text.any(1, keepdim=True)
     chance = torch.rand_like(items.image[:, :1])
     image, text = items.image * ~(both & (chance < no_photo)), items.text * ~(both & (chance > 1 - no_title))
-    return Features(image, text, items.category)
+    return replace(items, image=image, text=text)
 
 
 def with_dropout(items: Features, image: float, text: float) -> Features:
-    return Features(dropout(items.image, image), dropout(items.text, text), items.category)
+    return replace(items, image=dropout(items.image, image), text=dropout(items.text, text))
+
+
+def with_tags_hidden(items: Features, is_seen: Tensor, share: float) -> Features:
+    """A share of the items keep only what a catalogue states, like products that were only embedded."""
+    return replace(items, tags=items.tags * ~(is_seen & (torch.rand_like(items.image[:, :1]) < share)))
