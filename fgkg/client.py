@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TextIO, TypeVar
 
 from fgkg.domain.arguments import AnyPath, Names, Report, as_names, no_report
+from fgkg.domain.errors import InputError
 from fgkg.domain.filters import Filters
 from fgkg.graph.identity import checked_collection
 from fgkg.vision.options import Runtime, VisionOptions
@@ -18,6 +20,7 @@ from fgkg.vision.options import Runtime, VisionOptions
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from fgkg.audit.findings import Finding
     from fgkg.browse.cards import Card, CardKind, Facets, Page, Totals, Vocabulary
     from fgkg.browse.products import ProductDetails
     from fgkg.coparsing.coparser import Coparser
@@ -37,11 +40,13 @@ if TYPE_CHECKING:
     from fgkg.ingest.corrections.request import Edited
     from fgkg.ingest.delete import Deleted
     from fgkg.ingest.summary import IngestSummary
+    from fgkg.ingest.tagging.retag import Retagged
     from fgkg.ingest.uploads import Uploaded
     from fgkg.outfits.advisor import Among, OutfitAdvisor
     from fgkg.outfits.geometric import HeteroData
     from fgkg.outfits.inputs import Outfits
-    from fgkg.outfits.recipe import CompatFigure, Modality, Negatives
+    from fgkg.outfits.ratings import Opinion, Rating
+    from fgkg.outfits.recipe import CompatFigure, Modality, Negatives, TagKind
     from fgkg.outfits.results import Look, OutfitScore, Suggestion
     from fgkg.pictures.thumbnails import Ring
     from fgkg.search.evaluate import SearchFigure
@@ -56,6 +61,7 @@ if TYPE_CHECKING:
     from fgkg.vision.landmarks.mddnet import Blocks
     from fgkg.vision.predictions import Figure
     from fgkg.vision.reader import SceneReader
+    from fgkg.vision.tagger.listing import PredictedAttribute
 
 T = TypeVar("T")
 DEFAULT_MODEL = "pairnet"
@@ -184,6 +190,21 @@ class Client:
 
         correction = Correction(category, color, as_names(add), as_names(remove), new, name, reject, undo)
         return edit(self.database, self.collection, self._reader, id, correction)
+
+    def retag(self, report: Report = no_report) -> Retagged:
+        """Predicts attributes and audiences again from the stored vectors, and reads no photo.
+
+        The tagger is the client's `attributes`, or else the collection's own.
+        """
+        from fgkg.ingest.tagging.retag import retag
+
+        return retag(self.database, self.collection, self._full_reader(), report)
+
+    def attributes(self) -> list[PredictedAttribute]:
+        """What the collection's tagger writes, with each value's precision on validation data."""
+        from fgkg.vision.tagger.listing import predicted_attributes
+
+        return predicted_attributes(self._full_reader().tagger)
 
     def save_outfit(self, items: Sequence[str | Mapping[str, str]], id: str | None = None) -> str:
         """Stores an outfit of products and garments, given by id, and returns the outfit's id."""
@@ -359,6 +380,34 @@ class Client:
 
         return cards_for(self.database, self.collection, rows)
 
+    def audit(
+        self,
+        problem: Names = None,
+        *,
+        limit: int | None = None,
+        category: Names = None,
+        color: Names = None,
+        attribute: Names = None,
+        min_price: float | None = None,
+        max_price: float | None = None,
+        in_stock: bool | None = None,
+        audience: str | None = None,
+        where: Names = None,
+        report: Report = no_report,
+    ) -> list[Finding]:
+        """Duplicate products, and those whose photo contradicts their category or colour; surest first.
+
+        `problem` is any of duplicate, category and color. The filters choose the products to look at.
+        """
+        from fgkg.audit.run import audit
+
+        filters = self._filters(
+            Filters.of(category, color, attribute, min_price, max_price, in_stock, None, audience, where)
+        )
+        return audit(
+            self.database, self.collection, self._full_reader(), as_names(problem), filters, limit, report
+        )
+
     # Search
 
     def search(
@@ -451,7 +500,7 @@ class Client:
         explain: bool = False,
         person: int | None = None,
     ) -> list[OutfitScore]:
-        """A score from 0 to 1 for each outfit, in order. `explain` adds its weakest item and a swap.
+        """A score from 0 to 1 for each outfit, in order. `explain` adds reasons, and a swap.
 
         `outfits` is an outfit file, a photo of a dressed person, or the decoded JSON of one outfit or many.
         It may also be a graph from `outfit_subgraph`. `model` is pairnet, ngnn, hypergraph or a file from
@@ -545,6 +594,24 @@ class Client:
             category, color, attribute, min_price, max_price, in_stock, exclude, audience, where
         )
         return self._advisor(model, from_collection, person).looks(outfits, k, occasion, filters, among)
+
+    def rate(self, id: str, rating: Opinion, *, from_collection: str | None = None) -> None:
+        """Likes or dislikes a product or garment, or with "none" takes that back.
+
+        This collection's later suggestions and looks lean to what it likes, and never hold what it dislikes.
+        `from_collection` is where the item is, if that is another collection, such as a shop's.
+        """
+        from fgkg.outfits.ratings import rate
+
+        rate(
+            self.database, self.collection, id, checked_collection(from_collection or self.collection), rating
+        )
+
+    def ratings(self) -> list[Rating]:
+        """What this collection likes and dislikes, latest first."""
+        from fgkg.outfits.ratings import read_ratings
+
+        return read_ratings(self.database, self.collection)
 
     def outfit_subgraph(self, ids: Names) -> HeteroData:
         """These products or garments with their facts and training outfits, as a PyG graph for `compat`."""
@@ -714,17 +781,38 @@ class Client:
         return train_detector(sources, scenes, Path(out), fresh, most_products, schedule, self.options)
 
     def train_attributes(
-        self, sources: Sequence[AnyPath], out: AnyPath, fresh: bool = False, most: int = 10_000
+        self,
+        sources: Sequence[AnyPath] = (),
+        out: AnyPath | None = None,
+        fresh: bool = False,
+        most: int = 10_000,
+        report: Report = no_report,
     ) -> Path:
-        """Refines the client's category, colour and attribute heads; with `fresh`, from zero-shot.
+        """Refines the category, colour and attribute heads; with `fresh`, from zero-shot. Returns their file.
 
-        Each source is a COCO or YOLO set, a catalogue or the Stanford folder, of which the last two give
-        `most` photos at most; with none, the collection's labels and corrections are used.
+        Each source is a COCO or YOLO set, a catalogue or one of the public sets, and gives `most` photos at
+        most. With none, it learns the collection's labels, corrections and own tags, and then retags it.
         """
+        from fgkg.ingest.tagging.learn import learn_from_collection, tagger_file
+        from fgkg.ingest.tagging.retag import retag
         from fgkg.vision.tagger.train import train_tagger
+        from fgkg.weights.files import new_weights_path
 
-        scenes = () if sources else self.scenes(embeddings=True)
-        return train_tagger(sources, scenes, Path(out), fresh, most, self.vision, self.text_encoder)
+        if sources:
+            if out is None:
+                raise InputError("name the weight file to write, with --out")
+            return train_tagger(sources, Path(out), fresh, most, self.vision, self.text_encoder)
+        file, reader = new_weights_path(Path(out or tagger_file(self.collection))), self._full_reader()
+        learn_from_collection(self.database, self.collection, reader.tagger, fresh, self.text_encoder).save(
+            file
+        )
+        retag(
+            self.database,
+            self.collection,
+            self._reader_of(replace(reader.options, attributes=str(file))),
+            report,
+        )
+        return file
 
     def train_encoder(self, photos: Sequence[AnyPath], out: AnyPath) -> Path:
         """Calibrates the image encoder's int8 form on a dozen varied photos."""
@@ -784,23 +872,30 @@ class Client:
         *,
         collections: Iterable[str] = (),
         model: Literal["pairnet", "ngnn", "hypergraph"] = "pairnet",
+        start: AnyPath | None = None,
         modality: Modality = "multimodal",
         negatives: Negatives = "same-type",
         match: Sequence[str] = ("category",),
+        other_photos: Names = None,
         validation: float = 0.1,
         epochs: int = 40,
         seed: int = 0,
         report: Report = no_report,
     ) -> list[CompatFigure]:
-        """Fits a model to the outfits of this collection, or of those named. Returns validation figures."""
+        """Fits a model to the outfits of this collection, or of those named. Returns validation figures.
+
+        `start` is a shipped model's name or a file, to go on from in the place of an untrained `model`.
+        """
         from fgkg.outfits.recipe import CompatRecipe
         from fgkg.outfits.training.train import train_compat
 
         recipe = CompatRecipe(
             model=model,
+            start=None if start is None else str(start),
             modality=modality,
             negatives=negatives,
             match=tuple(match),
+            other_photos=as_names(other_photos),
             validation=validation,
             epochs=epochs,
             seed=seed,
@@ -858,14 +953,14 @@ class Client:
         limit: int | None = None,
         predictions: AnyPath | None = None,
         report: Report = no_report,
+        label_maps: AnyPath | None = None,
     ) -> list[Figure]:
-        """Tags against a catalogue file, or the test part of the Stanford or DeepFashion attribute folder."""
+        """Tags against a catalogue or a public set. `label_maps` says which names a label accepts."""
         from fgkg.vision.predictions import Predictor
         from fgkg.vision.tagger.evaluate import tag_figures
 
-        return tag_figures(
-            Path(labels), limit, Predictor(self.vision, predictions, report), self.text_encoder
-        )
+        predictor = Predictor(self.vision, predictions, report)
+        return tag_figures(Path(labels), limit, predictor, self.text_encoder, label_maps)
 
     def eval_street_to_shop(
         self,
@@ -940,11 +1035,12 @@ class Client:
         negatives: Negatives | None = None,
         match: Sequence[str] = ("category",),
         seed: int = 0,
+        without: Collection[TagKind] = (),
     ) -> list[CompatFigure]:
         """FITB and ROC AUC of the models, by default the three shipped, and of three baselines.
 
         Without files, questions are made from the collection's `test` outfits. `negatives` draws new ones for
-        the files' real outfits. `modality` hides the photos or the titles.
+        the files' real outfits. `modality` hides the photos or the titles, and `without` kinds of tag.
         """
         from fgkg.outfits.evaluate import evaluate_compat
 
@@ -957,6 +1053,7 @@ class Client:
             negatives,
             match,
             seed,
+            without,
             self.options.device,
         )
 
@@ -1011,12 +1108,22 @@ class Client:
 
         return self._reader_of(remembered_options(self.database, self.collection, self.options))
 
+    def _full_reader(self) -> SceneReader:
+        """The same, even if the client only embeds."""
+        from fgkg.ingest.models import remembered_options
+
+        options = replace(self.options, embed_only=False)
+        return self._reader_of(remembered_options(self.database, self.collection, options))
+
     def _reader_of(self, options: VisionOptions) -> SceneReader:
         from fgkg.ingest.models import without_shipped
         from fgkg.vision.reader import SceneReader
 
         chosen = without_shipped(options)
-        return self.shared(f"vision {chosen}", lambda: SceneReader(chosen))
+        # Training writes a collection's tagger to the same file each time.
+        file = Path(chosen.attributes or "")
+        written = file.stat().st_mtime_ns if file.is_file() else None
+        return self.shared(f"vision {chosen} {written}", lambda: SceneReader(chosen))
 
     def _filters(self, filters: Filters) -> Filters:
         from fgkg.graph.filtering import with_stored_keys

@@ -3,7 +3,7 @@
 They import nothing heavier than click and the client at the top, so that `fgkg --help` stays quick.
 """
 
-from fgkg.cli import coparsing, export, ingest, outfits, query, search, servers, show, vision  # noqa: F401
+from fgkg.cli import audit, coparsing, export, ingest, outfits, query, search, servers, show, vision  # noqa: F401
 from fgkg.cli.groups import main
 
 __all__ = ["main"]

@@ -90,12 +90,14 @@ where_option = click.option(
     "--where", multiple=True, metavar="CONDITION", help="On any property or column: brand=Acme, 'price<50'."
 )
 filter_options = stacked(
-    click.option("--category", multiple=True, help="Only this category; repeat for any of several."),
-    click.option("--color", "--colour", multiple=True, help="Only this colour; repeat for any of several."),
-    click.option("--attribute", multiple=True, help="Only with this attribute; repeat for all of several."),
     click.option(
-        "--audience", type=click.Choice(AUDIENCES), help="Leave out the products that are for others."
+        "--category", multiple=True, help="Only this category, group or style; repeat for any of several."
     ),
+    click.option(
+        "--color", "--colour", multiple=True, help="Only this colour or shade; repeat for any of several."
+    ),
+    click.option("--attribute", multiple=True, help="Only with this attribute; repeat for all of several."),
+    click.option("--audience", type=click.Choice(AUDIENCES), help="Leave out the items that are for others."),
     where_option,
     click.option("--min-price", type=float, help="Only products that cost at least this."),
     click.option("--max-price", type=float, help="Only products that cost at most this."),

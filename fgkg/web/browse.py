@@ -1,10 +1,11 @@
-"""Pages of items, their counts, and one product."""
+"""Pages of items, their counts, one product, and the audit."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from fgkg.audit.findings import Finding, Problem
 from fgkg.browse.cards import Card, CardKind, Facets, Page, Vocabulary
 from fgkg.browse.products import ProductDetails
 from fgkg.browse.reads import MAX_CARDS
@@ -23,6 +24,11 @@ class PageRequest(Selection):
     after: str = Field("", max_length=1000)
     """The last page's `next`."""
     limit: int = Field(60, ge=1, le=MAX_CARDS)
+
+
+class AuditRequest(ItemFilters):
+    problem: list[Problem] = Field([], max_length=3)
+    limit: int = Field(500, ge=1, le=10_000)
 
 
 class Ids(Body):
@@ -51,6 +57,12 @@ def cards(client: InCollection, wanted: Ids) -> list[Card | None]:
 def product(client: InCollection, id: IdInPath) -> ProductDetails:
     """A product with its photos, its tags and their sources, its corrections and its other columns."""
     return found(client.product(id), "no such product in this collection")
+
+
+@router.get("/audit")
+def audit(client: InCollection, request: Annotated[AuditRequest, Query()]) -> list[Finding]:
+    """Duplicate products, and those whose photo contradicts their category or colour; surest first."""
+    return client.audit(**request.model_dump())
 
 
 @router.get("/vocabulary")

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from fgkg.domain.errors import InputError
 from fgkg.domain.item import SavedOutfit
 from fgkg.ingest.uploads import keep_photo
+from fgkg.outfits.ratings import Opinion, Rating
 from fgkg.outfits.results import Look, OutfitScore, Suggestion
 from fgkg.readers.outfits import MAX_ITEMS
 from fgkg.web import inputs
@@ -67,6 +68,14 @@ class OutfitToSave(Outfit):
     """Its name. An earlier outfit of that name is replaced. By default it is made from the items."""
 
 
+class NewRating(Body):
+    id: Id
+    """The suggested product's or garment's."""
+    rating: Opinion
+    from_collection: Id | None = None
+    """Where the item is, if that is another collection."""
+
+
 class Saved(BaseModel):
     id: str
 
@@ -96,7 +105,7 @@ class PhotoComplete(CompleteOptions):
 
 @router.post("/compat")
 def compat(client: InCollection, outfit: Compat) -> OutfitScore:
-    """A score from 0 to 1. `explain` adds the weakest item, a swap, and the graph that the model used."""
+    """A score from 0 to 1. `explain` adds reasons, the weakest item, a swap, and the model's graph."""
     return client.compat(outfit.decoded(), model=outfit.model, explain=outfit.explain)[0]
 
 
@@ -142,6 +151,18 @@ def delete_outfit(client: InCollection, id: inputs.IdInPath) -> None:
         client.delete(outfits=[id])
     except InputError as error:
         raise HTTPException(404, str(error)) from error
+
+
+@router.post("/ratings", status_code=204, dependencies=[inputs.WRITES])
+def rate(client: InCollection, given: NewRating) -> None:
+    """Likes or dislikes a suggestion, which steers this collection's next ones. `none` takes it back."""
+    client.rate(**given.model_dump())
+
+
+@router.get("/ratings")
+def ratings(client: InCollection) -> list[Rating]:
+    """What this collection likes and dislikes, latest first."""
+    return client.ratings()
 
 
 @router.post("/compat/photos", dependencies=[READS_PHOTOS], max_body_size=MAX_UPLOAD_BYTES)

@@ -259,6 +259,27 @@ def test_a_look_is_saved_opened_and_deleted(shop, client, page, tmp_path):
     expect(page.locator(".look h2")).to_have_text(["Monday"])
 
 
+def test_an_audit_is_worked_through_and_a_suggestion_turned_down(shop, client, page, tmp_path):
+    rows = [("jeans", "hat", "blue-jeans"), ("tee", "top", "white-t-shirt"), ("bag", "bag", "brown-bag")]
+    lines = (f"{id},{id},{category},{EXAMPLES}/photos/{photo}.jpg" for id, category, photo in rows)
+    (tmp_path / "feed.csv").write_text("\n".join(["id,title,category,image", *lines]))
+    client.ingest(tmp_path / "feed.csv")
+    page.goto(f"{shop.url}/?collection={client.collection}#/audit")
+    expect(page.locator(".finding")).to_contain_text("Listed as hat, but the photo shows pants")
+    button(page, "Change to pants").click()
+    expect(page.get_by_text("Saved as pants")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Nothing to check")).to_be_visible()
+
+    page.goto(f"{shop.url}/?collection={client.collection}#/outfit?item=product:tee")
+    button(page, "Never suggest bag").click()
+    expect(button(page, "Like bag")).to_have_count(0)
+    button(page, "Bring back the last").click()
+    button(page, "Like bag").click()
+    expect(button(page, "Like bag")).to_have_attribute("aria-pressed", "true")
+    assert [(one.item, one.liked) for one in client.ratings()] == [("bag", True)]
+
+
 def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, client, page, tmp_path):
     fill(client, tmp_path, shop=False)  # another collection
     page.goto(f"{shop.url}/#/cypher")
@@ -293,7 +314,7 @@ def test_every_page_fits_a_phone_and_follows_its_dark_mode(shop, page):
     expect(button(page, "Save")).to_be_in_viewport()
     page.get_by_text("Score this outfit").click()
     expect(page.locator("output")).to_be_visible()
-    for name in ("Browse", "Photo", "Search", "Outfit", "Looks", "Cypher"):
+    for name in ("Browse", "Photo", "Search", "Outfit", "Looks", "Audit", "Cypher"):
         go(page, name)
         expect(page.locator("[aria-busy]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, name

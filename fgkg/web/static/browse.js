@@ -5,9 +5,10 @@ import { anyGiven, filterControls, filtersIn, given } from "./filters.js";
 import { pagedGrid } from "./grid.js";
 import { remember } from "./state.js";
 import { refreshTray, tray, upload } from "./uploads.js";
+import { facetOf, labelOf } from "./words.js";
 
 const KINDS = { photo: "Photos", garment: "Garments", product: "Products" };
-const openGroups = new Set(["Category", "Colour", "textile pattern"]);
+const openGroups = new Set(["Category", "Colour", "pattern"]);
 
 /** A grid of the photos, garments or products that `asked` describes. */
 export const itemGrid = (asked, tile, options) =>
@@ -44,7 +45,7 @@ export function browse(query, { totals, read_only, vocabulary }) {
   }
 
   function groups({ categories, colors, attributes }) {
-    const byGroup = Map.groupBy(attributes, ({ group }) => group ?? "other");
+    const byGroup = Map.groupBy(attributes, ({ name }) => facetOf(name));
     return [
       group("Category", "category", categories),
       group("Colour", "color", colors),
@@ -66,7 +67,7 @@ export function browse(query, { totals, read_only, vocabulary }) {
     return h("label", {},
       h("input", { type: "checkbox", checked: filters[filter].includes(name), "data-key": `${filter} ${name}`, onchange }),
       filter === "color" && swatch({ name }),
-      h("span", {}, name),
+      h("span", {}, filter === "attribute" ? labelOf(name) : name),
       h("span", { class: "muted" }, count.toLocaleString("en")));
   }
 

@@ -4,6 +4,7 @@ import { pictureUrl } from "./api.js";
 import * as collected from "./collected.js";
 import { button, h } from "./dom.js";
 import { pageLink } from "./state.js";
+import { colorName } from "./words.js";
 
 const SWATCHES = {
   black: "#1b1b1d", white: "#ffffff", grey: "#9b9b9f", beige: "#dcc9a8", brown: "#84542f", red: "#c12f35",
@@ -22,7 +23,7 @@ export function swatch({ name, hex, source }) {
   return h("span", { class: "swatch", title: name, style: { "background-color": shade ?? "transparent" } });
 }
 
-export const colorChip = (color) => h("span", { class: "row" }, Object.assign(swatch(color), { ariaHidden: "true" }), color.name);
+export const colorChip = (color) => h("span", { class: "row" }, Object.assign(swatch(color), { ariaHidden: "true" }), colorName(color));
 
 export function priceOf({ price, currency }) {
   if (price == null) return null;

@@ -1,11 +1,12 @@
 // The form that corrects one product, garment or part.
 
 import { button, errorBox, h, percent, put } from "./dom.js";
+import { labelOf } from "./words.js";
 
 /** `save(route, edit, form)` sends the change. `extra` fields go above the buttons, and `links` below them. */
 export function editor(item, { kind, vocabulary, read_only, save, close, extra, links }) {
   const category = item.category ?? "";
-  const color = item.colors?.[0]?.name ?? "";
+  const color = item.colors?.[0]?.shade ?? item.colors?.[0]?.name ?? "";
   const attributes = item.attributes.map(({ name }) => name);
   const probabilities = item.category_probabilities ?? {};
   const likely = Object.keys(probabilities).sort((one, other) => probabilities[other] - probabilities[one]);
@@ -41,13 +42,13 @@ export function editor(item, { kind, vocabulary, read_only, save, close, extra, 
     h("div", { class: "fields" },
       h("label", {}, "Category", h("select", { name: "category" }, [...categories].map((value) =>
         h("option", { value }, value, value in probabilities && ` (${percent(probabilities[value])})`)))),
-      kind !== "part" && h("label", {}, "Colour", h("select", { name: "color" }, [...new Set([color, ...vocabulary.colors])].map((value) =>
+      kind !== "part" && h("label", {}, "Colour", h("select", { name: "color" }, [...new Set([color, ...vocabulary.colors, ...Object.keys(vocabulary.shades).sort()])].map((value) =>
         h("option", { value }, value)))),
       kind === "garment" && h("label", {}, "Name", h("input", { name: "name", value: item.edits?.name, autocomplete: "off", maxlength: 100 })),
       h("label", {}, "Add an attribute", h("input", { name: "add", list: "attributes", autocomplete: "off", maxlength: 100 }))),
-    h("datalist", { id: "attributes" }, known.map((value) => h("option", { value }))),
+    h("datalist", { id: "attributes" }, known.map((value) => h("option", { value }, labelOf(value)))),
     attributes.length > 0 && h("div", { class: "row" }, attributes.map((value) =>
-      h("label", { class: "chip" }, h("input", { type: "checkbox", name: "keep", value, checked: true }), value))),
+      h("label", { class: "chip" }, h("input", { type: "checkbox", name: "keep", value, checked: true }), labelOf(value)))),
     extra,
     message,
     h("div", { class: "row" },

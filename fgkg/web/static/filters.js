@@ -1,6 +1,7 @@
 // The one set of filters, for browsing, search and suggestions: in the address, as controls and as chips.
 
 import { button, h, put } from "./dom.js";
+import { labelOf } from "./words.js";
 
 const LISTS = ["category", "color", "attribute", "where"];
 export const NO_FILTERS = { category: [], color: [], attribute: [], where: [], min_price: null, max_price: null, in_stock: null };
@@ -27,8 +28,8 @@ export function filterControls(filters, vocabulary, changed) {
     type: "number", min: 0, step: "any", "aria-label": label, placeholder: label,
     onchange: ({ target }) => set({ [name]: target.value ? Number(target.value) : null }),
   });
-  const category = menu("category", "Category", vocabulary.garments);
-  const color = menu("color", "Colour", vocabulary.colors);
+  const category = menu("category", "Category", [...vocabulary.garments, ...vocabulary.groups]);
+  const color = menu("color", "Colour", [...vocabulary.colors, ...Object.keys(vocabulary.shades).sort()]);
   const [lowest, highest] = [price("min_price", "Min price"), price("max_price", "Max price")];
   const stock = h("input", { type: "checkbox", onchange: () => set({ in_stock: stock.checked || null }) });
   const where = h("input", {
@@ -45,7 +46,7 @@ export function filterControls(filters, vocabulary, changed) {
     [lowest.value, highest.value, stock.checked] = [filters.min_price ?? "", filters.max_price ?? "", Boolean(filters.in_stock)];
     const chip = (label, without) => button(label, () => set(without), { class: "chip removable", "aria-label": `Remove the filter ${label}` });
     put(chips,
-      LISTS.map((name) => filters[name].map((value) => chip(value, { [name]: filters[name].filter((other) => other !== value) }))),
+      LISTS.map((name) => filters[name].map((value) => chip(name === "attribute" ? labelOf(value) : value, { [name]: filters[name].filter((other) => other !== value) }))),
       filters.min_price != null && chip(`from ${filters.min_price}`, { min_price: null }),
       filters.max_price != null && chip(`up to ${filters.max_price}`, { max_price: null }),
       filters.in_stock && chip("in stock", { in_stock: null }),

@@ -1,4 +1,5 @@
 import { get } from "./api.js";
+import { audit } from "./audit.js";
 import { browse } from "./browse.js";
 import * as collected from "./collected.js";
 import { cypher } from "./cypher.js";
@@ -9,8 +10,9 @@ import { photo } from "./photo.js";
 import { product } from "./product.js";
 import { search } from "./search.js";
 import { entry, pageLink, tab } from "./state.js";
+import { useVocabulary } from "./words.js";
 
-const PAGES = { browse, photo, product, search, outfit, looks, cypher };
+const PAGES = { browse, photo, product, search, outfit, looks, audit, cypher };
 const main = document.querySelector("main");
 const show = loader(main);
 const root = document.documentElement;
@@ -39,6 +41,7 @@ async function route(event) {
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · fgkg`;
   await show(async () => {
     const [overview, vocabulary] = await Promise.all([get("overview"), get("vocabulary")]);
+    useVocabulary(vocabulary);
     showCollections(overview);
     await collected.open(overview.collection);
     return PAGES[name](query, { ...overview, vocabulary });

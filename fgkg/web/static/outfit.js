@@ -13,7 +13,7 @@ const MODELS = { pairnet: "PairNet", ngnn: "NGNN", hypergraph: "Hypergraph" };
 const MAX_UNDO_STEPS = 20;
 
 /** The page works on the collected items, unless its address lists an outfit of its own, such as the one in a photo. */
-export function outfit(query, { totals, read_only, vocabulary }) {
+export function outfit(query, { collection, totals, read_only, vocabulary }) {
   const [filters, inAddress] = [filtersIn(query), query.has("item")];
   const state = {
     model: [query.get("model"), localStorage.getItem("fgkg model"), "pairnet"].find((name) => Object.hasOwn(MODELS, name)),
@@ -90,9 +90,18 @@ export function outfit(query, { totals, read_only, vocabulary }) {
     showSuggestions(async () => {
       const request = { items: asRequest(await current), model: state.model, ...wanted };
       if (!request.items.length) return null;
-      const tile = (item) => card(item, { badge: percent(item.score), action: addButton(item, { add }) });
+      const rated = new Map((await get("ratings")).filter(({ item_collection }) => item_collection === collection).map(({ item, liked }) => [item, liked]));
+      const rate = (id, rating) => post("ratings", { id, rating }).then(suggest, ({ message }) => toast(message));
+      const opinions = (item) => !read_only && h("span", { class: "row opinions" },
+        button("Like", () => rate(item.id, rated.get(item.id) ? "none" : "like"),
+          { class: "quiet", "aria-pressed": String(rated.get(item.id) === true), "aria-label": `Like ${nameOf(item)}` }),
+        button("Not this", () => rate(item.id, "dislike"), { class: "quiet", "aria-label": `Never suggest ${nameOf(item)}` }));
+      const tile = (item) => card(item, { badge: percent(item.score), action: addButton(item, { add }), more: opinions(item) });
+      const disliked = [...rated].filter(([, liked]) => !liked).map(([id]) => id);
+      const bringBack = disliked.length > 0 && !read_only && h("p", { class: "row muted" }, `${counted(disliked.length, "item")} that you turned down ${disliked.length === 1 ? "is" : "are"} left out.`,
+        button("Bring back the last", () => rate(disliked[0], "none"), { class: "quiet" }));
       const found = await pagedGrid(request, ranked(12, 200, (k) => post("complete", { ...request, k })), tile, { size: "small" });
-      return found ?? emptyState("Nothing to add", anyGiven(wanted) ? "Take a filter off." : "The look lacks nothing that this collection has.");
+      return [found ?? emptyState("Nothing to add", anyGiven(wanted) ? "Take a filter off." : "The look lacks nothing that this collection has."), bringBack];
     });
   }
 
@@ -139,7 +148,7 @@ export function outfit(query, { totals, read_only, vocabulary }) {
 }
 
 function explained({ score, reason, explanation }, swapIn) {
-  const { items, nodes, weakest, swap, clashing } = explanation;
+  const { items, nodes, weakest, swap, clashing, reasons } = explanation;
   const without = nodes[weakest].score_without;
   return [
     h("div", { class: "score" },
@@ -153,6 +162,8 @@ function explained({ score, reason, explanation }, swapIn) {
         h("p", { class: "muted" }, reason ? `${capitalised(reason.split(":")[0])}.` : "The chance that a stylist chose it, rather than luck."))),
     reason && h("ul", { class: "stack", "aria-label": "Clashing items" },
       clashing.map((at) => h("li", { class: "mention" }, thumbnail(items[at]), nameOf(items[at])))),
+    reasons.length > 0 && h("ul", { class: "reasons", "aria-label": "What works and what does not" },
+      reasons.map(({ text, works }) => h("li", { class: works ? "works" : "fails" }, `${capitalised(text)}.`))),
     h("p", {}, "The weakest item is ", h("strong", {}, nameOf(items[weakest])), ".",
       without != null && ` Without it the score is ${percent(without)}.`),
     swap && button([thumbnail(swap), h("span", {}, "Swap it for ", h("strong", {}, nameOf(swap)), h("small", {}, `The score becomes ${percent(swap.score)}`))],

@@ -5,6 +5,7 @@ import { editor } from "./editor.js";
 import { byOffset, pagedGrid } from "./grid.js";
 import { suggestedLooks } from "./looks.js";
 import { entry, pageLink } from "./state.js";
+import { labelOf } from "./words.js";
 
 const SOURCES = { catalogue: "from the catalogue", predicted: "predicted", edited: "corrected", annotated: "from labels" };
 const DETAIL_NAMES = { shop_category: "Shop’s category", color: "Shop’s colour", skus: "SKUs" };
@@ -82,14 +83,15 @@ function gallery(item) {
   return h("figure", { class: "stack" }, large, thumbnails.length > 1 && h("div", { class: "thumbnails" }, thumbnails));
 }
 
-function tagTable({ category, category_source, colors, attributes }) {
+function tagTable({ category, category_source, audience, audience_source, colors, attributes }) {
   const row = (label, tag, { source, score }) => h("tr", {},
     h("th", { scope: "row" }, label), h("td", {}, tag),
     h("td", { class: `source ${source}` }, SOURCES[source] ?? "", source === "predicted" && score != null && `, ${percent(score)}`));
   const rows = [
     category && row("Category", category, { source: category_source }),
+    audience && row("Audience", audience, { source: audience_source }),
     colors.map((color) => row("Colour", colorChip(color), color)),
-    attributes.map((attribute) => row(attribute.group, attribute.name, attribute)),
+    attributes.map((attribute) => row(attribute.group, labelOf(attribute.name), attribute)),
   ].flat().filter(Boolean);
   return rows.length ? h("table", { class: "facts-table" }, h("tbody", {}, rows)) : h("p", { class: "muted" }, "It has no tags yet.");
 }
@@ -102,4 +104,4 @@ function detailTable(details) {
 }
 
 const corrections = ({ category, color, attributes }) =>
-  [category, color, ...Object.entries(attributes).map(([name, present]) => (present ? name : `not ${name}`))].filter(Boolean).join(", ");
+  [category, color, ...Object.entries(attributes).map(([name, present]) => `${present ? "" : "not "}${labelOf(name)}`)].filter(Boolean).join(", ");

@@ -2,6 +2,7 @@
 
 import { colorAt, swatch } from "./cards.js";
 import { h, percent, put, svg } from "./dom.js";
+import { colorName, labelOf } from "./words.js";
 
 const LANE = 15;
 const MAX_LANES = 6;
@@ -19,11 +20,11 @@ export function sceneGraph(scene, selected, editorFor) {
       h("strong", {}, garment.category), h("small", {}, garment.edits?.name ?? confidence));
     nodes.set(garment.id, node);
     const leaves = Object.entries({
-      colour: garment.colors.map((color) => leaf(color, swatch(color), color.name, h("small", {}, percent(color.share)))),
-      attributes: garment.attributes.map((attribute) => leaf(attribute, attribute.name)),
+      colour: garment.colors.map((color) => leaf(color, swatch(color), colorName(color), h("small", {}, percent(color.share)))),
+      attributes: garment.attributes.map((attribute) => leaf(attribute, labelOf(attribute.name))),
       parts: garment.parts.map((part) =>
         h("button", { type: "button", class: "chip part", "data-region": part.id, "data-owner": garment.id, "aria-expanded": `${selected === part.id}` },
-          part.category, part.attributes.length > 0 && h("small", {}, part.attributes.map(({ name }) => name).join(", ")))),
+          part.category, part.attributes.length > 0 && h("small", {}, part.attributes.map(({ name }) => labelOf(name)).join(", ")))),
     }).filter(([, chips]) => chips.length).map(([label, chips]) => h("div", { class: "branch" }, h("small", {}, label), h("div", {}, chips)));
     branches.push(...leaves.map((branch) => ({ node, end: branch.firstChild, style })));
     const screenReaderText = scene.relations.filter(({ subject }) => subject === garment.id).map((link) => `${link.predicate} ${categoryOf(link.object)}`);

@@ -4,6 +4,7 @@ import { button, capitalised, emptyState, filePicker, h, loader, percent, sectio
 import { anyGiven, filterControls, filtersIn, given } from "./filters.js";
 import { byOffset, grid, pagedGrid } from "./grid.js";
 import { remember, searchPhotos } from "./state.js";
+import { labelOf } from "./words.js";
 
 const EXAMPLES = ["black coat over a floral dress", "striped top and blue jeans", "coat with pockets", "brown bag"];
 const HITS = 36;
@@ -79,7 +80,7 @@ function understanding({ understood, graph, other_words }, picture) {
   const object = (wanted) => h("span", { class: "chip wanted", style: styles.get(wanted.id) },
     [...wanted.color, ...wanted.all_colors].map((name) => swatch({ name })),
     h("strong", {}, wanted.absent && "no ", named.get(wanted.id)),
-    [...wanted.color, ...wanted.all_colors, ...wanted.attributes, ...[...wanted.not_colors, ...wanted.not_attributes].map((name) => `not ${name}`)].join(", "));
+    [...wanted.color, ...wanted.all_colors, ...wanted.attributes.map(labelOf), ...[...wanted.not_colors, ...wanted.not_attributes.map(labelOf)].map((name) => `not ${name}`)].join(", "));
   const relation = ([subject, predicate, target]) =>
     h("span", { class: "chip" }, named.get(subject), h("em", {}, predicate === "has_part" ? "has" : predicate), named.get(target));
   return h("section", { class: "panel understood", "aria-label": "How the query was understood" },
