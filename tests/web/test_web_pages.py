@@ -127,7 +127,7 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
     expect(page.locator(".price")).to_contain_text("69.00")
     button(page, "Correct").click()
     page.get_by_label("Colour").select_option("red")
-    button(page, "Save").click()
+    button(page.get_by_role("region", name="Tags"), "Save").click()  # the looks below have one each
     expect(page.get_by_role("row", name="Colour red corrected")).to_be_visible()
     button(page, "Undo corrections").click()
     expect(page.get_by_role("row", name="Colour grey from the catalogue")).to_be_visible()
@@ -135,6 +135,7 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
     page.goto(f"{shop.url}/?collection={client.collection}#/product?id=COAT-1")
     expect(names_in(page, "Similar products").first).not_to_have_text("Single-breasted wool coat")
     page.get_by_text("See what was found").click()
+    expect(page.locator(".stage")).to_be_visible()
     page.get_by_label("Category").select_option("jacket")
     button(page, "Save").click()
     expect(page.get_by_text("Saved for this photo and its product")).to_be_visible()
