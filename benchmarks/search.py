@@ -37,7 +37,7 @@ from fgkg.search.index import matrices_of_garments, read_evidence
 from fgkg.search.matrices import matrices_of
 from fgkg.search.query_graph import QueryGraph, QueryObject
 from fgkg.search.scoring import GraphScorer, PhotoScorer, Scorer
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 
 K = 10
 TIE = 1e-5

@@ -25,7 +25,7 @@ from fgkg.domain.ontology import slot_of
 from fgkg.outfits import loose
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.loose import LooseItem
-from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
+from fgkg.outfits.model import MODELS, OutfitModel, weights_path
 from fgkg.outfits.photos import with_one_person
 from fgkg.outfits.scorer import OutfitScorer
 from fgkg.readers.tables import read_table
@@ -42,11 +42,10 @@ HOME_TYPES = (
 
 
 def model_scores(model: str, hidden: tuple[str, ...] = ()) -> Score:
-    network = load_network(weights_path(model), "cpu")
-    network.hidden_tags = hidden
+    loaded = OutfitModel(weights_path(model), hidden=hidden)
 
     def score(outfits: Outfits) -> np.ndarray:
-        scorer = OutfitScorer(ItemCache(lambda: fgkg.connect().database, "default", network))
+        scorer = OutfitScorer(ItemCache(lambda: fgkg.connect().database, "default", loaded))
         return scorer.score([[scorer.add_item(*item) for item in outfit] for outfit in outfits])
 
     return score
@@ -127,7 +126,7 @@ def figures(
 
 @click.command(help=__doc__)
 @click.argument("paths", type=click.Path(exists=True, path_type=Path), nargs=3)
-@click.option("--model", "models", multiple=True, default=list(NETWORKS))
+@click.option("--model", "models", multiple=True, default=MODELS)
 @click.option("--split", default="test", help="Of CCP.")
 @click.option(
     "--predictions", type=click.Path(path_type=Path), help="Keep the predictions here, and reuse them."

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TextIO, TypeVar
 
 from fgkg.domain.arguments import AnyPath, Names, Report, as_names, no_report
-from fgkg.domain.errors import InputError
+from fgkg.domain.errors import InputError, ModelError
 from fgkg.domain.filters import Filters
 from fgkg.graph.identity import checked_collection
 from fgkg.vision.options import Runtime, VisionOptions
@@ -43,8 +43,8 @@ if TYPE_CHECKING:
     from fgkg.ingest.tagging.retag import Retagged
     from fgkg.ingest.uploads import Uploaded
     from fgkg.outfits.advisor import Among, OutfitAdvisor
-    from fgkg.outfits.geometric import HeteroData
     from fgkg.outfits.inputs import Outfits
+    from fgkg.outfits.models.geometric import HeteroData
     from fgkg.outfits.ratings import Opinion, Rating
     from fgkg.outfits.recipe import CompatFigure, Modality, Negatives, TagKind
     from fgkg.outfits.results import Look, OutfitScore, Suggestion
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from fgkg.search.searcher import Searcher
     from fgkg.search.train import RelationFit
     from fgkg.server.status import DatabaseStatus
-    from fgkg.vision.encoder.model import TextEncoder
+    from fgkg.vision.encoder.text import TextEncoder
     from fgkg.vision.landmarks.evaluate import LandmarkError
     from fgkg.vision.landmarks.loss import Mining
     from fgkg.vision.landmarks.mddnet import Blocks
@@ -65,6 +65,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 DEFAULT_MODEL = "pairnet"
+_INDEXED_AT_INGEST = 10_000
+"""From this many products on, `ingest` encodes them for outfits, so that no `complete` waits for that."""
 
 
 def connect(
@@ -137,6 +139,7 @@ class Client:
         cannot be used is in the summary's `skipped`, and the rest are loaded. A `sync` that looks like an
         accident raises an error, unless `yes` is true, or is a function that accepts its warning.
         """
+        from fgkg.graph.items import has_at_least
         from fgkg.ingest.photos import PhotoIngest
         from fgkg.ingest.run import existing_paths, ingest
         from fgkg.ingest.summary import IngestOptions
@@ -158,7 +161,13 @@ class Client:
             workers=workers,
             ray=ray,
         )
-        return ingest(named, PhotoIngest(self.database, self.collection, self._reader(), options, report))
+        summary = ingest(named, PhotoIngest(self.database, self.collection, self._reader(), options, report))
+        if not dry_run and has_at_least(self.database, self.collection, "Product", _INDEXED_AT_INGEST):
+            try:
+                self.warm_outfits()
+            except ModelError as error:
+                summary.notes.append(f"The first `complete` will have to index the products itself: {error}")
+        return summary
 
     def upload(self, photos: Iterable[tuple[str, bytes]]) -> list[Uploaded]:
         """Keeps each named photo in fgkg's home folder, and ingests it. A bad one does not stop the rest."""
@@ -1098,9 +1107,9 @@ class Client:
 
     @property
     def text_encoder(self) -> TextEncoder:
-        from fgkg.vision.encoder.model import TextEncoder
+        from fgkg.vision.encoder.text import TextEncoder
 
-        return self.shared("text encoder", lambda: TextEncoder(self.options.device))
+        return self.shared("text encoder", TextEncoder)
 
     def _reader(self) -> SceneReader:
         """The collection's own models, unless the client's options name others."""

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 
 from fgkg.client import connect
 from fgkg.domain.filters import AUDIENCES
+from fgkg.graph.driver_import import import_driver_without_dataframes
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -58,6 +60,9 @@ def with_client(*names: str, collection: bool = True) -> Decorator:
         @stacked(*(_CLIENT_OPTIONS[name] for name in names))
         @functools.wraps(function)
         def run(**arguments: Any) -> Any:
+            import_driver_without_dataframes()
+            # With Python's default, a large file's records are searched for garbage again and again.
+            gc.set_threshold(100_000)
             with connect(**{name: arguments.pop(name) for name in names}) as client:
                 return function(client, **arguments)
 

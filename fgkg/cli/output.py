@@ -14,6 +14,7 @@ import click
 from fgkg.domain.arguments import Report
 from fgkg.domain.spreadsheet import spreadsheet_cell
 
+_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _LIST_ITEMS_SHOWN = 12
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -24,8 +25,8 @@ def print_rows(
     """Rows are dicts, dataclasses or pydantic records. `columns` picks those of a table or CSV."""
     records = map(_as_dict, rows)
     if output_format == "jsonl":
-        for record in records:
-            click.echo(_json(record))
+        # `click.echo` would flush each line.
+        sys.stdout.writelines(f"{_json(record)}\n" for record in records)
     elif output_format == "json":
         click.echo("[" + ",\n ".join(map(_json, records)) + "]")
     else:
@@ -90,10 +91,6 @@ def _as_dict(row: Any) -> Mapping[str, Any]:
     if isinstance(row, Mapping):
         return row
     return dataclasses.asdict(row) if dataclasses.is_dataclass(type(row)) else row.model_dump(mode="json")
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _print_csv(names: list[str], cells: list[list[Any]]) -> None:

@@ -1,8 +1,8 @@
 """Products and outfits."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 Audience = Literal["women", "men", "children", "unisex"]
 Gender = Literal["female", "male", "unisex"]
@@ -77,11 +77,10 @@ class OutfitItem(BaseModel):
     text: str | None = None
     category: str | None = None
 
-    @model_validator(mode="after")
-    def _names_one_thing(self) -> Self:
+    def model_post_init(self, context: object) -> None:
+        """Unlike a validator, it does not run again for each outfit that holds the item."""
         if sum(map(bool, (self.product, self.garment, self.image or self.text))) != 1:
             raise ValueError("give exactly one of product, garment, image or text")
-        return self
 
 
 class Outfit(BaseModel):

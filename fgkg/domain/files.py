@@ -1,5 +1,6 @@
 """Where fgkg keeps files, and how it writes one."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,12 @@ from fgkg.domain.errors import InputError
 def home_folder() -> Path:
     """The user's data and local server."""
     return Path(os.environ.get("FGKG_HOME") or platformdirs.user_data_dir("fgkg")).expanduser().resolve()
+
+
+def collection_folder(kind: str, collection: str) -> Path:
+    """One of each kind for each collection, so that deleting a collection can take its files too."""
+    owner = f"{os.environ.get('NEO4J_URI', '')}\n{collection}"
+    return home_folder() / kind / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
 
 
 def cache_folder() -> Path:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from fgkg.outfits.geometric import HeteroData
+from fgkg.outfits.models.geometric import HeteroData
 
 
 def load_hetero_data(stores: dict[Any, Any]) -> Any:

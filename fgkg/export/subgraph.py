@@ -44,7 +44,7 @@ class Subgraph:
         """A `torch_geometric.data.HeteroData`. Each node type also has `ids`."""
         import torch
 
-        from fgkg.outfits.geometric import HeteroData
+        from fgkg.outfits.models.geometric import HeteroData
 
         data = HeteroData()
         for label, names in self.ids.items():

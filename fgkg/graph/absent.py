@@ -7,6 +7,7 @@ and the user's own edges and properties, stay as they are. `bring_back` undoes i
 
 from collections.abc import Iterable, Sequence
 
+from fgkg.graph.changes import log_changes
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.schema import EDGE_TYPES, LABELS, PROPERTIES
 
@@ -92,6 +93,7 @@ def set_aside(tx: Transaction, uids: Iterable[str]) -> None:
     if keys := list(uids):
         rows(tx, _HIDE_EDGES, uids=keys, types=list(EDGE_TYPES))
         rows(tx, _HIDE_NODES, uids=keys)
+        log_changes(tx, keys, outfits_too=True)
 
 
 def bring_back(tx: Transaction, uids: Iterable[str]) -> list[str]:
@@ -100,4 +102,5 @@ def bring_back(tx: Transaction, uids: Iterable[str]) -> list[str]:
     found = [row["uid"] for row in rows(tx, _SHOW_NODES, uids=keys, labels=LABELS)] if keys else []
     if found:
         rows(tx, _SHOW_EDGES, uids=found)
+        log_changes(tx, found, outfits_too=True)
     return found

@@ -13,7 +13,7 @@ _STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model AS model"
 
 _MARK_STALE = """
 MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' + coalesce($collection + '/', '')
-SET c:FgkgStale, c.stale = randomUUID(), c.revision = randomUUID()
+SET c:FgkgStale, c.stale = randomUUID(), c.revision = randomUUID(), c.log = null
 """
 _STALE = "MATCH (c:FgkgStale) RETURN c.collection AS name, c.stale AS mark"
 _MARK_FRESH = "MATCH (c:Fgkg {uid: $uid}) WHERE c.stale = $mark REMOVE c:FgkgStale, c.stale"

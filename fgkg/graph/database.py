@@ -166,10 +166,16 @@ class _UnloggedList(list[Any]):
 
 
 def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
-    """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item."""
+    """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item.
+
+    The driver takes longer over a row than Neo4j does, so a bulk read can end in
+    `RETURN collect({...}) AS rows`, and those maps are then its rows.
+    """
     sent = {name: _UnloggedList(one) if isinstance(one, list) else one for name, one in parameters.items()}
     result = tx.run(cypher, sent)
     keys = result.keys()
+    if list(keys) == ["rows"]:
+        return [row for record in result for row in record[0]]
     return [dict(zip(keys, record, strict=True)) for record in result]
 
 

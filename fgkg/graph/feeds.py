@@ -15,7 +15,7 @@ CREATE (feed)-[:LISTS]->(n)
 """
 _LISTED = """
 MATCH (:Fgkg {uid: $feed})-[:LISTS]->(n) WHERE n.uid STARTS WITH $prefix
-RETURN n.id AS id, n.group AS group, n.paths AS paths, COUNT { (n)<-[:LISTS]-() } > 1 AS elsewhere
+RETURN collect(n {.id, .group, .paths, elsewhere: COUNT { (n)<-[:LISTS]-() } > 1}) AS rows
 """
 _UNLIST = """
 MATCH (c:Fgkg {uid: $collection_uid})

@@ -16,14 +16,18 @@ WITH_MAIN_IMAGE = """
 WITH *, CASE WHEN item:Image THEN item ELSE
   head(COLLECT { MATCH (item)-[e:PICTURED_IN|SHOWS]-(i:Image) RETURN i ORDER BY e.position }) END AS image
 """
-_EXISTING = "MATCH (n:Fgkg|FgkgAbsent {uid: uid}) RETURN n.id AS id, n:Fgkg AS present"
+_EXISTING = "MATCH (n:Fgkg|FgkgAbsent {uid: uid}) RETURN collect(n {.id, present: n:Fgkg}) AS rows"
+_NTH = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix RETURN 1 SKIP $skip LIMIT 1"
 _BY_SKU = """
 MATCH (p:Fgkg) WHERE p.uid STARTS WITH $prefix AND p.skus IS NOT NULL
 UNWIND p.skus AS sku
 WITH sku, collect(p.id) AS ids WHERE size(ids) = 1
 RETURN sku, ids[0] AS id
 """
-_ITEMS = f"MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE} RETURN uid, item {{{ITEM_FIELDS}}} AS item"
+_ITEMS = f"""
+MATCH (item:Fgkg {{uid: uid}}) {WITH_MAIN_IMAGE}
+RETURN collect({{uid: uid, item: item {{{ITEM_FIELDS}}}}}) AS rows
+"""
 _SAVED_OUTFITS = """
 MATCH (o:Fgkg) WHERE o.uid > $after AND o.uid < $end AND o.source IN ['catalogue', 'edited']
 WITH o ORDER BY o.uid LIMIT $limit
@@ -51,6 +55,10 @@ def existing_ids(
 ) -> set[str]:
     found = database.read_each(_EXISTING, uids(label, collection, ids))
     return {row["id"] for row in found if absent_too or row["present"]}
+
+
+def has_at_least(database: Database, collection: str, label: str, count: int) -> bool:
+    return bool(database.read(_NTH, prefix=uid_prefix(label, collection), skip=count - 1))
 
 
 def products_by_sku(database: Database, collection: str) -> dict[str, str]:

@@ -45,7 +45,8 @@ RETURN i {{
 """
 _IDS_AFTER = """
 MATCH (n:Fgkg) WHERE n.uid > $after AND n.uid < $end
-RETURN n.id AS id ORDER BY n.uid LIMIT $limit
+WITH n ORDER BY n.uid LIMIT $limit
+RETURN collect(n {.id}) AS rows
 """
 _IMAGE_OF = """
 UNWIND $uids AS uid

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
+from fgkg.domain.files import collection_folder
 from fgkg.graph.database import Database
 from fgkg.graph.files import files_under
 from fgkg.graph.items import existing_ids
@@ -64,7 +65,11 @@ def delete_photo(database: Database, collection: str, image_id: str) -> bool:
 
 
 def delete_everything(database: Database, collection: str) -> Deleted:
-    for folder in (download_folder(collection), upload_folder(collection)):
+    for folder in (
+        download_folder(collection),
+        upload_folder(collection),
+        collection_folder("indexes", collection),
+    ):
         shutil.rmtree(folder, ignore_errors=True)
     counts = delete_collection(database, collection)
     return Deleted(images=counts["Image"], products=counts["Product"], outfits=counts["Outfit"])

@@ -16,7 +16,7 @@ from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.product_ids import KnownProducts
 from fgkg.ingest.sync import check_feed, remove_from_feed
 from fgkg.ingest.writes.product_facts import refresh_products
-from fgkg.ingest.writes.products import StoredProduct, stored_products, write_products
+from fgkg.ingest.writes.products import StoredProduct, is_as_stored, read_products, write_products
 from fgkg.readers.catalogues.cells import is_url
 from fgkg.readers.catalogues.files import Catalogue
 from fgkg.readers.downloads import Downloader, download_folder, forget_download
@@ -113,10 +113,13 @@ class ProductIngest:
         """How the products differ from the stored ones, and those that need writing."""
         ids = [product.id for product in products]
         returned = bring_back(tx, uids("Product", self.collection, ids)) if write else []
-        stored = stored_products(tx, self.collection, ids)
+        stored = read_products(tx, self.collection, ids)
         outcomes, pending, changes = Counter[str](), [], []
         for product in products:
-            old = stored.get(product.id)
+            if (row := stored.get(product.id)) and is_as_stored(row, product, chunk.images, str(chunk.feed)):
+                outcomes["unchanged"] += 1
+                continue
+            old = StoredProduct.of(row) if row else None
             new = _updated(old, product, chunk)
             same = new.same_as(old)
             outcomes["added" if old is None else "unchanged" if same else "changed"] += 1

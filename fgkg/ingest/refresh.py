@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from fgkg.domain.errors import DatabaseError
 from fgkg.domain.scene import Edits
+from fgkg.graph.changes import clear_log
 from fgkg.graph.collections import mark_fresh, stale_collections
 from fgkg.graph.corrections import CORRECTIONS_OF, as_edits, write_edits
 from fgkg.graph.database import Database, Row, Transaction, rows
@@ -79,6 +80,7 @@ def _refresh(database: Database, collection: str) -> int:
             database.change(
                 collection, partial(_adopt, collection=collection, keys=uids(label, collection, ids))
             )
+    database.change(collection, partial(clear_log, collection=collection))
     count = reindex(database, collection)
     settle(database, collection)
     return count

@@ -1,7 +1,6 @@
 """Photos that arrive as bytes, kept as files so that the graph can point to them."""
 
 import hashlib
-import os
 import re
 import shutil
 from collections.abc import Iterable
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.files import atomic_write, home_folder
+from fgkg.domain.files import atomic_write, collection_folder
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.database import Database
 from fgkg.graph.items import existing_ids
@@ -24,9 +23,7 @@ _MAX_STEM = 60  # of up to four bytes each, and file systems allow 255
 
 
 def upload_folder(collection: str) -> Path:
-    """One for each collection, so that deleting a collection can take its uploads too."""
-    owner = f"{os.environ.get('NEO4J_URI', '')}\n{collection}"
-    return home_folder() / "uploads" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
+    return collection_folder("uploads", collection)
 
 
 def keep_photo(folder: Path, name: str, content: bytes) -> Path:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from PIL import Image
 
@@ -16,14 +16,14 @@ from fgkg.domain.filters import Filters
 from fgkg.graph import filtering
 from fgkg.graph.database import Database
 from fgkg.graph.identity import checked_collection
-from fgkg.outfits.candidates import Candidates
+from fgkg.outfits.arrays import flattened
+from fgkg.outfits.candidates import Candidates, usual_label
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.explanation import explain
-from fgkg.outfits.geometric import HeteroData
 from fgkg.outfits.inputs import Outfits, as_outfits, outfit_names, resolve
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.looks import MAX_LOOKS, LookBuilder, draft_count
-from fgkg.outfits.models.registry import load_network, weights_path
+from fgkg.outfits.model import OutfitModel, weights_path
 from fgkg.outfits.occasions import Occasion, suitability
 from fgkg.outfits.photos import OutfitPhotos
 from fgkg.outfits.pictures import MAX_OUTFITS, draw_completed
@@ -31,10 +31,12 @@ from fgkg.outfits.ratings import read_ratings
 from fgkg.outfits.reads import ItemLabel
 from fgkg.outfits.results import Look, OutfitScore, Suggestion
 from fgkg.outfits.scorer import Members, OutfitScorer
-from fgkg.outfits.subgraph import score_subgraph
 from fgkg.outfits.variety import Variety
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.reader import SceneReader
+
+if TYPE_CHECKING:
+    from fgkg.outfits.models.geometric import HeteroData
 
 Among = Literal["products", "garments"]
 _Resolved = tuple[OutfitScorer, Sequence[Members]]
@@ -51,7 +53,8 @@ class OutfitModels:
     def __init__(self, reader: SceneReader, encoder: TextEncoder, database: Callable[[], Database]) -> None:
         """`database` is called only when stored items are needed."""
         self.photos, self.encoder = OutfitPhotos(reader), encoder
-        self._network = lru_cache(lambda path, modified: load_network(path, reader.options.device))
+        device, eager = reader.options.device, reader.options.runtime == "eager"
+        self._model = lru_cache(lambda path, modified: OutfitModel(path, device, eager))
         self._cache = lru_cache(_KEPT_CACHES)(partial(ItemCache, database))
         self._lock = threading.Lock()
 
@@ -61,8 +64,8 @@ class OutfitModels:
         """`source` is another collection to add items from. `person` picks one in a photo of several."""
         path, source = weights_path(model), collection if source is None else checked_collection(source)
         with self._lock:
-            network = self._network(path, path.stat().st_mtime_ns)
-            return OutfitAdvisor(self, self._cache(collection, network), self._cache(source, network), person)
+            loaded = self._model(path, path.stat().st_mtime_ns)
+            return OutfitAdvisor(self, self._cache(collection, loaded), self._cache(source, loaded), person)
 
 
 class OutfitAdvisor:
@@ -71,11 +74,14 @@ class OutfitAdvisor:
     def __init__(self, models: OutfitModels, own: ItemCache, source: ItemCache, person: int | None) -> None:
         self.models, self.own, self.source, self.person = models, own, source, person
 
-    def compat(self, given: Outfits | HeteroData, explained: bool) -> list[OutfitScore]:
-        if isinstance(given, HeteroData):
+    def compat(self, given: "Outfits | HeteroData", explained: bool) -> list[OutfitScore]:
+        # An isinstance test would import PyG for every outfit.
+        if hasattr(given, "edge_types"):
+            from fgkg.outfits.subgraph import score_subgraph
+
             if explained:
                 raise InputError("a subgraph holds no items to swap in; explain the outfit by its ids")
-            return [score_subgraph(self.own.network, given)]
+            return [score_subgraph(self.own.model, given)]
         outfits = as_outfits(given)
         with self._resolved(outfits, needs_candidates=explained) as (scorer, resolved):
             for outfit, members in zip(outfits, resolved, strict=True):
@@ -83,15 +89,17 @@ class OutfitAdvisor:
                     photo = outfit.items[0].image
                     found = "found no dressed person in the photo" if photo else "this one has one"
                     raise InputError(f"{outfit.place}: an outfit needs two items or more, and {found}")
-            scores = scorer.score(resolved).tolist()
+            scores, clashing = scorer.score(resolved).tolist(), scorer.clashing(*flattened(resolved))
             return [
                 OutfitScore(
                     outfit=name,
                     score=score,
-                    reason=scorer.clash_reason(members),
+                    reason=scorer.clash_reason(members) if clashes else None,
                     explanation=explain(scorer, name, members, score) if explained else None,
                 )
-                for name, members, score in zip(outfit_names(outfits), resolved, scores, strict=True)
+                for name, members, score, clashes in zip(
+                    outfit_names(outfits), resolved, scores, clashing, strict=True
+                )
             ]
 
     def complete(self, given: Outfits, k: int, filters: Filters, among: Among | None) -> list[Suggestion]:
@@ -113,16 +121,15 @@ class OutfitAdvisor:
         _check(k, MAX_SUGGESTIONS)
         own, variety = self.own, Variety() if varied else None
         with own.in_use():
-            table = Candidates(
-                OutfitScorer(own), Filters(), _label(among if own is self.source else None)
-            ).table
-            uids = sorted(own.uids[row] for rows in table.values() for row in rows.tolist())
+            rows = own.candidates(_label(among if own is self.source else None) or usual_label(own))
+            uids = sorted(own.table.uids[row] for row in rows.tolist())
 
         def alone(page: slice, scorer: OutfitScorer) -> list[list[int]]:
             return [[row] for row in own.find(uids[page]).values()]
 
         # Other threads get their turn between pages, and may change the collection.
-        for page in _pages(len(uids)):
+        # Shortlists know the earlier pages' choices alone, so a page is a small share of the catalogue.
+        for page in _pages(len(uids), min(max(len(uids) // 200, 16), 1024)):
             with self._in_source(partial(alone, page)) as (scorer, outfits):
                 names = [scorer.facts(member).label for [member] in outfits]
                 found = Completer(self._candidates(scorer, filters, among), variety).suggestions(
@@ -175,9 +182,9 @@ class OutfitAdvisor:
 
     def warm(self) -> None:
         with self.source.in_use():
-            self.source.history()
-            for rows in Candidates(OutfitScorer(self.source), Filters()).table.values():
-                self.source.encode(rows)
+            self.source.kinds(usual_label(self.source))
+            self.source.encode_all()
+        self.source.model.load()
 
     def draw_suggestions(self, given: Outfits, suggestions: Sequence[Suggestion]) -> Image.Image:
         outfits = as_outfits(given)[:MAX_OUTFITS]
@@ -209,7 +216,7 @@ class OutfitAdvisor:
             outfits = scorer.move_to(self.source, outfits)
         # One lock at a time, or two callers who dress from each other's collections would wait for ever.
         with self.source.in_use():
-            if not (self.source.candidates("Product") or self.source.candidates("Garment")):
+            if not (self.source.kinds("Product") or self.source.kinds("Garment")):
                 raise InputError(f"the collection {self.source.collection!r} has no items to add")
             yield scorer, outfits
 
@@ -225,5 +232,5 @@ def _label(among: Among | None) -> ItemLabel | None:
     return among and ("Product" if among == "products" else "Garment")
 
 
-def _pages(count: int) -> Iterator[slice]:
-    return (slice(start, start + _COMPLETED_AT_ONCE) for start in range(0, count, _COMPLETED_AT_ONCE))
+def _pages(count: int, size: int = _COMPLETED_AT_ONCE) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))

@@ -2,27 +2,37 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from fgkg.domain.filters import Filters
 from fgkg.outfits import rules
+from fgkg.outfits.arrays import Rows, padded
+from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.ratings import Rating
 from fgkg.outfits.reads import ItemLabel
 from fgkg.outfits.scorer import Members, OutfitScorer
+from fgkg.outfits.shortlists import Affinities
 from fgkg.outfits.taste import Taste
-from fgkg.outfits.tensors import Rows, flattened
+from fgkg.outfits.variety import Variety
 
 Key = TypeVar("Key", bound=Hashable)
 Scored = tuple[Rows, NDArray[np.float64]]
 """Candidates, and an outfit's score with each of them."""
 SHORTLIST = 64
 """The model scores this many candidates of a group, and four more for each that is wanted."""
-_WORN_TOGETHER_BONUS = 0.5
-_SCORED_AT_ONCE = 200_000
+VARIED_SHORTLIST = 14
+"""With variety, whose costs outweigh what a longer list would add."""
+_POOL = 4
+"""A shortlist is chosen from this many times its size."""
+_SCORED_AT_ONCE = 40_000
+
+
+def usual_label(items: ItemCache) -> ItemLabel:
+    return "Product" if items.kinds("Product") else "Garment"
 
 
 class Candidates:
@@ -35,85 +45,104 @@ class Candidates:
     ) -> None:
         """The collection's products, or its garments if it has no products, unless `label` says."""
         self.scorer, self.cache = scorer, scorer.cache
-        self.label: ItemLabel = label or ("Product" if self.cache.candidates("Product") else "Garment")
-        self.table = self.cache.candidates(self.label)
+        self.label = label or usual_label(self.cache)
+        self.kinds = self.cache.kinds(self.label)
         # A garment has no stock to run out of.
         always_in_stock = self.label == "Garment" and filters.in_stock
         self.filters = replace(filters, in_stock=None) if always_in_stock else filters
-        self.ratings, self.taste = ratings, Taste(self.cache, self.label, ratings)
+        self.taste = Taste(self.cache, self.label, ratings)
         if disliked := [one.item for one in ratings if not one.liked]:
             self.filters = replace(self.filters, exclude=tuple(dict.fromkeys([*filters.exclude, *disliked])))
+        # Outfits with other needs then share a group, and are compared with it in one product.
+        self._of_kinds = cache(self.cache.table.of_kinds)
 
     def grouped(self, needs: rules.Needs, key: Callable[[str | None, bool], Key | None]) -> dict[Key, Rows]:
         """Those for the outfit's audience, grouped by `key(category, clashes)`, which gives None to drop."""
-        groups: dict[Key, list[Rows]] = {}
+        groups: dict[Key, list[int]] = {}
         # People wear what they own, whoever it was cut for.
         audience = rules.wearers_in(self.filters.audience) & (
             needs.wearers if self.label == "Product" else -1
         )
-        for (category, place, wearers), rows in self.table.items():
-            if wearers & audience and (name := key(category, place in needs.taken)) is not None:
-                groups.setdefault(name, []).append(rows)
-        return {name: np.concatenate(parts) for name, parts in groups.items()}
+        for kind, number in self.kinds.items():
+            if (
+                kind.wearers & audience
+                and (name := key(kind.category, kind.place in needs.taken)) is not None
+            ):
+                groups.setdefault(name, []).append(number)
+        return {name: self._of_kinds(tuple(numbers)) for name, numbers in groups.items()}
 
     def scored(
-        self, outfits: Sequence[Members], groups: Sequence[Sequence[Rows]], wanted: int, barred: Members = ()
+        self,
+        outfits: Sequence[Members],
+        groups: Sequence[Sequence[Rows]],
+        wanted: int,
+        barred: Members = (),
+        variety: Variety | None = None,
     ) -> Iterator[Scored]:
         """The shortlist of each group of each outfit in turn, without the outfit's own items or `barred`."""
-        if not outfits:
-            return
-        distinct = list({id(group): group for own in groups for group in own}.values())
-        for group in distinct:
-            self.cache.encode(group)
-        affinities = self._affinities(outfits)
-        if self.taste and distinct:
-            rows = np.unique(np.concatenate(distinct))
-            bonus = self.taste.bonus(rows)
-            for affinity in (one for one in affinities if one is not None):
-                affinity[rows] += bonus
-        shortlists = [
-            (members, self.shortlist(group, affinity, SHORTLIST + 4 * wanted, [*members, *barred]))
-            for members, own, affinity in zip(outfits, groups, affinities, strict=True)
+        size = max(VARIED_SHORTLIST, wanted + 4) if variety else SHORTLIST + 4 * wanted
+        found = self._shortlists(outfits, groups, size, barred, variety) if outfits else {}
+        lists = [
+            (members, found[number, id(group)])
+            for number, (members, own) in enumerate(zip(outfits, groups, strict=True))
             for group in own
         ]
-        step = max(1, _SCORED_AT_ONCE // max((len(rows) + 1 for _, rows in shortlists), default=1))
-        for start in range(0, len(shortlists), step):
-            page = shortlists[start : start + step]
-            trials = [np.column_stack([np.tile(members, (len(rows), 1)), rows]) for members, rows in page]
-            sizes = np.concatenate([np.full(*trial.shape) for trial in trials])
-            scores = self.scorer.score_flattened(np.concatenate(trials, axis=None), sizes)
-            for _, rows in page:
-                own, scores = np.split(scores, [len(rows)])
-                yield rows, own
+        step = max(1, _SCORED_AT_ONCE // max((len(rows) + 1 for _, rows in lists), default=1))
+        for start in range(0, len(lists), step):
+            page = lists[start : start + step]
+            trials = [np.empty((len(rows), len(members) + 1), np.int64) for members, rows in page]
+            for trial, (members, rows) in zip(trials, page, strict=True):
+                trial[:, :-1], trial[:, -1] = members, rows
+            counts, sizes = np.array([trial.shape for trial in trials]).T
+            scores = self.scorer.score_flattened(np.concatenate(trials, axis=None), sizes.repeat(counts))
+            for (_, rows), end in zip(page, counts.cumsum().tolist(), strict=True):
+                yield rows, scores[end - len(rows) : end]
 
-    def _affinities(self, outfits: Sequence[Members]) -> Sequence[NDArray[np.float32] | None]:
-        """For each outfit, a quick guess at how well each row of the cache suits it, if the model has one."""
-        items, sizes = flattened(outfits)
-        vectors = self.scorer.network.shortlist_vectors(self.scorer.encoded(items)[0])
-        if vectors is None:
-            return [None] * len(outfits)
-        queries = torch.stack([part.mean(0) for part in vectors.split(sizes.tolist())])
-        stored = items >= 0
-        worn = self.cache.history().together[items[stored]].tocoo()
-        self.cache.encode(worn.col)
-        affinities = (queries @ self.cache.content.T).cpu().numpy()
-        owners = np.repeat(np.arange(len(outfits)), sizes)[stored][worn.row]
-        np.add.at(affinities, (owners, worn.col), _WORN_TOGETHER_BONUS * np.log1p(worn.data) / sizes[owners])
-        return list(affinities)
+    def _shortlists(
+        self,
+        outfits: Sequence[Members],
+        groups: Sequence[Sequence[Rows]],
+        size: int,
+        barred: Members,
+        variety: Variety | None,
+    ) -> dict[tuple[int, int], Rows]:
+        """By the outfit's position and the group's `id`."""
+        askers: dict[int, tuple[Rows, list[int]]] = {}
+        for number, own in enumerate(groups):
+            for group in own:
+                askers.setdefault(id(group), (group, []))[1].append(number)
+        affinities, found = Affinities(self.scorer, outfits), dict[tuple[int, int], Rows]()
+        for key, (group, numbers) in askers.items():
+            self.cache.encode(group)
+            asking = [outfits[number] for number in numbers]
+            if self.scorer.model.shortlist_weights.any() and len(group):
+                costs = variety.costs_by_color(self.scorer, asking, group) if variety else None
+                lines, chosen = costs or (
+                    np.zeros((1, len(group)), np.float32),
+                    np.zeros(len(asking), np.int64),
+                )
+                offsets = self.taste.bonus(group).astype(np.float32) - lines, chosen
+                rank = partial(affinities.ranked, np.array(numbers), group, offsets, spare=(_POOL - 1) * size)
+                lists = self.first_passing(rank, len(group), size, [[*one, *barred] for one in asking])
+            else:
+                passing = group[self.cache.passes(group, self.label, self.filters)]
+                lists = [np.setdiff1d(passing, [*members, *barred]) for members in asking]
+            found |= {(number, key): rows for number, rows in zip(numbers, lists, strict=True)}
+        return found
 
-    def shortlist(self, rows: Rows, affinity: NDArray[np.float32] | None, size: int, barred: Members) -> Rows:
-        """The `size` likeliest that pass the filters. Only as many as it takes to find those are tested."""
-        size += len(barred)
-        tested = 2 * size
+    def first_passing(
+        self, rank: Callable[[int], Rows], available: int, size: int, barred: Sequence[Members]
+    ) -> list[Rows]:
+        """The first `size` of each line of `rank(count)` that pass the filters and are not in its `barred`.
+
+        Only as many are ranked and tested as it takes to find those.
+        """
+        count = size + size // 4 + 8 + max(map(len, barred))
         while True:
-            likeliest = _top(rows, affinity, tested)
-            passing = self.cache.passing(likeliest, self.label, self.filters)
-            if len(passing) >= size or len(likeliest) == len(rows):
-                return np.setdiff1d(_top(passing, affinity, size), barred)
-            tested *= 4
-
-
-def _top(rows: Rows, affinity: NDArray[np.float32] | None, count: int) -> Rows:
-    if affinity is None or len(rows) <= count:
-        return rows
-    return rows[np.argpartition(affinity[rows], -count)[-count:]]
+            ranked = rank(min(count, available))
+            allowed = self.cache.passes(ranked, self.label, self.filters)
+            for column in padded(barred).T:
+                allowed &= ranked != column[:, None]
+            if count >= available or allowed.sum(1).min() >= size:
+                return [rows[own][:size] for rows, own in zip(ranked, allowed, strict=True)]
+            count *= 4

@@ -7,10 +7,10 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from fgkg.outfits import rules
+from fgkg.outfits.arrays import Rows
 from fgkg.outfits.candidates import Candidates, Scored
 from fgkg.outfits.results import Suggestion
 from fgkg.outfits.scorer import Members
-from fgkg.outfits.tensors import Rows
 from fgkg.outfits.variety import Variety
 
 Pick = tuple[int, float]
@@ -51,7 +51,7 @@ class Completer:
         for tier in _TIERS:
             unfinished = [n for n, own in enumerate(picks) if len(own) < k and tiers[n][tier]]
             groups = [tiers[n][tier] for n in unfinished]
-            scored = self.candidates.scored([outfits[n] for n in unfinished], groups, k, barred)
+            scored = self.candidates.scored([outfits[n] for n in unfinished], groups, k, barred, self.variety)
             for n, own in zip(unfinished, groups, strict=True):
                 picks[n] += self._in_turn(outfits[n], list(islice(scored, len(own))), k - len(picks[n]))
         return picks
@@ -73,7 +73,7 @@ class Completer:
         turns = zip_longest(*(group for _, group in ranked))
         picks = list(islice(filter(None, chain.from_iterable(turns)), k))
         if self.variety:
-            self.variety.uses.update(row for row, _ in picks)
+            self.variety.use([row for row, _ in picks])
         return picks
 
     def suggestions(

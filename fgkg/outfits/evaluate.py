@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,16 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid
+from fgkg.outfits.arrays import OutfitRows, Rows, Scorer, batches, flattened
+from fgkg.outfits.features import HIDDEN_BY_MODALITY
 from fgkg.outfits.graphs import History
 from fgkg.outfits.item_cache import ItemCache
-from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
+from fgkg.outfits.model import MODELS, OutfitModel, weights_path
 from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NamedQuestions, figures, make_questions
 from fgkg.outfits.reads import Facts, read_embeddings, read_facts, read_outfit_members
 from fgkg.outfits.recipe import CompatFigure, Modality, Negatives, TagKind
 from fgkg.outfits.scorer import OutfitScorer
 from fgkg.outfits.stored_outfits import read_pools, read_stored_outfits
-from fgkg.outfits.tensors import OutfitRows, Rows, Scorer, batches, flattened
 from fgkg.outfits.titles import embed_titles
 from fgkg.vision.encoder.model import EMBEDDING_SIZE
 
@@ -41,7 +43,8 @@ def evaluate_compat(
     device: str,
 ) -> list[CompatFigure]:
     """Asks the files' questions. With `negatives` or without files, it makes questions from real outfits."""
-    networks = {str(model): load_network(weights_path(model), device) for model in models or NETWORKS}
+    hidden = [*without, *["shade"] * ("color" in without), *HIDDEN_BY_MODALITY[modality]]
+    loaded = {str(one): OutfitModel(weights_path(one), device, True, hidden) for one in models or MODELS}
     items: dict[str, Facts] = {}
     if files:
         items, questions = _stored_questions(database, collection, [read_questions(Path(f)) for f in files])
@@ -63,11 +66,10 @@ def evaluate_compat(
             questions = make_questions(outfits, pool, random, known)
         else:
             questions = make_questions(outfits, np.zeros_like(pool), random)
-    scorers = {}
-    for name, network in networks.items():
-        network.modalities.add(modality)
-        network.hidden_tags = (*without, *["shade"] * ("color" in without))
-        scorers[name] = _model_scorer(ItemCache(lambda: database, collection, network), uids)
+    scorers = {
+        name: _model_scorer(ItemCache(lambda: database, collection, model), uids)
+        for name, model in loaded.items()
+    }
     scorers |= _baselines(database, items, history, modality)
     origin = negatives or "as in the file"
     return [figure for name, scorer in scorers.items() for figure in figures(name, scorer, questions, origin)]
@@ -122,7 +124,7 @@ def _history(database: Database, collection: str, uids: Sequence[str]) -> Histor
         [positions.setdefault(member, len(positions)) for member in outfit]
         for outfit in read_outfit_members(database, collection, "train")
     ]
-    return History(outfits, len(positions))
+    return History.of(outfits, len(positions))
 
 
 def _model_scorer(cache: ItemCache, uids: Sequence[str]) -> Scorer:
@@ -141,18 +143,19 @@ def _baselines(
 ) -> dict[str, Scorer]:
     vectors = read_embeddings(database, list(items), EMBEDDING_SIZE)
     if modality == "text" or not vectors.any():
-        vectors = embed_titles([item.text for item in items.values()]).numpy()
+        vectors = embed_titles([item.text for item in items.values()])
     # Centring, which takes away what all items share, makes the cosine some three points better.
     known = vectors.any(1, keepdims=True)
     vectors = normalize((vectors - vectors.sum(0) / max(known.sum(), 1)) * known)
+    wears, together = history.wears, history.held_by @ history.contains
     return {
         "cosine": _mean_over_pairs(lambda a, b: (vectors[a] * vectors[b]).sum(1)),
-        "popularity": _mean_over_pairs(lambda a, b: history.wears[a] + history.wears[b]),
-        "co-occurrence": _mean_over_pairs(lambda a, b: history.together[a, b]),
+        "popularity": _mean_over_pairs(lambda a, b: wears[a] + wears[b]),
+        "co-occurrence": _mean_over_pairs(lambda a, b: together[a, b] * (a != b)),
     }
 
 
-def _mean_over_pairs(value: Callable[[Rows, Rows], NDArray[np.float32]]) -> Scorer:
+def _mean_over_pairs(value: Callable[[Rows, Rows], NDArray[Any]]) -> Scorer:
     def score(outfits: OutfitRows) -> NDArray[np.float64]:
         scores = np.empty(len(outfits))
         for positions, members in batches(*flattened(outfits)):

@@ -1,6 +1,7 @@
 """Why an outfit got its score, from the model that gave it."""
 
 from fgkg.domain.filters import Filters
+from fgkg.outfits.arrays import flattened
 from fgkg.outfits.candidates import Candidates
 from fgkg.outfits.completion import Completer
 from fgkg.outfits.ratings import read_ratings
@@ -8,7 +9,6 @@ from fgkg.outfits.reasons import reasons_for
 from fgkg.outfits.results import Explanation, Member, ModelEdge, ModelNode, Suggestion
 from fgkg.outfits.rules import clash
 from fgkg.outfits.scorer import Members, OutfitScorer
-from fgkg.outfits.tensors import OutfitBatch, flattened
 
 
 def explain(scorer: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
@@ -20,7 +20,7 @@ def explain(scorer: OutfitScorer, name: str, members: Members, score: float) -> 
 def _explanation(scorer: OutfitScorer, name: str, members: Members, score: float) -> Explanation:
     """The weakest item is the one that the outfit is best without; of two, the one best swapped."""
     graph, nodes = scorer.graph(*flattened([members]))
-    output = scorer.network(graph, OutfitBatch(nodes, scorer.network.device))
+    output = scorer.model.output(graph, nodes)
     attention = (output.attention / output.attention.sum()).tolist()
     without: list[float | None] = [None, None]
     if len(members) > 2:
@@ -33,16 +33,15 @@ def _explanation(scorer: OutfitScorer, name: str, members: Members, score: float
         gains = [(swap.score if swap else 0, -share) for swap, share in zip(swaps, attention, strict=True)]
         weakest = gains.index(max(gains))
         swap = swaps[weakest]
-    roles = (
-        ["item"] * len(members)
-        if output.keys is None
-        else ["key" if key else "mediator" for key in output.keys]
-    )
+    roles = ["key" if key else "mediator" if output.keys.any() else "item" for key in output.keys]
     items = scorer.items(members)
     facts = zip(roles, attention, without, strict=True)
-    edges = zip(*output.edge_index.tolist(), output.edge_weight.tolist(), strict=True)
+    used = output.edge_weight >= 0
+    edges = zip(
+        *graph.batch(nodes).edge_index[:, used].tolist(), output.edge_weight[used].tolist(), strict=True
+    )
     return Explanation(
-        model=scorer.network.settings.model,
+        model=scorer.model.settings.model,
         items=[Member(**dict(items[member])) for member in members],
         nodes=[ModelNode(role=role, attention=share, score_without=rest) for role, share, rest in facts],
         edges=[ModelEdge(source=source, target=target, weight=weight) for source, target, weight in edges],

@@ -1,64 +1,164 @@
-"""The graph that outfit networks take, as PyG's `HeteroData`.
+"""The arrays that outfit networks take: items with what their training outfits say, and outfits over them.
 
-| nodes | are | features |
-| --- | --- | --- |
-| `member` | the items that outfits are scored over | `x`, from a network's `encode`, and `category` |
-| `outfit` | the training outfits that hold any of them | |
-| `item` | all the items of those outfits | `x` |
-
-Messages go from items to their outfits along `IN`, and on to members along `CONTAINS`. A member only
-receives, so an item can be a member several times over, each time with other outfits left out.
+An item can be a member of a graph several times over, each time with other training outfits left out.
 """
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 from scipy import sparse
-from torch import Tensor
 
-from fgkg.outfits.geometric import HeteroData
-from fgkg.outfits.tensors import OutfitRows, Rows, batches, flattened
+from fgkg.outfits.arrays import PADDING, Floats, OutfitRows, Rows, batches, flattened
 
-IN = ("item", "in", "outfit")
-CONTAINS = ("outfit", "contains", "member")
+A = TypeVar("A")
+F = TypeVar("F")
+
+
+class OutfitBatch(NamedTuple, Generic[A, F]):
+    """Outfits to score, as one disjoint graph with a node for each of their items. Arrays or tensors."""
+
+    members: A
+    """[outfits, longest]: members of a graph, then `PADDING`."""
+    node: A
+    """The node at each place of `members`."""
+    item: A
+    """Each node's member."""
+    outfit: A
+    """Each node's outfit."""
+    edge_index: A
+    """The complete graph of each outfit."""
+    cell: A
+    """Each edge's place in a flattened table of [outfits, longest, longest]."""
+    together: F
+    """For each edge, how many training outfits hold both of its ends."""
+
+
+@dataclass(frozen=True)
+class MemberGraph:
+    """The items that outfits are scored over, a row each."""
+
+    content: Floats
+    """From a model's `encode`."""
+    category: Rows
+    outfits: sparse.csr_array
+    """[members, training outfits]: which hold it."""
+    neighbours: Floats
+    """The mean content of the other items in those outfits."""
+
+    @classmethod
+    def alone(cls, content: Floats, category: Rows) -> Self:
+        """Without training outfits."""
+        outfits = sparse.csr_array((len(content), 0), dtype=np.float32)
+        return cls(content, category, outfits, np.zeros(content.shape, np.float32))
+
+    @classmethod
+    def joined(cls, graphs: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([graph.content for graph in graphs]),
+            np.concatenate([graph.category for graph in graphs]),
+            sparse.csr_array(sparse.block_diag([graph.outfits for graph in graphs])),
+            np.concatenate([graph.neighbours for graph in graphs]),
+        )
+
+    @cached_property
+    def wears(self) -> Floats:
+        return np.asarray(np.diff(self.outfits.indptr), np.float32)
+
+    def together(self, first: Rows, second: Rows) -> Floats:
+        """How many training outfits hold each two members."""
+        times = np.zeros(len(first), np.float32)
+        if len(worn := np.flatnonzero(self.wears[first] * self.wears[second])):
+            # Each pair once, and from its rarer item, since an accessory can be in thousands of outfits.
+            ends = np.stack([first[worn], second[worn]])
+            rare, common = np.where(self.wears[ends[0]] <= self.wears[ends[1]], ends, ends[::-1])
+            _, distinct, pair = np.unique(rare * len(self.wears) + common, True, True)
+            held = self.outfits[rare[distinct]].tocoo()
+            shared = self.outfits[common[distinct][held.row], held.col]
+            times[worn] = np.bincount(held.row, shared, len(distinct))[pair]
+        return times
+
+    def batch(self, members: Rows) -> OutfitBatch[Rows, Floats]:
+        """The last axis of `members` is one outfit."""
+        longest = members.shape[-1]
+        members = members.reshape(-1, longest)
+        present = members != PADDING
+        node, item = present.cumsum().reshape(members.shape) - 1, members[present]
+        first, second = np.triu_indices(longest, 1)
+        outfit, pair = present[:, second].nonzero()
+        places = np.stack([first[pair], second[pair]])
+        one_way, cell = node[outfit, places], (outfit * longest + places) * longest + places[::-1]
+        together = np.tile(self.together(*item[one_way]), 2)
+        edge_index = np.concatenate([one_way, one_way[::-1]], 1)
+        return OutfitBatch(members, node, item, present.nonzero()[0], edge_index, cell.ravel(), together)
 
 
 class History:
-    """The training outfits, and how many of them hold each item (`wears`) and each two (`together`)."""
+    """The training outfits."""
 
-    def __init__(self, outfits: OutfitRows, size: int, identities: Sequence[Sequence[str]] = ()) -> None:
+    def __init__(self, contains: sparse.csr_array, prints: Rows) -> None:
+        """`contains` is [outfits, items], and `prints` are the outfits' `fingerprints`."""
+        self.contains, self.held_by, self.fingerprints = contains, contains.T.tocsr(), prints
+
+    @classmethod
+    def of(cls, outfits: OutfitRows, size: int, identities: Sequence[Sequence[str]] = ()) -> Self:
         """`identities` names the same outfits' items, for a history that outfits can be left out of."""
         items, sizes = flattened(outfits)
         owners = np.repeat(np.arange(len(outfits)), sizes)
-        self.contains = sparse.csr_array(
-            (np.ones(len(items), np.float32), (owners, items)), (len(outfits), size)
-        )
-        self.held_by = self.contains.T.tocsr()
-        self.wears = self.contains.sum(0)
-        self.together = (self.held_by @ self.contains - sparse.diags_array(self.wears)).tocsr()
-        self.together.eliminate_zeros()
-        self.fingerprints = fingerprints(*flattened([list(map(hash, outfit)) for outfit in identities]))
-        self.stored = set(self.fingerprints.tolist())
+        contains = sparse.csr_array((np.ones(len(items), np.float32), (owners, items)), (len(outfits), size))
+        return cls(contains, fingerprints(*flattened([list(map(stable_hash, one)) for one in identities])))
 
-    def grow(self, size: int) -> None:
-        """Makes room for items that are in no training outfit."""
-        if size > len(self.wears):
-            self.wears = np.pad(self.wears, (0, size - len(self.wears)))
-            self.together.resize((size, size))
-            self.held_by.resize((size, self.contains.shape[0]))
+    def __len__(self) -> int:
+        return int(self.contains.shape[0])
 
-    def memberships(self, rows: Rows, *left_out: Rows) -> Rows:
-        """[2, edges]: each outfit that holds one of `rows`, and that row's position. Negative rows have none.
+    @property
+    def wears(self) -> Rows:
+        """How many outfits hold each item."""
+        return np.asarray(np.diff(self.held_by.indptr))
+
+    def holds(self, prints: Rows) -> NDArray[np.bool_]:
+        """Which of the outfits with these fingerprints are training outfits."""
+        return np.asarray(self._ordered.take(self._ordered.searchsorted(prints), mode="clip") == prints)
+
+    @cached_property
+    def _ordered(self) -> Rows:
+        return np.sort(self.fingerprints)
+
+    def memberships(self, rows: Rows, *left_out: Rows) -> sparse.csr_array:
+        """[rows, outfits]. Rows that the history does not reach, negative ones too, are in no outfit.
 
         Each of `left_out` has a fingerprint for each row: the outfits with it do not count for that row.
         """
-        stored = np.flatnonzero(rows >= 0)
+        stored = np.flatnonzero((rows >= 0) & (rows < self.held_by.shape[0]))
         found = self.held_by[rows[stored]].tocoo()
-        edges = np.stack([found.col, stored[found.row]]).astype(np.int64)
+        edges = np.stack([stored[found.row], found.col])
         for own in left_out:
-            edges = edges[:, self.fingerprints[edges[0]] != own[edges[1]]]
-        return edges
+            edges = edges[:, self.fingerprints[edges[1]] != own[edges[0]]]
+        return sparse.csr_array((np.ones(edges.shape[1], np.float32), edges), (len(rows), len(self)))
+
+    def graph(self, own: Floats, category: Rows, outfits: sparse.csr_array, content: Floats) -> MemberGraph:
+        """Passes messages from items, through the `outfits` that `memberships` gave, to the members.
+
+        `own` is the members' content, and `content` has a row for each item of those outfits.
+        """
+        reached, wears = outfits @ self.contains, outfits.sum(1)
+        share = 1 / np.maximum(reached.sum(1) - wears, 1)
+        neighbours = (sparse.diags_array(share) @ reached) @ content[: reached.shape[1]]
+        neighbours -= (share * wears)[:, None] * own
+        return MemberGraph(own, category, outfits, neighbours)
+
+    def graph_of(self, rows: Rows, content: Floats, category: Rows, *left_out: Rows) -> MemberGraph:
+        """The graph whose members are these rows of `content` and `category`."""
+        return self.graph(content[rows], category[rows], self.memberships(rows, *left_out), content)
+
+
+def stable_hash(text: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def fingerprints(hashes: Rows, sizes: Rows) -> Rows:
@@ -68,28 +168,3 @@ def fingerprints(hashes: Rows, sizes: Rows) -> Rows:
         ordered = np.sort(outfits, axis=1)
         sums[positions] = (ordered * (np.diff(ordered, prepend=0) != 0)).sum(1)
     return sums
-
-
-def item_graph(content: Tensor, category: Tensor) -> HeteroData:
-    """A graph of these members, without training outfits."""
-    graph = HeteroData()
-    graph["member"].x, graph["member"].category = content, category
-    graph["item"].x, graph["outfit"].num_nodes = content[:0], 0
-    graph[IN].edge_index = graph[CONTAINS].edge_index = category.new_zeros(2, 0)
-    return graph
-
-
-def add_history(graph: HeteroData, content: Tensor, history: History, memberships: Rows) -> HeteroData:
-    """Adds the outfits of `memberships`, whose items must have their rows in `content`."""
-    outfits, senders = np.unique(memberships[0], return_inverse=True)
-    held = history.contains[outfits].tocoo()
-    items, positions = np.unique(held.col, return_inverse=True)
-    graph["item"].x, graph["outfit"].num_nodes = content[items], len(outfits)
-    for edges, ends in ((IN, [positions, held.row]), (CONTAINS, [senders, memberships[1]])):
-        graph[edges].edge_index = torch.as_tensor(np.stack(ends), dtype=torch.long, device=content.device)
-    return graph
-
-
-def graph_with_history(content: Tensor, category: Tensor, history: History, rows: Rows) -> HeteroData:
-    """The graph whose members are these rows of `content` and `category`."""
-    return add_history(item_graph(content[rows], category[rows]), content, history, history.memberships(rows))

@@ -66,7 +66,9 @@ def resolve(
             worn = loose.worn_items(scenes[first.image])
             if len(worn) > 1:
                 return [scorer.add_item(*item) for item in worn]
-        return one_of_each_pair([member(item, outfit) for item in outfit.items], scorer.facts)
+        found = [member(item, outfit) for item in outfit.items]
+        has_garments = any(item.garment or item.image for item in outfit.items)
+        return one_of_each_pair(found, scorer.facts) if has_garments else found
 
     return [members(outfit) for outfit in outfits]
 
@@ -87,7 +89,7 @@ def _stored_members(scorer: OutfitScorer, outfits: Sequence[Outfit]) -> dict[int
         rows = cache.find(set(uids.values()))
     members = {key: rows[uids[key]] for key in uids if uids[key] in rows}
     for key, row in members.items():
-        if (category := _stated_category(named[key])) and category != cache.facts[row].category:
+        if (category := _stated_category(named[key])) and category != cache.table.facts(row).category:
             [members[key]] = scorer.add_copies([row], category)  # for this outfit alone
     return members
 

@@ -3,19 +3,19 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.ontology import GARMENTS, Slot
 from fgkg.outfits import rules
+from fgkg.outfits.arrays import Rows
 from fgkg.outfits.candidates import SHORTLIST, Candidates, Scored
 from fgkg.outfits.occasions import DRESS_SHARE, Occasion
 from fgkg.outfits.results import Look, LookItem
 from fgkg.outfits.scorer import Members
-from fgkg.outfits.tensors import Rows
 from fgkg.outfits.variety import Variety
 
 Draft = tuple[int, ...]
@@ -31,9 +31,9 @@ _MAX_LOSS = 0.01
 """An item that a look can do without is added unless it lowers the score by more than this."""
 _MIN_SUITABLE = 6
 _NOT_ADDED = frozenset({"sock", "tights", "leg warmer"})
-_NIGHTWEAR = ("pyjama", "pajama", "nightgown", "nightdress", "dressing gown", "slippers")
 _EXTRAS: tuple[Slot | None, ...] = ("outerwear", "accessory", None)
 """The slots that take a further item if it is asked for."""
+_NONE = np.zeros(0, np.int64)
 _ASKED_FOR = "asked for"
 """Stands for a slot, in the step that adds the item which the filters describe."""
 
@@ -54,15 +54,14 @@ class LookBuilder:
         self.candidates, self.asked_for, filters = candidates, None, candidates.filters
         # Nobody wants floral shoes with a floral dress, so these describe one item. The rest hold for all.
         if filters.categories or filters.attributes:
-            for_all = replace(filters, categories=(), colors=(), attributes=())
-            self.candidates = Candidates(self.scorer, for_all, candidates.label, candidates.ratings)
-            self.asked_for = candidates
+            self.asked_for, self.candidates = candidates, copy(candidates)
+            self.candidates.filters = replace(filters, categories=(), colors=(), attributes=())
         self.variety = Variety()
-        self._group = cache(self._find_group)
+        self._allowed: dict[tuple[int, bool], Rows] = {}
 
     def looks(self, name: str | None, starts: Sequence[Members], k: int) -> list[Look]:
         """Up to k looks, each around one of `starts`, which may be empty."""
-        self.variety.uses.clear()
+        self.variety = Variety()
         drafts = [tuple(starts[number % len(starts)]) for number in range(draft_count(k))]
         if self.asked_for:
             grown = self._filled(drafts, _ASKED_FOR)
@@ -113,7 +112,7 @@ class LookBuilder:
         needs = self.scorer.needs(draft)
         if self.occasion and self.occasion.outerwear == "needed" and "outerwear" in needs.missing:
             return False
-        has_shoes = any(category == "shoe" for category, _, _ in self.candidates.table)
+        has_shoes = any(kind.category == "shoe" for kind in self.candidates.kinds)
         return not needs.lacks or (needs.lacks == ["shoes"] and not has_shoes and len(draft) > 1)
 
     def _filled(self, drafts: Sequence[Draft], slot: str, needed: bool = True) -> list[Draft]:
@@ -128,13 +127,13 @@ class LookBuilder:
                 options[draft] = rows[scores >= bar], scores[scores >= bar]
         filled, made = [], Counter[Draft]()
         for draft in drafts:
-            rows, scores = options.get(draft, (np.zeros(0, np.int64), np.zeros(0)))
+            rows, scores = options.get(draft, (_NONE, np.zeros(0)))
             if len(rows):
                 repeats = np.array([made[*draft, row] for row in rows.tolist()])
                 values = scores + self._bonus(rows) - self.variety.costs(self.scorer, draft, rows) - repeats
                 draft = (*draft, int(rows[values.argmax()]))
                 made[draft] += 1
-                self.variety.uses[draft[-1]] += 1
+                self.variety.use(draft[-1:])
             filled.append(draft)
         return filled
 
@@ -148,15 +147,17 @@ class LookBuilder:
         if () in copies:
             # One item has no score, so the first is drawn by lot: the same lot on each call.
             group = self._group(source, self.scorer.needs(()), slot, only_best)
-            lots = np.zeros(len(source.cache.uids), np.float32)
-            lots[group] = np.random.default_rng(0).random(len(group))
             source.cache.encode(group if source.taste else group[:0])
-            lots[group] += source.taste.bonus(group)
-            rows = source.shortlist(group, lots, SHORTLIST + wanted, ())
-            options[()] = rows, _SUITABILITY_WEIGHT * lots[rows].astype(np.float64)
+            # An item's lot comes from its id, so the order in which items were read changes nothing.
+            lots = source.cache.table.columns["identity"][group] % 2**32 / 2**32 + source.taste.bonus(group)
+            ranked = group[np.argsort(-lots)]
+            [rows] = source.first_passing(
+                lambda count: ranked[None, :count], len(group), SHORTLIST + wanted, [()]
+            )
+            options[()] = rows, _SUITABILITY_WEIGHT * lots[group.searchsorted(rows)]
         return {draft: scored for draft, scored in options.items() if len(scored[0])}
 
-    def _find_group(self, source: Candidates, needs: rules.Needs, slot: str, only_best: bool) -> Rows:
+    def _group(self, source: Candidates, needs: rules.Needs, slot: str, only_best: bool) -> Rows:
         """The slot's candidates that the occasion allows; with `only_best`, the most suitable quarter."""
 
         def fills_slot(category: str | None, clashes: bool) -> bool | None:
@@ -170,13 +171,18 @@ class LookBuilder:
                 )
             return (fits and not clashes) or None
 
-        rows = source.grouped(needs, fills_slot).get(True, np.zeros(0, np.int64))
-        rows = rows[~source.cache.derived(("nightwear", source.label), lambda: _nightwear(source))[rows]]
+        rows = source.grouped(needs, fills_slot).get(True, _NONE)
+        if (id(rows), only_best) not in self._allowed:
+            self._allowed[id(rows), only_best] = self._suitable(rows, only_best)
+        return self._allowed[id(rows), only_best]
+
+    def _suitable(self, rows: Rows, only_best: bool) -> Rows:
+        rows = rows.compress(~self.scorer.cache.table.columns["nightwear"][rows])
         if self.suitability is None or not len(rows):
             return rows
         values = self.suitability[rows]
         best = np.sort(values)[-max(_MIN_SUITABLE, len(rows) // 4) :][0]
-        return rows[values >= max(best, 0)] if only_best else rows[values > -np.inf]
+        return rows.compress(values >= max(best, 0) if only_best else values > -np.inf)
 
     def _bonus(self, rows: Rows) -> NDArray[np.float64]:
         suitability = 0 if self.suitability is None else self.suitability[rows].clip(-2, 2)
@@ -204,11 +210,3 @@ class LookBuilder:
                 if cores[draft] != cores[best]
             }
         return sorted(chosen, key=lambda look: -look[1])
-
-
-def _nightwear(source: Candidates) -> NDArray[np.bool_]:
-    """Marks the rows of the cache whose titles say that they are not worn out of doors."""
-    marks = np.zeros(len(source.cache.uids), bool)
-    for row, facts in source.cache.facts.items():
-        marks[row] = any(word in (facts.text or "").lower() for word in _NIGHTWEAR)
-    return marks

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import Slot
 from fgkg.domain.synonyms import category_in, words_of
+from fgkg.outfits.arrays import Rows
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.reads import ItemLabel, read_similarities
 from fgkg.outfits.rules import slot_to_fill
-from fgkg.outfits.tensors import Rows
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 
 notes = logging.getLogger(__name__)
 DRESS_SHARE = 1 / 3
@@ -78,16 +78,16 @@ def suitability(
 ) -> NDArray[np.float64]:
     """For each row of the cache: about 0 for its slot's usual item, and minus infinity if it is ruled out."""
     by_slot: dict[Slot | None, list[int]] = defaultdict(list)
-    for (category, _, _), rows in cache.candidates(label).items():
-        by_slot[slot_to_fill(category)] += rows.tolist()
-    values = np.zeros(len(cache.uids))
+    for kind, number in cache.kinds(label).items():
+        by_slot[slot_to_fill(kind.category)] += cache.table.of_kinds([number]).tolist()
+    values = np.zeros(len(cache.table))
     for slot in _NOUNS:
-        if pictured := [row for row in by_slot[slot] if cache.facts[row].checksum is not None]:
+        if pictured := [row for row in by_slot[slot] if cache.table.facts(row).checksum is not None]:
             values[pictured] = _from_photos(cache, np.array(pictured), _direction(occasion, slot, encoder))
         suits = _any_of([occasion.words, *_in_slot(occasion.suits, slot)])
         avoids = _any_of([*occasion.never, *_in_slot(occasion.avoids, slot)])
         for row in by_slot[slot]:
-            item = cache.facts[row]
+            item = cache.table.facts(row)
             words = " ".join(words_of(f"{item.text or ''} {item.color or ''} {item.category}"))
             values[row] += -np.inf if avoids.search(words) else bool(suits.search(words))
     return values
@@ -118,5 +118,5 @@ def _direction(occasion: Occasion, slot: Slot, encoder: TextEncoder) -> NDArray[
 
 def _from_photos(cache: ItemCache, rows: Rows, direction: NDArray[np.float32]) -> NDArray[np.float64]:
     """Standard scores, since a similarity means something only beside those of the same kind of item."""
-    found = read_similarities(cache.database(), [cache.uids[row] for row in rows.tolist()], direction)
+    found = read_similarities(cache.database(), [cache.table.uids[row] for row in rows.tolist()], direction)
     return np.asarray((found - found.mean()) / (found.std() + 1e-9))

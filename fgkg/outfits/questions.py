@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
+from fgkg.outfits.arrays import OutfitRows, Rows, Scorer, flattened
 from fgkg.outfits.recipe import CompatFigure
-from fgkg.outfits.tensors import OutfitRows, Rows, Scorer, flattened
 
 _CHOICES = 4
 _DRAWS = 24

@@ -8,29 +8,33 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.ontology import COLORS, FACETS
 from fgkg.domain.synonyms import BETWEEN_KINDS
 from fgkg.graph.database import Database, Row
-from fgkg.graph.identity import uid_prefix
+from fgkg.graph.identity import uid, uid_prefix
+from fgkg.graph.scenes import id_pages
 from fgkg.vision.encoder.model import EMBEDDING_SIZE
 
 ItemLabel = Literal["Product", "Garment"]
+COLOR_TAGS = [f"color {name}" for name in COLORS]
+PRINT_TAGS = [f"attribute {name}" for name in FACETS["pattern"].values if name != "plain"]
 
 _LEGGINGS = re.compile(r"\b(?:(?:l|j|tr)eggings?|tights)\b", re.IGNORECASE)
 
 BY_UID = "MATCH (n:Fgkg {uid: uid})"
-_BY_PREFIX = "MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefix"
 _IMAGE_ID = "CASE WHEN n:Garment THEN head([(i)-[:SHOWS]->(n) | i.id]) END"
 # The columns of the named query outfit-subgraph, cut down to what is quick to read for a whole catalogue.
 _FACTS = f"""
-RETURN n.uid AS uid, n.id AS id, n.category AS category, n.title AS title, n.shop_category AS shop_category,
-  n.audience AS audience, n.gender AS gender, {_IMAGE_ID} AS image_id,
-  [(n)-[e:HAS_COLOR]->(c) | e {{name: c.name, .shade, .share, .source}}] AS colors,
-  [(n)-[:HAS_ATTRIBUTE]->(a) | a.name] AS attributes,
-  [(n)-[:APPEARS_AS*0..1]->()-[:HAS_PART]->(part) | part.category] AS parts,
-  CASE WHEN n.category = 'pants' AND n:Garment THEN
-    [(n)<-[:CONTAINS]-(o)-[:CONTAINS]->(other) WHERE (o)-[:SEEN_IN]->() | other.category] END AS seen_with,
-  CASE WHEN size(n.embedding) = size($probe) THEN vector.similarity.euclidean(n.embedding, $probe) END
-    AS checksum
+RETURN collect(n {{
+  .uid, .id, .category, .title, .shop_category, .audience, .gender, image_id: {_IMAGE_ID},
+  colors: [(n)-[e:HAS_COLOR]->(c) | e {{name: c.name, .shade, .share, .source}}],
+  attributes: [(n)-[:HAS_ATTRIBUTE]->(a) | a.name],
+  parts: [(n)-[:APPEARS_AS*0..1]->()-[:HAS_PART]->(part) | part.category],
+  seen_with: CASE WHEN n.category = 'pants' AND n:Garment THEN
+    [(n)<-[:CONTAINS]-(o)-[:CONTAINS]->(other) WHERE (o)-[:SEEN_IN]->() | other.category] END,
+  checksum: CASE WHEN size(n.embedding) = size($probe)
+    THEN vector.similarity.euclidean(n.embedding, $probe) END
+}}) AS rows
 """
 _PROBE = np.random.default_rng(0).normal(0, EMBEDDING_SIZE**-0.5, EMBEDDING_SIZE).tolist()
 """A change to any number of an embedding changes its distance from this vector."""
@@ -93,15 +97,15 @@ def read_facts(database: Database, uids: Sequence[str]) -> dict[str, Facts]:
 
 
 def read_all_facts(database: Database, collection: str, label: ItemLabel) -> dict[str, Facts]:
-    found = database.read(_BY_PREFIX + _FACTS, prefix=uid_prefix(label, collection), probe=_PROBE)
-    return {row["uid"]: as_facts(row) for row in found}
+    pages = id_pages(database, label, collection, 20_000)
+    return read_facts(database, [uid(label, collection, id) for page in pages for id in page])
 
 
 def read_embeddings(database: Database, uids: Sequence[str], size: int) -> NDArray[np.float32]:
     """[uids, size], with zeros for an item without a photo."""
     vectors = np.zeros((len(uids), size), np.float32)
     positions = {uid: position for position, uid in enumerate(uids)}
-    for row in database.read_each(f"{BY_UID} RETURN uid, n.embedding AS embedding", uids):
+    for row in database.read_each(f"{BY_UID} RETURN collect(n {{.uid, .embedding}}) AS rows", uids):
         vectors[positions[row["uid"]]] = row["embedding"] or 0
     return vectors
 

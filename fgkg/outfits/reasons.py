@@ -4,21 +4,18 @@ Each reason is a fact of the graph, and is given only if the model scores the ou
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-import torch
-from scipy.special import expit
+from scipy import sparse
 
 from fgkg.domain.ontology import ATTRIBUTES, label_of
-from fgkg.outfits.geometric import HeteroData
-from fgkg.outfits.graphs import CONTAINS, item_graph
-from fgkg.outfits.models.pairnet import PRINT_TAGS
-from fgkg.outfits.reads import Facts
+from fgkg.outfits.arrays import Rows, flattened
+from fgkg.outfits.graphs import MemberGraph
+from fgkg.outfits.reads import PRINT_TAGS, Facts
 from fgkg.outfits.results import Reason
 from fgkg.outfits.scorer import Members, OutfitScorer
-from fgkg.outfits.tensors import flattened
 
 MAX_ITEMS = 16
 """A larger outfit gets no reasons, since they grow with the square of its size."""
@@ -44,13 +41,12 @@ def reasons_for(scorer: OutfitScorer, members: Members) -> list[Reason]:
     """The strongest for the outfit, and then the strongest against it."""
     if len(members) > MAX_ITEMS:
         return []
-    network, items = scorer.network, [scorer.facts(member) for member in members]
+    items = [scorer.facts(member) for member in members]
     graph, nodes = scorer.graph(*flattened([members]))
-    (whole,) = network.raw_scores(graph, nodes, np.array([len(members)]))
-    facts = [*_of_pairs(items, _times_together(graph, nodes)), *_of_items(items)]
-    slope, intercept = network.calibration.tolist()
-    without = _scores_without(scorer, members, graph, nodes, facts)
-    effects = expit(slope * whole + intercept) - expit(slope * np.array(without) + intercept)
+    together = (graph.outfits[nodes] @ graph.outfits[nodes].T).toarray().astype(int)
+    facts = [*_of_pairs(items, together), *_of_items(items)]
+    whole = scorer.model.probabilities(graph, nodes, np.array([len(members)]))
+    effects = whole - _scores_without(scorer, members, graph, nodes, facts)
     found = []
     said: set[object] = set()
     # "Both are black" and "its colour" are one reason, and the first says more.
@@ -64,14 +60,6 @@ def reasons_for(scorer: OutfitScorer, members: Members) -> list[Reason]:
             found.append(Reason(text=text, items=list(fact.places), works=effect > 0, effect=effect))
     found.sort(key=lambda reason: -abs(reason.effect))
     return [one for works in (True, False) for one in [r for r in found if r.works == works][:_MAX_EACH_WAY]]
-
-
-def _times_together(graph: HeteroData, nodes: np.ndarray) -> np.ndarray:
-    """[members, members]: in how many training outfits each two are."""
-    outfit, member = graph[CONTAINS].edge_index.cpu().numpy()
-    held = np.zeros((graph["member"].num_nodes, graph["outfit"].num_nodes), int)
-    held[member, outfit] = 1
-    return np.asarray(held[nodes] @ held[nodes].T)
 
 
 def _name(item: Facts) -> str:
@@ -136,29 +124,25 @@ def _of_items(items: Sequence[Facts]) -> Iterator[Fact]:
 
 
 def _scores_without(
-    scorer: OutfitScorer, members: Members, graph: HeteroData, nodes: np.ndarray, facts: Sequence[Fact]
-) -> list[float]:
-    """The raw score of the outfit without each fact. `graph` has been scored, so it holds its history."""
-    network, images = scorer.network, scorer.embeddings(members)
+    scorer: OutfitScorer, members: Members, graph: MemberGraph, nodes: Rows, facts: Sequence[Fact]
+) -> np.ndarray:
+    """The score of the outfit without each fact."""
     changed = [(number, place, fact) for number, fact in enumerate(facts) for place in fact.places]
-    items = [scorer.facts(members[place]) for _, place, _ in changed]
+    places = [place for _, place, _ in changed]
+    items = [scorer.facts(members[place]) for place in places]
     items = [
         item._replace(tags=tuple(tag for tag in item.tags if not tag.startswith(fact.tags)))
         for item, (_, _, fact) in zip(items, changed, strict=True)
     ]
-    features = network.features(images[[place for _, place, _ in changed]], items)
-    whitened = network.whitened(features)
-    hidden = torch.tensor([fact.photo for _, _, fact in changed], device=network.device)
-    content = network.encode_whitened(replace(whitened, image=whitened.image * ~hidden[:, None]))
-    sources = np.concatenate([nodes, [nodes[place] for _, place, _ in changed]]).astype(np.int64)
-    own = graph["member"]
-    variants = item_graph(torch.cat([own.x[nodes], content]), own.category[sources])
-    if network.reads_history:
-        kept = np.array([True] * len(nodes) + [not fact.history for _, _, fact in changed], np.float32)
-        variants["member"].outfits = (own.outfits[sources] * kept[:, None]).tocsr()
-        variants["member"].wears = own.wears[sources] * own.wears.new_tensor(kept)
-        variants["member"].neighbours = own.neighbours[sources] * own.wears.new_tensor(kept)[:, None]
+    images = scorer.embeddings(members)[places]
+    images[[fact.photo for _, _, fact in changed]] = 0
+    sources = np.concatenate([nodes, nodes[places]])
+    kept = np.array([True] * len(nodes) + [not fact.history for _, _, fact in changed], np.float32)
+    held = sparse.csr_array(graph.outfits[sources] * kept[:, None])
+    held.eliminate_zeros()
+    content = np.concatenate([graph.content[nodes], scorer.model.encode(images, items)[0]])
+    variants = MemberGraph(content, graph.category[sources], held, graph.neighbours[sources] * kept[:, None])
     outfits = [list(range(len(nodes))) for _ in facts]
     for node, (number, place, _) in enumerate(changed, len(nodes)):
         outfits[number][place] = node
-    return list(network.raw_scores(variants, *flattened(outfits)))
+    return scorer.model.probabilities(variants, *flattened(outfits))

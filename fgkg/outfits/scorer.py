@@ -1,24 +1,21 @@
 """The items of one call, and the scores of outfits over them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
 from fgkg.graph.items import read_items
 from fgkg.outfits import rules
-from fgkg.outfits.geometric import HeteroData
-from fgkg.outfits.graphs import add_history, fingerprints, item_graph
+from fgkg.outfits.arrays import Floats, Rows, batches, flattened
+from fgkg.outfits.graphs import MemberGraph, fingerprints, stable_hash
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.reads import Facts, read_embeddings
 from fgkg.outfits.results import Member
-from fgkg.outfits.tensors import Rows, batches, flattened
 
 Members = Sequence[int]
 """An outfit. A stored item is its row in the cache; the nth loose item (a photo or a text) is `~n`."""
@@ -33,7 +30,7 @@ class OutfitScorer:
 
     def __init__(self, cache: ItemCache) -> None:
         self.cache = cache
-        self.network = cache.network
+        self.model = cache.model
         self._loose_items: list[Member] = []
         self._loose_facts: list[Facts] = []
         self._loose_images: list[Vector] = []
@@ -41,7 +38,7 @@ class OutfitScorer:
 
     def add_item(self, item: Member, facts: Facts, embedding: Vector | None = None) -> int:
         """Adds a loose item, and returns the number that stands for it in an outfit."""
-        no_photo = np.zeros(self.network.settings.image_size, np.float32)
+        no_photo = np.zeros(self.model.settings.image_size, np.float32)
         self._loose_items.append(item)
         self._loose_facts.append(facts)
         self._loose_images.append(no_photo if embedding is None else embedding)
@@ -69,57 +66,65 @@ class OutfitScorer:
         return rules.needs_of([self.facts(member) for member in members])
 
     def facts(self, member: int) -> Facts:
-        return self._loose_facts[~member] if member < 0 else self.cache.facts[member]
+        return self._loose_facts[~member] if member < 0 else self.cache.table.facts(member)
 
     def items(self, members: Iterable[int]) -> dict[int, Item]:
         """The records that results show, by member."""
-        uids = {member: self.cache.uids[member] if member >= 0 else None for member in members}
+        uids = {member: self.cache.table.uids[member] if member >= 0 else None for member in members}
         wanted = list(filter(None, uids.values()))
         stored = read_items(self.cache.database(), wanted) if wanted else {}
         return {member: stored[uid] if uid else self._loose_items[~member] for member, uid in uids.items()}
 
     def embeddings(self, members: Members) -> NDArray[np.float32]:
-        uids = [self.cache.uids[member] for member in members if member >= 0]
+        uids = [self.cache.table.uids[member] for member in members if member >= 0]
         stored = iter(
-            read_embeddings(self.cache.database(), uids, self.network.settings.image_size) if uids else ()
+            read_embeddings(self.cache.database(), uids, self.model.settings.image_size) if uids else ()
         )
         return np.stack([self._loose_images[~member] if member < 0 else next(stored) for member in members])
 
-    def encoded(self, members: Rows) -> tuple[Tensor, Tensor]:
+    def encoded(self, members: Rows) -> tuple[Floats, Rows]:
         """The content and the category number of each member."""
-        loose, stored = np.flatnonzero(members < 0), np.flatnonzero(members >= 0)
-        content = torch.zeros(len(members), self.network.width, device=self.network.device)
-        category = content.new_zeros(len(members), dtype=torch.long)
-        if numbers := (~members[loose]).tolist():
+        parts, is_loose = [], members < 0
+        if numbers := (~members[is_loose]).tolist():
             images = np.stack([self._loose_images[number] for number in numbers])
-            features = self.network.features(images, [self._loose_facts[number] for number in numbers])
-            content[loose], category[loose] = self.network.encode(features), features.category
-        if len(rows := members[stored]):
+            parts.append(self.model.encode(images, [self._loose_facts[number] for number in numbers]))
+        if len(rows := members[~is_loose]):
             self.cache.encode(rows)
-            content[stored], category[stored] = self.cache.content[rows], self.cache.category[rows]
+            parts.append((self.cache.table.content[rows], self.cache.table.columns["category"][rows]))
+        if len(parts) == 1:
+            return parts[0]
+        order = np.argsort(~is_loose, kind="stable").argsort()
+        content, category = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
         return content, category
 
-    def graph(self, items: Rows, sizes: Rows) -> tuple[HeteroData, Rows]:
-        """The graph for outfits as `flattened` gives them, and the node of each of their items."""
+    def graph(self, items: Rows, sizes: Rows) -> tuple[MemberGraph, Rows]:
+        """The graph for outfits as `flattened` gives them, and the member for each of their items."""
         members, nodes = np.unique(items, return_inverse=True)
-        if members[-1] < 0 or not (history := self.cache.history()).stored:
-            return item_graph(*self.encoded(members)), nodes
-        # The items of a stored outfit get nodes of their own, from which that outfit is left out.
+        if members[-1] < 0 or not (history := self.cache.history()):
+            return MemberGraph.alone(*self.encoded(members)), nodes
+        # The items of a stored outfit get members of their own, from which that outfit is left out.
         prints = self._fingerprints(items, sizes)
-        is_stored = np.repeat([one in history.stored for one in prints.tolist()], sizes)
+        is_stored = np.repeat(history.holds(prints), sizes)
         left_out = np.concatenate([np.zeros_like(members), np.repeat(prints, sizes)[is_stored]])
         nodes[is_stored] = np.arange(len(members), len(left_out))
         members = np.concatenate([members, items[is_stored]])
-        everywhere = [np.full_like(members, one) for one in self._left_out]
-        memberships = history.memberships(members, left_out, *everywhere)
-        self.cache.encode(np.unique(history.contains[np.unique(memberships[0])].indices))
-        graph = item_graph(*self.encoded(members))
-        return add_history(graph, self.cache.content, history, memberships), nodes
+        outfits = history.memberships(
+            members, left_out, *(np.full_like(members, one) for one in self._left_out)
+        )
+        self.cache.encode(history.contains[np.unique(outfits.indices)].indices)
+        return history.graph(*self.encoded(members), outfits, self.cache.table.content), nodes
+
+    def _column(self, members: Rows, name: str, of_facts: Callable[[Facts], int]) -> Rows:
+        """A column of the cache's table, with `of_facts` for the loose members."""
+        values, is_loose = np.zeros(len(members), np.int64), members < 0
+        if not is_loose.all():
+            values[:] = self.cache.table.columns[name][members.clip(0)]
+        loose, positions = np.unique(members[is_loose], return_inverse=True)
+        values[is_loose] = np.array([of_facts(self.facts(member)) for member in loose.tolist()])[positions]
+        return values
 
     def _fingerprints(self, items: Rows, sizes: Rows) -> Rows:
-        members, positions = np.unique(items, return_inverse=True)
-        hashes = np.array([hash(self.facts(member).identity) for member in members.tolist()])
-        return fingerprints(hashes[positions], sizes)
+        return fingerprints(self._column(items, "identity", lambda item: stable_hash(item.identity)), sizes)
 
     @contextmanager
     def leaving_out(self, members: Members) -> Iterator[None]:
@@ -140,13 +145,15 @@ class OutfitScorer:
         """The network's probabilities, capped for the outfits that cannot be worn."""
         if not len(sizes):
             return np.zeros(0)
-        scores = self.network.probabilities(*self.graph(items, sizes), sizes)
-        members, positions = np.unique(items, return_inverse=True)
-        places = np.array([rules.place_of(self.facts(member)) for member in members.tolist()])
-        for outfits, batch in batches(places[positions], sizes):
-            unwearable = outfits[rules.clashing(batch)]
-            scores[unwearable] = rules.capped(scores[unwearable])
-        return scores
+        scores = self.model.probabilities(*self.graph(items, sizes), sizes)
+        return np.where(self.clashing(items, sizes), rules.capped(scores), scores)
+
+    def clashing(self, items: Rows, sizes: Rows) -> NDArray[np.bool_]:
+        """Which outfits cannot be worn."""
+        marks = np.zeros(len(sizes), bool)
+        for outfits, batch in batches(self._column(items, "place", rules.place_of), sizes):
+            marks[outfits] = rules.clashing(batch)
+        return marks
 
     def clash_reason(self, members: Members) -> str | None:
         return rules.clash_reason([self.facts(member) for member in members])

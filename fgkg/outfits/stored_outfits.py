@@ -6,9 +6,9 @@ import numpy as np
 
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
+from fgkg.outfits.arrays import Rows
 from fgkg.outfits.reads import BY_UID, Facts, read_facts, read_outfit_members
 from fgkg.outfits.rules import one_of_each_pair
-from fgkg.outfits.tensors import Rows
 
 
 def read_stored_outfits(

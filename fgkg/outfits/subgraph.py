@@ -15,12 +15,12 @@ from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database, Row
 from fgkg.graph.named_queries import named_queries
 from fgkg.outfits import rules
-from fgkg.outfits.geometric import HeteroData
-from fgkg.outfits.graphs import History, add_history, fingerprints, item_graph
-from fgkg.outfits.models.network import OutfitNetwork
+from fgkg.outfits.arrays import flattened
+from fgkg.outfits.graphs import History, fingerprints, stable_hash
+from fgkg.outfits.model import OutfitModel
+from fgkg.outfits.models.geometric import HeteroData
 from fgkg.outfits.reads import Facts, as_facts
 from fgkg.outfits.results import OutfitScore
-from fgkg.outfits.tensors import flattened
 from fgkg.vision.encoder.model import EMBEDDING_MODEL, EMBEDDING_SIZE
 
 _EDGES = {
@@ -86,7 +86,7 @@ def _facts(graph: HeteroData) -> list[Facts]:
     rows: list[dict[str, Any]] = [
         {name: items[name][item] for name in _PROPERTIES}
         | {"category": None, "colors": [], "attributes": [], "parts": []}
-        for item in range(items.num_nodes)
+        for item in range(len(items.id))
     ]
     for item, end in graph[_EDGES["category"]].edge_index.T.tolist():
         rows[item]["category"] = graph["category"].name[end]
@@ -107,7 +107,7 @@ def _facts(graph: HeteroData) -> list[Facts]:
     return [as_facts(row) for row in rows]
 
 
-def score_subgraph(network: OutfitNetwork, graph: HeteroData) -> OutfitScore:
+def score_subgraph(model: OutfitModel, graph: HeteroData) -> OutfitScore:
     """The score of the outfit of the `given` items."""
     try:
         facts, given = _facts(graph), graph["item"].given.nonzero().flatten().tolist()
@@ -119,13 +119,11 @@ def score_subgraph(network: OutfitNetwork, graph: HeteroData) -> OutfitScore:
     members, sizes = flattened([rules.one_of_each_pair(given, facts.__getitem__)])
     if len(members) < 2:
         raise InputError("an outfit needs two items or more, and fewer of the graph's are `given`")
-    features = network.features(graph["item"].x.detach().float().cpu().numpy(), facts)
-    content = network.encode(features)
+    content, category = model.encode(graph["item"].x.detach().float().cpu().numpy(), facts)
     outfits = [outfit for outfit in outfits if len(outfit) > 1]
-    history = History(outfits, len(facts), [[facts[item].identity for item in outfit] for outfit in outfits])
-    own = fingerprints(np.array([hash(facts[member].identity) for member in members]), sizes)
-    scored = item_graph(content[members], features.category[members])
-    add_history(scored, content, history, history.memberships(members, own.repeat(len(members))))
-    scores = network.probabilities(scored, np.arange(len(members)), sizes)
+    history = History.of(outfits, len(facts), [[facts[item].identity for item in one] for one in outfits])
+    own = fingerprints(np.array([stable_hash(facts[member].identity) for member in members]), sizes)
+    scored = history.graph_of(members, content, category, own.repeat(len(members)))
+    scores = model.probabilities(scored, np.arange(len(members)), sizes)
     reason = rules.clash_reason([facts[member] for member in members])
     return OutfitScore(outfit="1", score=(rules.capped(scores) if reason else scores).item(), reason=reason)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from torch.nn import functional
 
 from fgkg.graph.identity import uid
+from fgkg.outfits.arrays import Rows, unit_rows
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.ratings import Rating
 from fgkg.outfits.reads import ItemLabel
-from fgkg.outfits.tensors import Rows
 
 WEIGHT = 0.3
 """What a candidate gains or loses, in score, for being just like a rated item."""
@@ -33,8 +32,12 @@ class Taste:
         if not self:
             return np.zeros(len(rows))
         self.cache.encode(self._rated)
-        content, category = self.cache.content, self.cache.category
-        alike = functional.normalize(content[rows]) @ functional.normalize(content[self._rated]).T
-        likeness = (alike * (category[rows, None] == category[self._rated])).cpu().numpy()
+        content, category = self.cache.table.content, self.cache.table.columns["category"]
+        likeness = np.zeros((len(rows), len(self._rated)), np.float32)
+        for rated in np.unique(category[self._rated]):
+            own, others = (np.flatnonzero(category[some] == rated) for some in (rows, self._rated))
+            likeness[np.ix_(own, others)] = (
+                unit_rows(content[rows[own]]) @ unit_rows(content[self._rated[others]]).T
+            )
         liked, disliked = (likeness[:, own].max(1, initial=0) for own in (self._liked, ~self._liked))
         return np.asarray(WEIGHT * (liked - disliked), np.float64)

@@ -7,13 +7,12 @@ encoded in seconds, and there are no title vectors to store or keep up to date.
 from collections.abc import Sequence
 from functools import cache
 
-import torch
+import numpy as np
 from safetensors import safe_open
+from scipy import sparse
 from tokenizers import Tokenizer
-from torch import Tensor
-from torch.nn import functional
 
-from fgkg.outfits.tensors import flattened
+from fgkg.outfits.arrays import Floats, flattened, unit_rows
 from fgkg.vision.runtime.backbones import model_folder
 
 TITLE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -22,21 +21,21 @@ _MAX_CHARACTERS = 300
 
 
 @cache
-def _vocabulary() -> tuple[Tokenizer, Tensor]:
+def _vocabulary() -> tuple[Tokenizer, Floats]:
     folder = model_folder(TITLE_MODEL)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
-    with safe_open(folder / "model.safetensors", "pt") as file:
+    with safe_open(folder / "model.safetensors", "np") as file:
         return tokenizer, file.get_tensor("embeddings.word_embeddings.weight")
 
 
-def embed_titles(titles: Sequence[str | None]) -> Tensor:
+def embed_titles(titles: Sequence[str | None]) -> Floats:
     """[titles, 384], with zeros where there is no title."""
     if not any(titles):
-        return torch.zeros(len(titles), TITLE_SIZE)
+        return np.zeros((len(titles), TITLE_SIZE), np.float32)
     tokenizer, vectors = _vocabulary()
     texts = [(title or "")[:_MAX_CHARACTERS].encode(errors="replace").decode() for title in titles]
     encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
-    tokens, counts = map(torch.from_numpy, flattened([encoding.ids for encoding in encodings]))
-    sums = functional.embedding_bag(tokens, vectors, counts.cumsum(0) - counts, mode="sum")
-    return functional.normalize(sums, dim=1)
+    tokens, counts = flattened([encoding.ids for encoding in encodings])
+    bags = np.ones(len(tokens), np.float32), tokens, np.pad(counts.cumsum(), (1, 0))
+    return unit_rows(sparse.csr_array(bags, (len(titles), len(vectors))) @ vectors)

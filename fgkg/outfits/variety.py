@@ -1,12 +1,12 @@
 """Spreads suggestions over a catalogue and over colours, for a small loss of score."""
 
-from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fgkg.outfits.arrays import Floats, Rows
+from fgkg.outfits.item_table import color_number
 from fgkg.outfits.scorer import Members, OutfitScorer
-from fgkg.outfits.tensors import Rows
 
 REUSE_COST = 0.015
 """For each time that an item has been chosen."""
@@ -18,11 +18,30 @@ class Variety:
     """Counts what has been chosen. Left alone, the models repeat a few favourites and the outfit's colour."""
 
     def __init__(self) -> None:
-        self.uses = Counter[int]()
+        self._reuse = np.zeros(0, np.float32)
 
-    def costs(self, scorer: OutfitScorer, members: Members, rows: Rows) -> NDArray[np.float64]:
+    def use(self, rows: Sequence[int]) -> None:
+        """Call it for rows whose costs were asked for."""
+        self._reuse[list(rows)] += REUSE_COST
+
+    def costs(self, scorer: OutfitScorer, members: Members, rows: Rows) -> Floats:
         """What to take off each candidate's score before choosing."""
-        color = scorer.facts(members[0]).color if members else None
-        uses = np.array([self.uses[row] for row in rows.tolist()])
-        same = np.array([color is not None and scorer.facts(row).color == color for row in rows.tolist()])
-        return np.asarray(REUSE_COST * uses + SAME_COLOR_COST * same)
+        return self._costs(scorer, _color(scorer, members), rows)
+
+    def costs_by_color(
+        self, scorer: OutfitScorer, outfits: Sequence[Members], rows: Rows
+    ) -> tuple[Floats, Rows]:
+        """The distinct lines of these outfits' `costs`, and each outfit's line."""
+        colors, lines = np.unique([_color(scorer, members) for members in outfits], return_inverse=True)
+        return self._costs(scorer, colors[:, None], rows), lines
+
+    def _costs(self, scorer: OutfitScorer, color: int | Rows, rows: Rows) -> Floats:
+        columns = scorer.cache.table.columns
+        if len(self._reuse) < len(columns):
+            self._reuse = np.pad(self._reuse, (0, len(columns) - len(self._reuse)))
+        return np.asarray(self._reuse[rows] + np.float32(SAME_COLOR_COST) * (columns["color"][rows] == color))
+
+
+def _color(scorer: OutfitScorer, members: Members) -> int:
+    """The number of the first item's colour, or else one that no candidate has."""
+    return (color_number(scorer.facts(members[0]).color) if members else 0) or -1

@@ -76,7 +76,12 @@ def parse_outfit(value: Any, place: str = "outfit", folder: Path = Path()) -> Ou
         raise InputError(f"{place}: an outfit has up to {MAX_ITEMS} items, and this one has {len(listed)}")
     if "set_id" in fields:
         listed = [polyvore_item_id(fields, item) for item in listed]
-    items = [_item(item, f"{place}: item {number}", folder) for number, item in enumerate(listed, 1)]
+    items = [
+        _product(item)
+        if type(item) is str and item.strip()
+        else _item(item, f"{place}: item {number}", folder)
+        for number, item in enumerate(listed, 1)
+    ]
     try:
         return Outfit(
             id=fields.get("id", fields.get("set_id")), split=_split(fields), items=items, place=place
@@ -130,7 +135,7 @@ def _product(name: str) -> OutfitItem:
 
 
 def _item(value: Any, place: str, folder: Path) -> OutfitItem:
-    if type(value) in (int, str) and str(value).strip():
+    if type(value) is int:
         return _product(str(value))
     if not isinstance(value, dict):
         raise InputError(f"{place}: expected a product id or an object, not {str(value)[:60]!r}")

@@ -147,7 +147,4 @@ def reindex(database: Database, collection: str) -> int:
     )
     # One thread computes terms while the other waits for Neo4j.
     with ThreadPoolExecutor(2) as pool:
-        count = sum(pool.map(update, pages))
-    if count:
-        database.change(collection, lambda tx: None)  # a new revision, so that caches are read again
-    return count
+        return sum(pool.map(update, pages))

@@ -34,7 +34,7 @@ from fgkg.search.scoring import GraphScorer, PhotoScorer
 from fgkg.search.sentences import Understanding, understand
 from fgkg.search.terms import ONLY_EMBEDDED, stem
 from fgkg.search.words import code_key, group_key, title_key
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.backbones import SIGLIP
 

@@ -4,56 +4,61 @@ import numpy as np
 import pytest
 import torch
 
-from fgkg.outfits.geometric import Batch
-from fgkg.outfits.graphs import History, fingerprints, graph_with_history, item_graph
+from fgkg.outfits.arrays import flattened, padded, unit_rows
+from fgkg.outfits.graphs import History, MemberGraph, fingerprints
+from fgkg.outfits.model import MODELS, OutfitModel, weights_path
 from fgkg.outfits.models.hypergraph import key_nodes
 from fgkg.outfits.models.layers import CategoryLinear
-from fgkg.outfits.models.pairnet import HistoryLayer
-from fgkg.outfits.models.registry import NETWORKS, load_network, weights_path
+from fgkg.outfits.models.tensors import as_outfits
 from fgkg.outfits.questions import FitbQuestions, LabelledOutfits, NegativeSampler, make_questions
-from fgkg.outfits.tensors import Features, OutfitBatch, flattened, padded
+from fgkg.outfits.reads import Facts
+from fgkg.outfits.shortlists import top
 
 pytestmark = pytest.mark.models
 
 OUTFITS = [[0, 1], [2, 3, 4, 5, 6], [1, 4, 7], [7, 6, 0, 3]]
 
 
-@pytest.fixture(scope="module", params=NETWORKS)
-def network(request):
-    return load_network(weights_path(request.param), "cpu")
-
-
-@pytest.fixture(scope="module")
-def graph(network):
+def graph_for(model):
     """Item 2 has no photo, 3 no title, 4 neither; 5 has no category, and 6 and 7 share one."""
-    torch.manual_seed(0)
-    image, text = (torch.nn.functional.normalize(torch.randn(8, size)) for size in (768, 384))
-    image[[2, 4]], text[[3, 4]] = 0, 0
-    tags = (torch.rand(8, len(network.settings.tags)) < 0.02).float()
-    items = Features(image, text, torch.tensor([1, 7, 24, 25, 5, 0, 28, 28]), tags)
-    history = History([[0, 1, 2], [0, 1], [3, 7]], 8)
-    return graph_with_history(network.encode(items), items.category, history, np.arange(8))
+    images = unit_rows(np.random.default_rng(0).normal(size=(8, 768)).astype(np.float32))
+    images[[2, 4]] = 0
+    categories = ["shirt", "pants", "shoe", "bag", "coat", None, "scarf", "scarf"]
+    items = [
+        Facts("", "", category, None if n in (3, 4) else f"item {n}", None, tags=("color red",) * (n % 2))
+        for n, category in enumerate(categories)
+    ]
+    return History.of([[0, 1, 2], [0, 1], [3, 7]], 8).graph_of(np.arange(8), *model.encode(images, items))
 
 
-def test_order_and_batch_change_no_score(network, graph):
-    alone = [network.raw_scores(graph, *flattened([outfit]))[0] for outfit in OUTFITS]
-    backwards = network.raw_scores(graph, *flattened([outfit[::-1] for outfit in OUTFITS]))
-    with_padding = network(graph, OutfitBatch(padded(OUTFITS), "cpu")).score
+@pytest.mark.parametrize("name", MODELS)
+def test_order_batch_and_runtime_change_no_score(name):
+    model, eager = OutfitModel(weights_path(name)), OutfitModel(weights_path(name), eager=True)
+    graph = graph_for(model)
+    alone = [eager.output(graph_for(eager), np.array(outfit)).score[0] for outfit in OUTFITS]
+    backwards = [model.output(graph, np.array(outfit[::-1])).score[0] for outfit in OUTFITS]
     assert np.isfinite(alone).all() and len(set(alone)) == len(OUTFITS)
     assert backwards == pytest.approx(alone, abs=1e-4)
-    assert with_padding.tolist() == pytest.approx(alone, abs=1e-4)
+    assert model.output(graph, padded(OUTFITS)).score == pytest.approx(alone, abs=1e-4)
 
 
-def test_messages_stay_inside_an_outfit(network, graph):
-    batch = OutfitBatch(padded(OUTFITS), "cpu")
-    source, target = network(graph, batch).edge_index
+def test_messages_stay_inside_an_outfit():
+    batch = MemberGraph.alone(np.zeros((8, 1)), np.zeros(8)).batch(padded(OUTFITS))
+    source, target = batch.edge_index
     assert (batch.outfit[source] == batch.outfit[target]).all() and (source != target).all()
+    assert len(source) == sum(len(outfit) * (len(outfit) - 1) for outfit in OUTFITS)
 
 
 def test_key_nodes_are_the_least_similar_two():
     state = torch.tensor([[1.0, 0.1], [1, 0], [0, 1], [-1, 0.1], [0, 1], [0, 1]])
-    batch = OutfitBatch(padded([[0, 1, 2, 3], [4, 5]]), "cpu")
+    batch = as_outfits(MemberGraph.alone(state.numpy(), np.zeros(6)), padded([[0, 1, 2, 3], [4, 5]]), "cpu")
     assert key_nodes(state, batch).tolist() == [False, True, False, True, True, True]
+
+
+@pytest.mark.parametrize("length", [3, 100, 5003, 40_007])
+def test_the_top_by_blocks_is_exact(length):
+    values = np.random.default_rng(0).random((3, length))
+    assert (np.sort(top(values, 7)) == np.sort(np.argsort(-values)[:, :7])).all()
 
 
 def test_category_linear_uses_each_rows_own_mapping():
@@ -64,15 +69,13 @@ def test_category_linear_uses_each_rows_own_mapping():
 
 
 def test_history_gives_neighbours_and_counts_also_in_a_batch_of_graphs():
-    content, category = torch.eye(5), torch.zeros(5, dtype=torch.long)
-    own = graph_with_history(content, category, History([[0, 1, 2], [0, 1]], 5), np.array([0, 1, 4]))
-    graph = Batch.from_data_list([own, item_graph(content[:1], category[:1]), own])
-    HistoryLayer(5)(graph)
-    members = graph["member"]
-    assert members.wears.tolist() == [2, 2, 0, 0, 2, 2, 0]
-    assert members.neighbours[4].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
-    assert not members.neighbours[2:4].any()
-    assert (members.outfits @ members.outfits.T).toarray()[0].tolist() == [2, 2, 0, 0, 0, 0, 0]
+    content, category = np.eye(5, dtype=np.float32), np.zeros(5, np.int64)
+    own = History.of([[0, 1, 2], [0, 1]], 5).graph_of(np.array([0, 1, 4]), content, category)
+    graph = MemberGraph.joined([own, MemberGraph.alone(content[:1], category[:1]), own])
+    assert graph.wears.tolist() == [2, 2, 0, 0, 2, 2, 0]
+    assert graph.neighbours[4].tolist() == pytest.approx([0, 2 / 3, 1 / 3, 0, 0])
+    assert not graph.neighbours[2:4].any()
+    assert graph.together(np.zeros(7, int), np.arange(7)).tolist() == [2, 2, 0, 0, 0, 0, 0]
 
 
 def test_a_fingerprint_ignores_order_and_repeats():

@@ -15,7 +15,8 @@ from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_prefix
 from fgkg.ingest.uploads import upload_folder
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.encoder.model import EMBEDDING_SIZE, TextEncoder
+from fgkg.vision.encoder.model import EMBEDDING_SIZE
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.tagger.labels import garment_labels
 from fgkg.vision.tagger.model import OWN_TAG, Head, Tagger, View
 from fgkg.vision.tagger.own_tags import MIN_TAGGED, MIN_UNTAGGED, family_of, learn_tag

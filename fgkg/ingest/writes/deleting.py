@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fgkg.graph.absent import ANY, IS_SAVED, families, set_aside
+from fgkg.graph.changes import clear_log, log_changes
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix, uids
 from fgkg.graph.scenes import id_pages
@@ -113,6 +114,7 @@ def delete_collection(database: Database, collection: str) -> dict[str, int]:
 
     def finish(tx: Transaction) -> None:
         rows(tx, _DELETE_WORN_WITH, collection=collection)
+        clear_log(tx, collection)
         rows(tx, _DELETE_NODES, uids=[uid("Collection", collection)])
         drop_unused_terms(tx)
 
@@ -129,7 +131,9 @@ def _remove(tx: Transaction, collection: str, keys: Sequence[str], for_good: boo
     for row in rows(tx, _DELETE_FILES, uids=keys):
         forget_download(Path(row["path"]))
     set_aside(tx, (row["uid"] for row in family if row["root"] in kept))
-    rows(tx, _DELETE_NODES, uids=[row["uid"] for row in family if row["root"] not in kept])
+    deleted = [row["uid"] for row in family if row["root"] not in kept]
+    rows(tx, _DELETE_NODES, uids=deleted)
+    log_changes(tx, deleted)
     rows(tx, _DELETE_EMPTY_OUTFITS, uids=sorted({outfit for row in neighbours for outfit in row["outfits"]}))
     refresh_products(tx, collection, sorted({product for row in neighbours for product in row["products"]}))
     return len({row["root"] for row in family})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fgkg.graph.absent import ANY, bring_back, set_aside
+from fgkg.graph.changes import log_changes
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid, uids
@@ -47,7 +48,7 @@ def write_outfits(
     keys = uids("Outfit", collection, (outfit.id for outfit in outfits))
     bring_back(tx, () if dry_run else keys)
     stored = {row["id"]: row for row in rows(tx, _STORED, uids=keys)}
-    source, outcomes, changed = "catalogue" if feed else "edited", {}, []
+    source, outcomes, changed = "catalogue" if feed else "edited", {}, list[Row]()
     for outfit, key in zip(outfits, keys, strict=True):
         members = [uid(label, collection, name) for label, name in outfit.members]
         outcomes[outfit.id] = _outcome(stored.get(outfit.id), members, outfit.split, feed, source)
@@ -58,6 +59,7 @@ def write_outfits(
             tx,
             (row["uid"] for row in rows(tx, _WRITE, outfits=changed, collection=collection, source=source)),
         )
+        log_changes(tx, (outfit["uid"] for outfit in changed))
         own = (
             id
             for id, outcome in outcomes.items()

@@ -6,6 +6,7 @@ from typing import Any
 
 from fgkg.domain.catalogue import Product
 from fgkg.domain.scene import Edits, Source
+from fgkg.graph.changes import log_changes
 from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.identity import term_uid, uid
@@ -108,6 +109,7 @@ def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str
     ]
     rows(tx, _DESCRIBE, products=described)
     index_for_search(tx, uids)
+    log_changes(tx, uids)
     return everything
 
 

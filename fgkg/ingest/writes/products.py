@@ -1,6 +1,6 @@
 """Products as the shop states them. What follows from that is in product_facts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fgkg.domain.catalogue import Product
@@ -14,13 +14,17 @@ from fgkg.ingest.writes.scenes import pass_on
 
 _NO_FACT_OR_TERM = ("price", "currency", "in_stock", "x_")
 """A change to a property that starts like these leaves the product's edges and search terms as they are."""
+_STATED = {"source", *(STATED.get(name, name) for name in Product.model_fields)}
 
 _READ = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
-RETURN [key IN keys(p) WHERE NOT key IN ['embedding', 'search_terms'] | [key, p[key]]] AS properties,
-  [(p)-[r:PICTURED_IN]->(i:Fgkg) | [r.position, r.reference, i.id]] AS photos,
-  [(feed:Fgkg)-[:LISTS]->(p) | feed.name] AS feeds
+RETURN collect({
+  id: p.id,
+  properties: [key IN keys(p) WHERE NOT key IN ['embedding', 'search_terms', 'first_seen'] | [key, p[key]]],
+  photos: [(p)-[r:PICTURED_IN]->(i:Fgkg) | [r.position, r.reference, i.id]],
+  feeds: [(feed:Fgkg)-[:LISTS]->(p) | feed.name]
+}) AS rows
 """
 _WRITE = """
 UNWIND $products AS product
@@ -53,6 +57,11 @@ class StoredProduct:
     """The image id of each path or URL that has been ingested, the main photo first."""
     feeds: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, row: Row) -> "StoredProduct":
+        """From a row of `read_products`."""
+        return cls(stated_product(row["properties"]), _photos(row), row["feeds"])
+
     def same_as(self, other: "StoredProduct | None") -> bool:
         return other is not None and self.same_photos(other) and _node(self.product) == _node(other.product)
 
@@ -60,14 +69,20 @@ class StoredProduct:
         return list(self.photos.items()) == (list(other.photos.items()) if other else [])
 
 
-def stored_products(tx: Transaction, collection: str, product_ids: Sequence[str]) -> dict[str, StoredProduct]:
-    found = {}
-    for row in rows(tx, _READ, uids=uids("Product", collection, product_ids)):
-        node = dict(row["properties"])
-        product = stated_product(node)
-        photos = {reference: image for _, reference, image in sorted(row["photos"])}
-        found[product.id] = StoredProduct(product, photos, row["feeds"])
-    return found
+def read_products(tx: Transaction, collection: str, product_ids: Sequence[str]) -> dict[str, Row]:
+    found = rows(tx, _READ, uids=uids("Product", collection, product_ids))
+    return {row["id"]: row | {"properties": dict(row["properties"])} for row in found}
+
+
+def is_as_stored(row: Row, product: Product, images: Mapping[str, str], feed: str) -> bool:
+    """A quick test for most of a nightly feed's products: this feed stated all of it, and just so."""
+    stated = {name: value for name, value in row["properties"].items() if name in _STATED or name[:2] == "x_"}
+    photos = [(reference, images.get(reference)) for reference in product.images]
+    return feed in row["feeds"] and list(_photos(row).items()) == photos and stated == _node(product)
+
+
+def _photos(row: Row) -> dict[str, str]:
+    return {reference: image for _, reference, image in sorted(row["photos"])}
 
 
 def write_products(
@@ -103,7 +118,7 @@ def write_products(
 
 
 def _node(product: Product) -> Row:
-    values = product.model_dump(exclude_defaults=True, exclude={"extras", *Product.model_computed_fields})
+    values = product.model_dump(exclude_defaults=True, exclude={"extras"})
     node = {STATED.get(name, name): value for name, value in values.items()} | {"source": "catalogue"}
     return node | {f"x_{key}": value for key, value in product.extras.items()}
 

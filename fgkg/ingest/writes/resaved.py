@@ -8,6 +8,7 @@ import numpy as np
 
 from fgkg.domain.scene import Region, SceneGraph
 from fgkg.graph.absent import ANY, IS_SAVED, families
+from fgkg.graph.changes import log_changes
 from fgkg.graph.corrections import read_edits, write_edits
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.files import PhotoFile
@@ -149,6 +150,7 @@ def hand_over(tx: Transaction, collection: str, resave: Resave, scene: SceneGrap
     if resave.old_is_left:
         types = [*EDGE_TYPES, "HOLDS", "RELEASED", "CORRECTS"]
         rows(tx, _MOVE, pairs=pairs, properties=PROPERTIES, machine_types=types)
+        log_changes(tx, (old for old, _ in pairs), outfits_too=True)
         write_edits(tx, {old: None for old, _ in pairs if old in edits})
 
 

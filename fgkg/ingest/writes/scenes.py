@@ -7,6 +7,7 @@ from functools import partial
 from fgkg.domain.errors import DatabaseError
 from fgkg.domain.scene import SceneGraph
 from fgkg.graph.absent import ANY, bring_back, families, set_aside
+from fgkg.graph.changes import log_changes
 from fgkg.graph.collections import claim_embedding_model
 from fgkg.graph.corrections import write_edits
 from fgkg.graph.database import Database, Row, Transaction, lock_collection, rows
@@ -57,6 +58,7 @@ def write_scenes(
         created = _merged(tx, collection, [scene for scene in scenes if scene.id not in known], {})
         _store(tx, collection, created, CREATE_SCENES)
         lock_collection(tx, collection)
+        log_changes(tx, _garment_uids(collection, created))
         _store_edits(
             tx, collection, [one for one in created if any(region.edits for region in one.regions())]
         )
@@ -150,8 +152,14 @@ def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], fam
     rows(
         tx, _DELETE, uids=[row["uid"] for row in family if row["uid"] not in written and not row["personal"]]
     )
+    earlier = (row["uid"] for row in family if row["uid"].startswith("Garment"))
+    log_changes(tx, {*earlier, *_garment_uids(collection, scenes)})
     _store_edits(tx, collection, scenes)
     relink(tx, collection, [scene.id for scene in scenes])
+
+
+def _garment_uids(collection: str, scenes: Sequence[SceneGraph]) -> list[str]:
+    return uids("Garment", collection, (garment.id for scene in scenes for garment in scene.garments))
 
 
 def _store(

@@ -1,50 +1,22 @@
 """What every outfit network has."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from pydantic import BaseModel
-from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.geometric import HeteroData
+from fgkg.outfits.arrays import Floats
+from fgkg.outfits.features import Settings, item_features
+from fgkg.outfits.model import NetworkOutput
+from fgkg.outfits.models.geometric import HeteroData
 from fgkg.outfits.models.style import STYLE, StyleEncoder
+from fgkg.outfits.models.tensors import Features, Outfits
 from fgkg.outfits.reads import Facts
-from fgkg.outfits.recipe import Modality
-from fgkg.outfits.tensors import Features, OutfitBatch, Rows, batches
-from fgkg.outfits.titles import embed_titles
 
 _MIN_GROUP = 8
 _DAMPING = 10.0
-
-
-class Settings(BaseModel):
-    model: str
-    categories: list[str]
-    """Numbered from 1."""
-    modality: Modality = "multimodal"
-    embedding_model: str
-    image_size: int
-    text_size: int
-    tags: list[str] = []
-    """The colours, shades, attributes and parts that it reads, as `Facts.tags` names them."""
-    widths: dict[str, int] = {}
-    """Where they differ from the network's `released_widths`."""
-
-
-class NetworkOutput(NamedTuple):
-    score: Tensor
-    """[outfits], before calibration."""
-    attention: Tensor
-    """[nodes]"""
-    edge_index: Tensor
-    edge_weight: Tensor
-    keys: Tensor | None = None
-    """[nodes]: which are key nodes, if the model has any."""
 
 
 def _damping(centred: Tensor, category: Tensor, source: Tensor) -> Tensor:
@@ -101,7 +73,6 @@ class Whitening(nn.Module):
 class OutfitNetwork(nn.Module):
     """Encodes each item once, then scores any number of outfits over those items."""
 
-    reads_history: ClassVar[bool] = False
     released_widths: ClassVar[dict[str, int]]
     """Those of format 1's files, which do not state them. `image` and `text` are after whitening."""
     new_widths: ClassVar[dict[str, int]]
@@ -114,12 +85,6 @@ class OutfitNetwork(nn.Module):
         self.widths = widths = (
             {"encoders": 0, "hidden": 512, "style": 0} | self.released_widths | settings.widths
         )
-        self.hidden_tags: tuple[str, ...] = ()
-        """Kinds of tag to leave out, to measure what they add."""
-        self._tag_numbers = {name: number for number, name in enumerate(settings.tags)}
-        self.modalities = {settings.modality}
-        """With `visual` among them titles are hidden, and with `text` photos."""
-        self._numbers = {name: number for number, name in enumerate(settings.categories, 1)}
         self.category_count = count = len(settings.categories) + 1
         self.image_whitening = Whitening(count, settings.image_size, widths["image"])
         self.text_whitening = Whitening(count, settings.text_size, widths["text"])
@@ -136,24 +101,12 @@ class OutfitNetwork(nn.Module):
     def device(self) -> torch.device:
         return self.calibration.device
 
-    def category_number(self, name: str | None) -> int:
-        return self._numbers.get(name or "", 0)
-
-    def features(self, images: NDArray[np.float32], items: Sequence[Facts]) -> Features:
-        """From the items' photo embeddings, with zeros for an item that has none."""
-        text = embed_titles([item.text for item in items]).to(self.device)
-        category = torch.tensor([self.category_number(item.category) for item in items], device=self.device)
-        tags = np.zeros((len(items), len(self._tag_numbers)), np.float32)
-        for row, item in zip(tags, items, strict=True):
-            read = (name for name in item.tags if name in self._tag_numbers)
-            row[[self._tag_numbers[name] for name in read if not name.startswith(self.hidden_tags)]] = 1
-        image, edges = (torch.as_tensor(array, device=self.device) for array in (images, tags))
-        return Features(image, text, category, edges)
+    def features(self, images: Floats, items: Sequence[Facts]) -> Features:
+        return Features.of(item_features(self.settings, images, items), self.device)
 
     def whitened(self, items: Features) -> Features:
-        image = self.image_whitening(items.image, items.category) * ("text" not in self.modalities)
-        text = self.text_whitening(items.text, items.category) * ("visual" not in self.modalities)
-        return Features(image, text, items.category, items.tags * ("text" not in self.modalities))
+        image = self.image_whitening(items.image, items.category)
+        return Features(image, self.text_whitening(items.text, items.category), items.category, items.tags)
 
     def styles(self, items: Features) -> Tensor:
         """The styles of all encoders, side by side."""
@@ -164,10 +117,10 @@ class OutfitNetwork(nn.Module):
 
     def encode(self, items: Features) -> Tensor:
         """Each item's content: all that `forward` needs of its features."""
-        return self.encode_whitened(self.whitened(items))
+        return self.content(self.inputs(self.whitened(items), self.style), items.category)
 
-    def encode_whitened(self, items: Features) -> Tensor:
-        return self.content(self.inputs(items, self.style), items.category)
+    def prepare_training(self) -> None:
+        """Fixes the weights that the graph network's training should leave as they are."""
 
     def inputs(self, items: Features, style: Callable[[Features], Tensor]) -> Tensor:
         """What the graph network reads of whitened items. It does not change while that is trained."""
@@ -176,25 +129,10 @@ class OutfitNetwork(nn.Module):
     def content(self, inputs: Tensor, category: Tensor) -> Tensor:
         return inputs
 
-    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
-        """Scores outfits over the members of a graph as `fgkg.outfits.graphs` describes it."""
+    def forward(self, graph: HeteroData, outfits: Outfits) -> NetworkOutput[Tensor]:
+        """Scores outfits over the members of a graph from `member_data`."""
         raise NotImplementedError
 
-    def shortlist_vectors(self, content: Tensor) -> Tensor | None:
-        """A vector per item whose product with another's content says roughly how well the two go together.
-
-        None if the network has no such shortcut, and every candidate must be scored.
-        """
-        return None
-
-    @torch.no_grad()
-    def raw_scores(self, graph: HeteroData, items: Rows, sizes: Rows) -> NDArray[np.float64]:
-        """For outfits as `flattened` gives them."""
-        scores = np.empty(len(sizes))
-        for positions, members in batches(items, sizes):
-            scores[positions] = self(graph, OutfitBatch(members, self.device)).score.cpu().numpy()
-        return scores
-
-    def probabilities(self, graph: HeteroData, items: Rows, sizes: Rows) -> NDArray[np.float64]:
-        slope, intercept = self.calibration.tolist()
-        return np.asarray(expit(slope * self.raw_scores(graph, items, sizes) + intercept))
+    def shortlist_weights(self) -> list[float]:
+        """As `OutfitModel` describes them."""
+        raise NotImplementedError

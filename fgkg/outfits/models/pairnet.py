@@ -3,68 +3,47 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.domain.ontology import COLORS, FACETS
-from fgkg.outfits.geometric import (
+from fgkg.outfits.arrays import PADDING
+from fgkg.outfits.features import Settings
+from fgkg.outfits.model import NetworkOutput
+from fgkg.outfits.models.geometric import (
+    Aggregation,
     HeteroData,
     MessagePassing,
-    SimpleConv,
     scatter,
     softmax,
-    to_torch_csr_tensor,
 )
-from fgkg.outfits.graphs import CONTAINS, IN
-from fgkg.outfits.models.network import NetworkOutput, OutfitNetwork, Settings
+from fgkg.outfits.models.network import OutfitNetwork
 from fgkg.outfits.models.style import STYLE
-from fgkg.outfits.tensors import Features, OutfitBatch
+from fgkg.outfits.models.tensors import Features, Outfits
+from fgkg.outfits.reads import COLOR_TAGS, PRINT_TAGS
 
 STATE = 32
-COLOR_TAGS = [f"color {name}" for name in COLORS]
-PRINT_TAGS = [f"attribute {name}" for name in FACETS["pattern"].values if name != "plain"]
-_NODE_FEATURES = 5
+_NODE_FEATURES = 8
+"""Format 1 has the first 5."""
+_SIMILARITIES = 9
 _EDGE_FEATURES = 17
 """Format 1 has the first 12."""
 
 
-class HistoryLayer(nn.Module):
-    """Messages from items, through the training outfits, to members. It has no weights.
+class RowMean(Aggregation):  # type: ignore[misc]
+    """PyG's mean, by whole rows: in ONNX, that is far quicker than its scatter of single numbers."""
 
-    Each member gets `wears`, its number of outfits, and `neighbours`, the mean content of the other
-    items in them, up to the `width`. `outfits` is the sparse matrix of which outfits it is in.
-    """
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.width = width
-        self.sum = SimpleConv(aggr="sum")
-
-    def forward(self, graph: HeteroData) -> None:
-        members = graph["member"]
-        # The last column counts the items that are summed.
-        x, own = (
-            functional.pad(nodes.x[:, : self.width], (0, 1), value=1) for nodes in (graph["item"], members)
-        )
-        for edges in (IN, CONTAINS):
-            # With a sparse adjacency matrix, no message is held in memory.
-            size = graph[edges[2]].num_nodes, len(x)
-            x = self.sum((x, None), to_torch_csr_tensor(graph[edges].edge_index.flip(0), size=size))
-        outfit, member = graph[CONTAINS].edge_index.cpu().numpy()
-        members.outfits = sparse.csr_array((np.ones(len(member), np.float32), (member, outfit)), size)
-        members.wears = x.new_tensor(members.outfits.sum(1))
-        others = x - members.wears[:, None] * own
-        members.neighbours = others[:, :-1] / others[:, -1:].clamp(min=1)
+    def forward(self, x: Tensor, index: Tensor, ptr: None, dim_size: int, dim: int) -> Tensor:
+        counted = functional.pad(x, (0, 1), value=1)
+        sums = x.new_zeros(dim_size, counted.shape[1]).index_add(0, index, counted)
+        return sums[:, :-1] / sums[:, -1:].clamp(min=1)
 
 
 class PairLayer(MessagePassing):  # type: ignore[misc]
     """`mean_j relu(W e_ij + U x_j + V x_i)`, beside the plain mean of the edge features `e_ij`."""
 
     def __init__(self) -> None:
-        super().__init__(aggr="mean")
+        super().__init__(aggr=RowMean())
         self.edge = nn.Linear(_EDGE_FEATURES, STATE)
         self.ends = nn.Linear(STATE, 2 * STATE, bias=False)
 
@@ -99,16 +78,15 @@ class ScoringHead(nn.Module):
 class PairNet(OutfitNetwork):
     """Two rounds of messages: from the training outfits that an item is in, then among the outfit's items.
 
-    An item's content is its learned style, its photo, colour, title and print. The first round gives it
-    the mean content of its neighbours, the items that it was worn with. Each edge of the second carries the
-    similarities of two items and of their neighbours, and how often they were worn together. Since the
-    scoring head sees similarities and no raw features, it has little to overfit.
+    An item's content is its learned style, its photo, colour, title and print. The first round has no
+    weights, and is `History.graph`: it gives an item the mean content of its neighbours, those that it was
+    worn with. Each edge of the second carries the similarities of two items and of their neighbours, and how
+    often they were worn together. The scoring head sees no raw features, so it has little to overfit.
 
     Only items with a photo use their history. The public outfits that repeat items all have photos, and a
     head fitted on them misreads the history of a bare title.
     """
 
-    reads_history = True
     released_widths: ClassVar = {
         "image": 384,
         "text": 192,
@@ -127,7 +105,6 @@ class PairNet(OutfitNetwork):
         )
         self.blocks = [STYLE, self.widths["photo"], len(self.colors), self.widths["title"], len(self.prints)]
         self.width = sum(self.blocks)
-        self.history = HistoryLayer(sum(self.blocks[:3]))
         self.judge = ScoringHead(self.category_count)
         """The weight files fix this name."""
 
@@ -136,52 +113,57 @@ class PairNet(OutfitNetwork):
         blocks = style(items), photo, items.tags[:, self.colors], title, items.tags[:, self.prints]
         return torch.cat([functional.normalize(block, dim=1) for block in blocks], 1)
 
-    def forward(self, graph: HeteroData, outfits: OutfitBatch) -> NetworkOutput:
-        if "neighbours" not in graph["member"]:  # one graph serves many batches
-            self.history(graph)
-        category, edge_index = graph["member"].category[outfits.item], outfits.edge_index
-        worn_with = self.worn_with[category[edge_index[1]], category[edge_index[0]]]
-        edges = self._edge_features(graph, outfits, worn_with)
-        logits, fit = self.judge(category, self._node_features(graph, outfits), edge_index, edges).unbind(1)
-        attention = softmax(logits, outfits.outfit, num_nodes=len(outfits))
-        score = scatter(attention * fit, outfits.outfit, dim_size=len(outfits))
-        return NetworkOutput(score, attention, edge_index, (edges[:, 0] / 3).clamp(0, 1))
+    def forward(self, graph: HeteroData, outfits: Outfits) -> NetworkOutput[Tensor]:
+        members, count = graph["member"], outfits.members.shape[0]
+        category, (source, target) = members.category[outfits.item], outfits.edge_index.unbind()
+        own = functional.embedding(outfits.members.clamp(min=0), members.x)
+        has_photo, has_title = (own[:, :, start] != 0 for start in (STYLE, sum(self.blocks[:3])))
+        around = functional.embedding(outfits.members.clamp(min=0), members.neighbours)
+        table = self._relations(own, around, has_photo)
 
-    def shortlist_vectors(self, content: Tensor) -> Tensor:
-        weights = content.new_tensor([1.0, 0.3, 0.0, 0.3, 0.0])
-        return content * weights.repeat_interleave(torch.tensor(self.blocks, device=content.device))
+        present = outfits.members != PADDING
+        wears = members.wears[outfits.members] * has_photo
+        size = present.sum(1, keepdim=True).expand_as(wears)
+        places = torch.arange(present.shape[1], device=present.device)
+        others = present[:, None] & (places[:, None] != places)
+        # Two pieces of one set say more than their share of the mean.
+        closest = table[..., :3].masked_fill(~others[..., None], -3).amax(2)
+        plain = [wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size]
+        by_place = torch.cat([torch.stack([one.float() for one in plain], 2), closest], 2)
+        first = outfits.node[:, 0][outfits.outfit]
+        place = torch.arange(outfits.item.shape[0], device=present.device) - first
+        nodes = by_place[outfits.outfit, place]
 
-    def _node_features(self, graph: HeteroData, outfits: OutfitBatch) -> Tensor:
-        starts = STYLE, sum(self.blocks[:3])
-        has_photo, has_title = (graph["member"].x[outfits.item, start] != 0 for start in starts)
-        wears = graph["member"].wears[outfits.item] * has_photo
-        size = outfits.present.sum(1)[outfits.outfit]
-        return torch.stack([wears.log1p() / 2, wears == 0, has_photo, has_title, 4 / size], 1)
-
-    def _edge_features(self, graph: HeteroData, outfits: OutfitBatch, worn_with: Tensor) -> Tensor:
-        """[edges, _EDGE_FEATURES], in the order of `outfits.edge_index`."""
-        members = outfits.members.clamp(min=0)
-        style, photo, color, title, prints = functional.embedding(members, graph["member"].x).split(
-            self.blocks, 2
+        related = table.flatten(0, 2).index_select(0, outfits.cell)
+        times = outfits.together * nodes[source, 2] * nodes[target, 2]
+        counted = [times.log1p(), (times > 0).float(), self.worn_with[category[target], category[source]]]
+        edges = torch.cat(
+            [related[:, :_SIMILARITIES], torch.stack(counted, 1), related[:, _SIMILARITIES:]], 1
         )
-        has_photo = photo[:, :, 0] != 0
-        neighbours = functional.embedding(members, graph["member"].neighbours).mul_(has_photo[:, :, None])
-        *around, colors_around = neighbours.split(self.blocks[:3], 2)
-        similarities = [block @ block.mT for block in (style, photo, title)]
-        for own, others in zip((style, photo), around, strict=True):
-            crossed = own @ others.mT
-            similarities += [crossed, crossed.mT, others @ others.mT]
-        printed, same_print, crossed = (
-            prints.sum(2, keepdim=True),
-            prints @ prints.mT,
-            color @ colors_around.mT,
-        )
-        by_tags = [color @ color.mT, crossed, crossed.mT, same_print, printed @ printed.mT - same_print]
-        table = torch.stack([*(3 * one for one in similarities), *by_tags], 3)
-        outfit, first, second = outfits.pairs
-        a, b = (graph["member"].outfits[members[outfit, place].cpu().numpy()] for place in (first, second))
-        times = table.new_tensor((a * b).sum(1))
-        times = (times * has_photo[outfit, first] * has_photo[outfit, second]).repeat(2)
-        both_ways = torch.cat([table[outfit, first, second], table[outfit, second, first]])
-        by_vectors, tagged = both_ways.split([len(similarities), len(by_tags)], 1)
-        return torch.column_stack([by_vectors, times.log1p(), times > 0, worn_with, tagged])
+
+        logits, fit = self.judge(category, nodes, outfits.edge_index, edges).unbind(1)
+        attention = softmax(logits, outfits.outfit, num_nodes=count)
+        score = scatter(attention * fit, outfits.outfit, dim_size=count)
+        return NetworkOutput(score, attention, (edges[:, 0] / 3).clamp(0, 1), category < 0)
+
+    def shortlist_weights(self) -> list[float]:
+        weights = zip((1.0, 0.3, 0.0, 0.3, 0.0), self.blocks, strict=True)
+        return [weight for weight, size in weights for _ in range(size)]
+
+    def _relations(self, own: Tensor, around: Tensor, has_photo: Tensor) -> Tensor:
+        """[outfits, longest, longest, features], from each place's content and that of its neighbours."""
+        style, photo, color, title, prints = own.split(self.blocks, 2)
+        *neighbours, colors_around, _, _ = around.split(self.blocks, 2)
+        counts = has_photo[:, None].float()
+
+        def products(first: Tensor, second: Tensor) -> Tensor:
+            return first @ second.mT if first.shape[2] else torch.zeros_like(counts * counts.mT)
+
+        similarities = [products(block, block) for block in (style, photo, title)]
+        for block, others in zip((style, photo), neighbours, strict=True):
+            crossed = products(block, others) * counts
+            similarities += [crossed, crossed.mT, products(others, others) * counts * counts.mT]
+        printed, same_print = prints.sum(2, keepdim=True), products(prints, prints)
+        crossed = products(color, colors_around) * counts
+        by_tags = [products(color, color), crossed, crossed.mT, same_print, printed * printed.mT - same_print]
+        return torch.stack([*(3 * one for one in similarities), *by_tags], 3)

@@ -1,19 +1,16 @@
 """The outfit models by name, and their weight files."""
 
-import os
 from pathlib import Path
 
-from pydantic import ValidationError
 from torch import Tensor
 from torch.nn import functional
 
-from fgkg.domain.errors import InputError, ModelError
+from fgkg.outfits.model import WEIGHTS_KIND, checked_settings
 from fgkg.outfits.models.hypergraph import Hypergraph
-from fgkg.outfits.models.network import OutfitNetwork, Settings
+from fgkg.outfits.models.network import OutfitNetwork
 from fgkg.outfits.models.ngnn import Ngnn
 from fgkg.outfits.models.pairnet import PairNet
 from fgkg.vision.runtime.runner import resolve_device
-from fgkg.weights import shipped
 from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
 
 NETWORKS: dict[str, type[PairNet | Ngnn | Hypergraph]] = {
@@ -21,24 +18,12 @@ NETWORKS: dict[str, type[PairNet | Ngnn | Hypergraph]] = {
     "ngnn": Ngnn,
     "hypergraph": Hypergraph,
 }
-_KIND = "compat"
-
-
-def weights_path(model: str | os.PathLike[str]) -> Path:
-    """`model` is a shipped model's name, or a file from `fgkg train compat`."""
-    path = shipped(str(model)) if model in NETWORKS else Path(model).expanduser().absolute()
-    if not path.is_file():
-        raise InputError(f"no model {str(model)!r}; give {', '.join(NETWORKS)} or a file from `train compat`")
-    return path
 
 
 def load_network(path: Path, device: str = "auto") -> OutfitNetwork:
-    tensors, stored = read_weights(path, _KIND)
-    try:
-        settings = Settings.model_validate(stored)
-        network = NETWORKS[settings.model](settings)
-    except (KeyError, ValidationError) as error:
-        raise ModelError(f"{path} holds an outfit model that this fgkg does not know") from error
+    tensors, stored = read_weights(path, WEIGHTS_KIND)
+    settings = checked_settings(stored, path)
+    network = NETWORKS[settings.model](settings)
     unpack_into(network, tensors if "tags" in stored else _with_new_inputs(tensors, network), {}, path)
     return network.to(resolve_device(device)).eval().requires_grad_(False)
 
@@ -53,4 +38,4 @@ def _with_new_inputs(tensors: dict[str, Tensor], network: OutfitNetwork) -> dict
 
 
 def save_network(network: OutfitNetwork, path: Path) -> None:
-    write_weights(path, _KIND, pack(network.state_dict(), {}), network.settings.model_dump())
+    write_weights(path, WEIGHTS_KIND, pack(network.state_dict(), {}), network.settings.model_dump())

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.outfits.tensors import Features
+from fgkg.outfits.models.tensors import Features
 
 STYLE = 128
 

@@ -12,10 +12,10 @@ from sklearn.neighbors import NearestNeighbors
 from fgkg.domain.errors import InputError
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database
+from fgkg.outfits.arrays import Rows
 from fgkg.outfits.reads import Facts, read_all_facts, read_embeddings, read_worn_with
 from fgkg.outfits.recipe import CompatRecipe
 from fgkg.outfits.stored_outfits import read_pools, read_stored_outfits
-from fgkg.outfits.tensors import Rows
 from fgkg.vision.encoder.model import EMBEDDING_MODEL, EMBEDDING_SIZE
 
 MIN_OUTFITS = 20

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from fgkg.outfits.arrays import PADDING, OutfitRows, Rows, padded
+from fgkg.outfits.models.tensors import Features
 from fgkg.outfits.questions import NegativeSampler
-from fgkg.outfits.tensors import PADDING, Features, OutfitRows, Rows, padded
 
 M = TypeVar("M", bound=nn.Module)
 _MIN_STEPS = 8

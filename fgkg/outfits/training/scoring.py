@@ -6,12 +6,12 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from fgkg.outfits.geometric import Batch, HeteroData
-from fgkg.outfits.graphs import item_graph
+from fgkg.outfits.arrays import Rows
+from fgkg.outfits.graphs import MemberGraph
 from fgkg.outfits.models.network import OutfitNetwork
 from fgkg.outfits.models.ngnn import Ngnn
+from fgkg.outfits.models.tensors import as_data, as_outfits
 from fgkg.outfits.questions import NegativeSampler
-from fgkg.outfits.tensors import PADDING, OutfitBatch, Rows
 from fgkg.outfits.training import loop
 from fgkg.outfits.training.data import OutfitData
 from fgkg.outfits.training.styles import Fold
@@ -28,7 +28,8 @@ def fit_graph_network(
     random: np.random.Generator,
 ) -> None:
     """Ranks each outfit above itself with one item replaced, and tells it from one with all replaced."""
-    graph = Batch.from_data_list([fold.graph for fold in folds])
+    graph = MemberGraph.joined([fold.graph for fold in folds])
+    inputs, reads_history = as_data(graph, network.device), network.settings.reads_history
     rows = np.concatenate([fold.rows for fold in folds])
     fold_of: list[int] = []
     outfits = []
@@ -38,25 +39,19 @@ def fit_graph_network(
     same_type = NegativeSampler(outfits, data.pool[rows] * len(folds) + fold_of, random)
     # Negatives of any category teach which categories make an outfit. The papers' are all of that kind.
     any_type = NegativeSampler(outfits, data.source[rows] * len(folds) + fold_of, random)
-    samplers = [same_type] * 3 + [any_type] * (1 if network.reads_history else 2)
+    samplers = [same_type] * 3 + [any_type] if reads_history else [same_type] + [any_type] * 3
     slope, intercept = network.calibration.tolist()
-
-    def graph_of(variants: Rows) -> HeteroData:
-        """Only the batch's own items get a first state, and `variants` are numbered by them."""
-        if network.reads_history:
-            return graph
-        present = variants != PADDING
-        used, variants[present] = np.unique(variants[present], return_inverse=True)
-        category = graph["member"].category[used]
-        return item_graph(network.content(graph["member"].x[used], category), category)
 
     def loss(members: Rows) -> Tensor:
         swapped = loop.with_one_replaced(members, samplers, random)
         variants = np.concatenate([members[None], swapped, loop.with_all_replaced(members, same_type)[None]])
-        own = graph_of(variants)
-        logits: Tensor = slope * network(own, OutfitBatch(variants, network.device)).score.view(
-            len(variants), -1
-        )
+        batch, own = as_outfits(graph, variants, network.device), inputs
+        if not reads_history:
+            # Only the batch's own items get a first state.
+            used, item = batch.item.unique(return_inverse=True)
+            own, batch = inputs.subgraph({"member": used}), batch._replace(item=item)
+            own["member"].x = network.content(own["member"].x, own["member"].category)
+        logits: Tensor = slope * network(own, batch).score.view(len(variants), -1)
         # One changed item moves a score less than all of them do.
         ranking = -(2 * logits[:-1]).log_softmax(0)[0]
         real_or_not = functional.softplus(-logits[0] - intercept) + functional.softplus(
@@ -65,4 +60,5 @@ def fit_graph_network(
         penalty = _CONSISTENCY * network.inconsistency(own["member"].x) if isinstance(network, Ngnn) else 0
         return (ranking + real_or_not / 2).mean() + penalty
 
+    network.prepare_training()
     loop.fit(network, outfits, loss, validate, schedule, random)

@@ -15,25 +15,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fgkg.domain.arguments import Report
-from fgkg.outfits.geometric import HeteroData, scatter
-from fgkg.outfits.graphs import History, graph_with_history, item_graph
+from fgkg.outfits.arrays import Floats, OutfitRows, Rows, padded
+from fgkg.outfits.graphs import History, MemberGraph
+from fgkg.outfits.models.geometric import scatter
 from fgkg.outfits.models.network import OutfitNetwork
+from fgkg.outfits.models.tensors import Features
 from fgkg.outfits.questions import NegativeSampler
-from fgkg.outfits.tensors import Features, OutfitRows, Rows, padded
 from fgkg.outfits.training import loop
 from fgkg.outfits.training.data import OutfitData
 
 _NEGATIVES = 24
 _REFIT_EPOCHS = 4
 _TEMPERATURE = 0.07
-_HIDDEN_SHARES = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (0.5, 0.5))
-"""The shares of items without a photo and without a title, in the copies of a fold that have no history."""
+_COPIES = ((0.0, 0.0, False), (1.0, 0.0, False), (0.0, 1.0, False), (0.5, 0.5, False), (0.0, 1.0, True))
+"""For each copy of a fold: the shares of items without a photo and without a title, and if it has history."""
 
 
 class Fold(NamedTuple):
     """Held-out outfits, and the graph of their items' inputs, whose rows in the data are `rows`."""
 
-    graph: HeteroData
+    graph: MemberGraph
     rows: Rows
     outfits: OutfitRows
 
@@ -79,6 +80,12 @@ class StyleTrainer:
     def _fit_encoder(
         self, encoder: nn.Module, seen: OutfitRows, held: OutfitRows, schedule: loop.Schedule
     ) -> None:
+        pools = [(self.data.pool, _NEGATIVES)]
+        if not self.network.settings.reads_history:
+            # Their papers' questions draw negatives from every season, whatever the recipe matches.
+            category = self.items.category.cpu().numpy()
+            pools.append((self.data.source * self.network.category_count + category, _NEGATIVES // 4))
+
         def noisy(rows: Rows) -> Features:
             chosen = loop.with_dropout(loop.with_modalities_hidden(self.items[rows], 0.1, 0.25), 0.3, 0.5)
             category = chosen.category * (torch.rand_like(chosen.image[:, 0]) > 0.05)
@@ -86,7 +93,7 @@ class StyleTrainer:
 
         def loss(members: Rows) -> Tensor:
             seed = int(self.random.integers(1 << 31))
-            return _contrastive_loss(lambda rows: encoder(noisy(rows)), members, self.data.pool, seed)
+            return _contrastive_loss(lambda rows: encoder(noisy(rows)), members, pools, seed)
 
         def validate(averaged: nn.Module) -> float:
             def encode(rows: Rows) -> Tensor:
@@ -94,7 +101,7 @@ class StyleTrainer:
                 return style
 
             pages = (padded(held[start : start + 500]) for start in range(0, len(held), 500))
-            return -float(sum(_contrastive_loss(encode, page, self.data.pool, seed=0) for page in pages))
+            return -float(sum(_contrastive_loss(encode, page, pools, seed=0) for page in pages))
 
         loop.fit(encoder.requires_grad_(), seen, loss, validate if held else None, schedule, self.random)
         encoder.requires_grad_(False)
@@ -107,28 +114,41 @@ class StyleTrainer:
         # Each encoder has axes of its own, which a rotation brings into line with the ensemble's.
         left, _, right = torch.linalg.svd(own.T @ merged, full_matrices=False)
 
-        def inputs(features: Features) -> Tensor:
-            return self.network.inputs(
-                self._without_some_tags(features, 0.3), lambda one: encoder(one) @ left @ right
-            )
+        def inputs(features: Features) -> Floats:
+            features = self._without_some_tags(features, 0.3)
+            return self.network.inputs(features, lambda one: encoder(one) @ left @ right).cpu().numpy()
 
+        category = items.category.cpu().numpy()
+        history = History.of(seen if self.network.settings.reads_history else [], len(items))
         rows = np.unique(np.concatenate(held))
-        history = History(seen if self.network.reads_history else [], len(items))
-        yield Fold(graph_with_history(inputs(items), items.category, history, rows), rows, held)
+        yield Fold(history.graph_of(rows, inputs(items), category), rows, held)
         pictured = [outfit for outfit in held if items.image[list(outfit)].any()]
-        for number, shares in enumerate(_HIDDEN_SHARES):
-            if part := pictured[number :: len(_HIDDEN_SHARES)]:
+        for number, (no_photo, no_title, has_history) in enumerate(_COPIES):
+            if part := pictured[number :: len(_COPIES)]:
                 rows = np.unique(np.concatenate(part))
-                loose = loop.with_modalities_hidden(items[rows], *shares)
-                yield Fold(item_graph(inputs(loose), loose.category), rows, part)
+                if has_history and len(history):
+                    loose = loop.with_modalities_hidden(items, no_photo, no_title)
+                    yield Fold(history.graph_of(rows, inputs(loose), category), rows, part)
+                else:
+                    loose = loop.with_modalities_hidden(items[rows], no_photo, no_title)
+                    yield Fold(MemberGraph.alone(inputs(loose), category[rows]), rows, part)
 
 
-def _contrastive_loss(encode: Callable[[Rows], Tensor], members: Rows, pool: Rows, seed: int) -> Tensor:
-    """Each item against negatives from the same batch, by its similarity to the rest of its outfit."""
+def _contrastive_loss(
+    encode: Callable[[Rows], Tensor], members: Rows, pools: list[tuple[Rows, int]], seed: int
+) -> Tensor:
+    """Each item against negatives from the same batch, by its similarity to the rest of its outfit.
+
+    `pools` has each way to group the items, and how many negatives to draw from an item's group.
+    """
     outfit, worn = np.nonzero(members >= 0)[0], members[members >= 0]
     rows, worn = np.unique(worn, return_inverse=True)
-    sampler = NegativeSampler([worn.tolist()], pool[rows], np.random.default_rng(seed))
-    choices = np.column_stack([worn, sampler.draw(np.repeat(worn[:, None], _NEGATIVES, 1))])
+    random = np.random.default_rng(seed)
+    negatives = (
+        NegativeSampler([worn.tolist()], pool[rows], random).draw(np.repeat(worn[:, None], count, 1))
+        for pool, count in pools
+    )
+    choices = np.column_stack([worn, *negatives])
     style = encode(rows)
     outfits, options = (torch.as_tensor(values, device=style.device) for values in (outfit, choices))
     own = style.index_select(0, options[:, 0])

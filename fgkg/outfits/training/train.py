@@ -14,12 +14,16 @@ from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import GARMENTS
 from fgkg.graph.database import Database
-from fgkg.outfits.graphs import History, graph_with_history
-from fgkg.outfits.models.network import OutfitNetwork, Settings
-from fgkg.outfits.models.registry import NETWORKS, load_network, save_network, weights_path
+from fgkg.outfits.arrays import Scorer, flattened
+from fgkg.outfits.features import Settings
+from fgkg.outfits.graphs import History
+from fgkg.outfits.model import raw_scores, weights_path
+from fgkg.outfits.models.network import OutfitNetwork
+from fgkg.outfits.models.registry import NETWORKS, load_network, save_network
+from fgkg.outfits.models.steps import Score
+from fgkg.outfits.models.tensors import Features
 from fgkg.outfits.questions import LabelledOutfits, figures, make_questions
 from fgkg.outfits.recipe import CompatFigure, CompatRecipe
-from fgkg.outfits.tensors import Features, Scorer, flattened
 from fgkg.outfits.titles import TITLE_SIZE
 from fgkg.outfits.training import loop
 from fgkg.outfits.training.data import OutfitData, read_outfit_data
@@ -38,7 +42,7 @@ class ValidationSet:
 
     def __init__(self, data: OutfitData, items: Features, recipe: CompatRecipe, report: Report) -> None:
         self.items, self.recipe, self.report = items, recipe, report
-        self.history = History(data.fitting, len(items))
+        self.history = History.of(data.fitting, len(items))
         self.epochs_done = 0
         self.inputs: Tensor | None = None
         random, known = np.random.default_rng(recipe.seed), self.history.wears > 0
@@ -47,6 +51,9 @@ class ValidationSet:
             for collection, outfits in data.validation.items()
             for name, questions in make_questions(outfits, data.pool, random, known)
         ]
+        held = [outfit for outfits in data.validation.values() for outfit in outfits]
+        self.any_category = make_questions(held, data.source, random)
+        """They only choose the epoch: same-type questions say nothing of which categories make an outfit."""
 
     @torch.no_grad()
     def scorer(self, network: OutfitNetwork) -> Scorer:
@@ -54,8 +61,8 @@ class ValidationSet:
         if self.inputs is None:
             self.inputs = network.inputs(self.items, network.style)
         content, rows = network.content(self.inputs, self.items.category), np.arange(len(self.items))
-        graph = graph_with_history(content, self.items.category, self.history, rows)
-        return lambda outfits: network.raw_scores(graph, *flattened(outfits))
+        graph = self.history.graph_of(rows, content.cpu().numpy(), self.items.category.cpu().numpy())
+        return lambda outfits: raw_scores(Score(network).run, graph, *flattened(outfits))
 
     def figures(self, scorer: Scorer) -> list[CompatFigure]:
         return figures(self.recipe.model, scorer, self.questions, self.recipe.negatives)
@@ -64,7 +71,7 @@ class ValidationSet:
         """The mean of the figures, weighted by their numbers of questions."""
         self.epochs_done += 1
         self.report("epochs, at most", self.epochs_done, self.recipe.epochs)
-        found = self.figures(scorer)
+        found = figures("", scorer, self.questions + self.any_category, "")
         return float(np.average([figure.value for figure in found], weights=[one.count for one in found]))
 
     def calibration(self, scorer: Scorer) -> Tensor:
@@ -111,8 +118,9 @@ def fit_compat(
     )
     styles = StyleTrainer(network, data, items, schedule, random)
     folds = styles.fit(report)
-    rate = share * (5e-3 if network.reads_history else 2e-3)
-    schedule = replace(schedule, batch=128, rate=rate, patience=3, averaging=0.98)
+    # Weight decay would wear away the weights that the published models keep fixed.
+    decay = schedule.weight_decay * network.settings.reads_history
+    schedule = replace(schedule, batch=128, rate=share * 5e-3, weight_decay=decay, patience=3, averaging=0.98)
     fit_graph_network(
         network, folds, data, schedule, lambda one: validation.rate_epoch(validation.scorer(one)), random
     )
@@ -153,7 +161,7 @@ def _new_network(data: OutfitData, recipe: CompatRecipe, device: str) -> OutfitN
     network.text_whitening.fit(fitted.text[worn], fitted.category[worn], 0 * source[worn])
     counts = torch.ones_like(network.worn_with)
     for (sender, target), count in data.worn_with.items():
-        counts[network.category_number(target), network.category_number(sender)] += count
+        counts[settings.category_number(target), settings.category_number(sender)] += count
     counts[0], counts[:, 0] = counts.mean(0), counts.mean(1)
     network.worn_with[:] = counts / counts.amax(1, keepdim=True)
     return network

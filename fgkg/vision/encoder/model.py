@@ -5,17 +5,16 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from fgkg.vision.options import Runtime
-from fgkg.vision.runtime.backbones import SIGLIP, pretrained
-from fgkg.vision.runtime.runner import Network, Pixels, resolve_device
+from fgkg.vision.runtime.backbones import SIGLIP
+from fgkg.vision.runtime.runner import Network, Pixels
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
@@ -70,39 +69,6 @@ class ImageEncoder:
             return self.runner(pixels)[0]
         keys = (self.runner.version.encode() + one.tobytes() for one in pixels)
         return cached_vectors(self.cache, keys, lambda missing: self.runner(pixels[missing])[0])
-
-
-class TextEncoder:
-    """Embeds sentences next to the pictures that they describe."""
-
-    def __init__(self, device: str = "auto") -> None:
-        self.device = device
-
-    @cached_property
-    def _tokenizer_and_model(self) -> tuple[Any, Any]:
-        model = pretrained("SiglipTextModel", SIGLIP).to(resolve_device(self.device))
-        return pretrained("AutoTokenizer", SIGLIP), model
-
-    def embed(self, sentences: Sequence[str]) -> Vectors:
-        if sentences and (cache := os.environ.get("FGKG_FEATURE_CACHE")):
-            keys = (f"{SIGLIP} {sentence}".encode() for sentence in sentences)
-            return cached_vectors(cache, keys, lambda missing: self._embed([sentences[i] for i in missing]))
-        return self._embed(sentences)
-
-    def _embed(self, sentences: Sequence[str]) -> Vectors:
-        import torch
-
-        tokenizer, model = self._tokenizer_and_model
-        vectors = [torch.empty(0, EMBEDDING_SIZE)]
-        for start in range(0, len(sentences), 32):
-            # The model was trained on lower case, padded to exactly 64 tokens.
-            batch = [sentence.lower() for sentence in sentences[start : start + 32]]
-            tokens = tokenizer(
-                batch, padding="max_length", max_length=64, truncation=True, return_tensors="pt"
-            )
-            with torch.inference_mode():
-                vectors.append(model(tokens.input_ids.to(model.device)).pooler_output.cpu())
-        return torch.nn.functional.normalize(torch.cat(vectors), dim=1).numpy()
 
 
 def cached_vectors(

@@ -8,7 +8,7 @@ whose outliers are single tokens, which no channel scale can even out, stay in f
 import logging
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -82,18 +82,29 @@ def compile_network(network: nn.Module, stride: int, calibration: Path | None, o
             assert isinstance(linear, nn.Linear)
             network.set_submodule(name, SmoothedLinear(linear, *tensor))
     rows, columns = (torch.export.Dim(name, min=5, max=128) for name in ("rows", "columns"))
+    pixels = torch.zeros(1, 12 * stride, 10 * stride, 3, dtype=torch.uint8)
+    export_onnx(network, [pixels], [{1: stride * rows, 2: stride * columns}], out, bool(calibration))
+
+
+def export_onnx(
+    network: nn.Module,
+    examples: Sequence[Tensor],
+    shapes: Sequence[Mapping[int, object]],
+    out: Path,
+    in_int8: bool = False,
+) -> None:
+    """`shapes` has, for each input, the `torch.export.Dim` of each axis whose size varies."""
     with _quiet(), atomic_write(out) as path:
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(1, 12 * stride, 10 * stride, 3, dtype=torch.uint8),),
+            tuple(examples),
             path,
-            input_names=["pixels"],
-            dynamic_shapes=({1: stride * rows, 2: stride * columns},),
+            dynamic_shapes=tuple(shapes),
             opset_version=20,
             external_data=False,
             verbose=False,
         )
-        if calibration:
+        if in_int8:
             _quantise(path)
 
 

@@ -1,7 +1,6 @@
 """Runs a network on batches of pixels: ONNX Runtime on a CPU, half-precision PyTorch on CUDA."""
 
 import logging
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from fgkg.domain.errors import InputError
-from fgkg.domain.files import cache_folder
 from fgkg.vision.options import Runtime
+from fgkg.vision.runtime.sessions import compiled_file, session_runner
 from fgkg.vision.runtime.versions import code_fingerprint, fingerprint, short_hash
 
 if TYPE_CHECKING:
@@ -87,31 +85,20 @@ class Network:
 
     def compiled_file(self) -> Path:
         """The network's ONNX file in the cache folder, which is compiled first if it is not there."""
-        name = f"{self.module.removeprefix('fgkg.')}-{self.version}.onnx"
-        path = cache_folder() / "compiled" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                from fgkg.vision.runtime.compiling import compile_network
+        return compiled_file(f"{self.module.removeprefix('fgkg.')}-{self.version}", self._compile)
 
-                calibration = self.weights if self.runtime == "int8" else None
-                compile_network(self.build(), self.stride, calibration, path)
-        return path
+    def _compile(self, out: Path) -> None:
+        from fgkg.vision.runtime.compiling import compile_network
+
+        compile_network(self.build(), self.stride, self.weights if self.runtime == "int8" else None, out)
 
     @cached_property
     def _run_batches(self) -> Callable[[Pixels], Iterable[list[NDArray[Any]]]]:
         if (device := resolve_device(self.device)) != "cpu" or self.runtime == "eager":
             return partial(self._run_eagerly, self.build().eval().to(device), device)
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("FGKG_THREADS", 0))
-        # Idle threads that spin would take the cores from decoding and writing.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(self.compiled_file(), options, ["CPUExecutionProvider"])
+        run = session_runner(self.compiled_file())
         # One at a time: int8 ranges are taken per call, and a result must not depend on its neighbours.
-        return lambda pixels: (session.run(None, {"pixels": one[None]}) for one in pixels)
+        return lambda pixels: (run(one[None]) for one in pixels)
 
     def _run_eagerly(self, module: "nn.Module", device: str, pixels: Pixels) -> Iterator[list[NDArray[Any]]]:
         import torch

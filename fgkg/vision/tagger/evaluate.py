@@ -20,7 +20,7 @@ from fgkg.domain.ontology import ATTRIBUTES, COLORS, UPPER_BODY
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.text import read_json
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.predictions import Figure, Predictor, share
 from fgkg.vision.tagger import evaluate_mapped as mapped
 

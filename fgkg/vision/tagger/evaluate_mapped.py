@@ -13,7 +13,7 @@ from fgkg.domain.catalogue import Product
 from fgkg.domain.ontology import label_of
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.readers.tables import read_table
-from fgkg.vision.encoder.model import TextEncoder
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.pooling.evaluate import asked_garment
 from fgkg.vision.predictions import Figure, Predictor, share
 

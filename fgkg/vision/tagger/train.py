@@ -15,7 +15,8 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import COLORS, GARMENTS
 from fgkg.vision.colors import ColorNamer, shade_features
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.encoder.model import ImageEncoder, TextEncoder
+from fgkg.vision.encoder.model import ImageEncoder
+from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.tagger.coloring import SWATCHES, as_lab
 from fgkg.vision.tagger.examples import ExampleReader
