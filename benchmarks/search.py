@@ -38,6 +38,7 @@ from fgkg.search.matrices import matrices_of
 from fgkg.search.query_graph import QueryGraph, QueryObject
 from fgkg.search.scoring import GraphScorer, PhotoScorer, Scorer
 from fgkg.vision.encoder.text import TextEncoder
+from fgkg.vision.pooling.whitening import whitened
 
 K = 10
 TIE = 1e-5
@@ -47,7 +48,6 @@ COSINES = "MATCH (n:Fgkg {uid: uid}) RETURN uid, 2 * vector.similarity.cosine(n.
 
 class RememberingEncoder(TextEncoder):
     def __init__(self) -> None:
-        super().__init__()
         self.known: dict[str, Vector] = {}
 
     def embed(self, sentences: Sequence[str]) -> Vector:
@@ -157,6 +157,8 @@ class Exhaustive:
                         continue
                     cosine = None if scorer.vector is None or unit is None else float(unit @ scorer.vector)
                     if isinstance(scorer, PhotoScorer):
+                        if scorer.is_whitened and cosine is not None:
+                            cosine = max(float(whitened(unit) @ whitened(scorer.vector)), 0)
                         trial.offer(scorer.score_matrices(matrices, cosine))
                     elif graph_ceiling(scorer, classes) >= trial.floor or evidence.only_embedded:
                         trial.offer(scorer.score(evidence, cosine, trial.floor))

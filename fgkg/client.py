@@ -938,14 +938,17 @@ class Client:
         per_class: bool = False,
         predictions: AnyPath | None = None,
         report: Report = no_report,
+        groups: AnyPath | None = None,
     ) -> list[Figure]:
-        """F1, calibration and average precision against COCO or YOLO labels."""
-        from fgkg.vision.detector.evaluate import detection_figures
+        """F1, calibration and average precision against COCO or YOLO labels.
+
+        `groups` is a JSON file of the categories that each coarse label stands for.
+        """
+        from fgkg.vision.detector.evaluate import detection_figures, in_groups
         from fgkg.vision.predictions import Predictor
 
-        return detection_figures(
-            *Predictor(self.vision, predictions, report).labelled(annotations), per_class
-        )
+        found = Predictor(self.vision, predictions, report).labelled(annotations)
+        return detection_figures(*(in_groups(*found, Path(groups)) if groups else found), per_class)
 
     def eval_scene_graph(
         self, annotations: AnyPath, predictions: AnyPath | None = None, report: Report = no_report

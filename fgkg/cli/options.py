@@ -52,6 +52,16 @@ def stacked(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
+def _tune_process() -> None:
+    """Settings for the whole process, which the library leaves to the program that imports it."""
+    from fgkg.domain.machine import limit_library_threads
+
+    limit_library_threads()
+    import_driver_without_dataframes()
+    # With Python's default, a large file's records are searched for garbage again and again.
+    gc.set_threshold(100_000)
+
+
 def with_client(*names: str, collection: bool = True) -> Decorator:
     """Adds `--collection` and the named vision options, and passes a `Client` as the first argument."""
     names = ("collection", *names) if collection else names
@@ -60,9 +70,7 @@ def with_client(*names: str, collection: bool = True) -> Decorator:
         @stacked(*(_CLIENT_OPTIONS[name] for name in names))
         @functools.wraps(function)
         def run(**arguments: Any) -> Any:
-            import_driver_without_dataframes()
-            # With Python's default, a large file's records are searched for garbage again and again.
-            gc.set_threshold(100_000)
+            _tune_process()
             with connect(**{name: arguments.pop(name) for name in names}) as client:
                 return function(client, **arguments)
 

@@ -37,7 +37,7 @@ def train_detector(client: Client, **arguments: Any) -> None:
 @train.command("attributes")
 @click.argument("sources", type=EXISTING_PATH, nargs=-1)
 @click.option("--fresh", is_flag=True, help="Start from zero-shot, not from trained heads.")
-@click.option("--most", type=POSITIVE, default=10_000, help="Product shots per source.")
+@click.option("--most", type=POSITIVE, default=10_000, help="Per catalogue; other sources give fewer.")
 @click.option(
     "--out", type=options.NEW_FILE, help="The weight file to write. A collection has a place for its own."
 )
@@ -131,6 +131,7 @@ def train_landmarks(client: Client, **arguments: Any) -> None:
 @evaluate.command("detection")
 @click.argument("annotations", type=EXISTING_PATH)
 @click.option("--per-class", is_flag=True, help="Also give AP50 for each class.")
+@click.option("--groups", type=EXISTING_FILE, help="A JSON file of the categories in each label.")
 @evaluation_options
 def eval_detection(client: Client, **arguments: Any) -> None:
     """Measure garment and part boxes against COCO or YOLO labels.

@@ -14,6 +14,7 @@ from fgkg.coparsing.model import BACKGROUND, CoparsingModel, Floats, Indices
 from fgkg.coparsing.settings import Features, Steps
 from fgkg.coparsing.superpixels import SuperpixelGraph, build_graph
 from fgkg.domain.arguments import Report
+from fgkg.domain.machine import usable_cores
 from fgkg.domain.photo import Photo
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.versions import fingerprint
@@ -29,7 +30,7 @@ def label_names(tag_lists: Iterable[Sequence[str]]) -> list[str]:
 
 def read_in_threads(read: Callable[[T], R], photos: Sequence[T], report: Report) -> list[R]:
     results = list(map(read, photos[:1]))  # the first goes alone, so that the networks are loaded once
-    threads = int(os.environ.get("FGKG_THREADS", 0)) or min(os.cpu_count() or 1, 8)
+    threads = int(os.environ.get("FGKG_THREADS", 0)) or min(usable_cores(), 8)
     with ThreadPoolExecutor(threads) as pool:
         for result in pool.map(read, photos[1:]):
             results.append(result)

@@ -8,8 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import TypeVar
 
-from loky import cpu_count
-
+from fgkg.domain.machine import usable_cores
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
@@ -21,7 +20,7 @@ GPU_BATCH = 32
 WRITE_BATCH = 256
 _WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
 _SECONDS_BETWEEN_WRITES = 2.0
-THREADS = min(cpu_count(), 8)
+THREADS = min(usable_cores(), 8)
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, cycle, islice
 
-# Unlike multiprocessing, loky never runs the caller's script again, and knows a container's CPU limit.
-from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+# Unlike multiprocessing, loky never runs the caller's script again.
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from fgkg.domain.errors import ModelError
+from fgkg.domain.machine import THREAD_VARIABLES, usable_cores, usable_memory
 from fgkg.ingest.jobs import Job, JobResult, Models
 from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, ahead, batches, run_here, run_in_worker
 from fgkg.ingest.summary import IngestOptions
@@ -56,8 +57,8 @@ def _workers_for(gpus: list[str]) -> int:
     per_gpu = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus) // _BYTES_PER_WORKER
     limits = (
         len(gpus) * min(per_gpu, _MAX_WORKERS_PER_GPU),
-        cpu_count() * 3 // 4,  # the rest are for Neo4j and the writer
-        psutil.virtual_memory().available // _BYTES_PER_WORKER,
+        usable_cores() * 3 // 4,  # the rest are for Neo4j and the writer
+        min(psutil.virtual_memory().available, usable_memory()) // _BYTES_PER_WORKER,
     )
     return max(1, int(min(limits)))
 
@@ -65,8 +66,8 @@ def _workers_for(gpus: list[str]) -> int:
 def _run_in_processes(
     jobs: Iterator[Job], models: Models, devices: list[str], batch_size: int
 ) -> Iterator[JobResult]:
-    threads = os.environ.get("FGKG_THREADS") or str(max(1, cpu_count() // len(devices)))
-    limits = dict.fromkeys(("FGKG_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+    threads = os.environ.get("FGKG_THREADS") or str(max(1, usable_cores() // len(devices)))
+    limits = dict.fromkeys(("FGKG_THREADS", *THREAD_VARIABLES), threads)
     with ExitStack() as stack:
         pools = {}
         for device in set(devices):

@@ -1,8 +1,11 @@
 """Cypher that picks the photos, products and garments worth scoring. All that it returns pass the filters."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fgkg.domain.filters import Filters
 from fgkg.domain.scene import Vector
@@ -10,10 +13,12 @@ from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind, parameters, passes, scan
 from fgkg.search.clauses import Clause, lucene_query
 from fgkg.search.terms import stem
+from fgkg.vision.pooling.whitening import whitened
 
 _BY_TERMS = "CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms) YIELD node AS n"
 _BY_VECTOR = "CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node AS n"
 _COSINE = "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
+_EMBEDDINGS = "MATCH (n:Fgkg {uid: uid}) RETURN collect(n {.uid, .embedding}) AS rows"
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 250, 4000
 """How many the vector index is asked for, at first and at most."""
 _MAX_SCANNED = 1500
@@ -82,6 +87,19 @@ class CandidateFinder:
             if terms_narrow and len(found := best_of(_BY_TERMS, max(k, min(limit, _MIN_NEIGHBOURS)))) >= k:
                 return found
         return best_of(scan(kind, self.filters), limit)
+
+    def with_whitened_cosines(self, candidates: dict[str, Candidate], limit: int) -> dict[str, Candidate]:
+        """The `limit` nearest of them with their whitened cosines, and those that have no embedding."""
+        nearest = heapq.nlargest(limit, candidates, key=lambda uid: candidates[uid].cosine or -1)
+        found = [row for row in self.database.read_each(_EMBEDDINGS, nearest) if row["embedding"]]
+        if self.vector is None or not found:
+            return candidates
+        cosines = whitened(np.array([row["embedding"] for row in found], np.float32)) @ whitened(self.vector)
+        rescored = {
+            row["uid"]: candidates[row["uid"]]._replace(cosine=cosine)
+            for row, cosine in zip(found, cosines.clip(0, 1).tolist(), strict=True)
+        }
+        return rescored | {uid: one for uid, one in candidates.items() if one.cosine is None}
 
     def _read(
         self, nodes: str, kind: Kind, limit: int, clauses: Sequence[Clause] = (), **more: Any

@@ -74,7 +74,8 @@ def _candidates(
     if len(candidates) < (wanted if finder.filters == Filters() else k):
         for kind in kinds:
             candidates |= finder.unranked(kind, limit)
-    return candidates
+    is_whitened = isinstance(scorer, PhotoScorer) and scorer.is_whitened
+    return finder.with_whitened_cosines(candidates, limit // 2) if is_whitened else candidates
 
 
 def named_products(finder: CandidateFinder, key: str, limit: int) -> list[tuple[Listing, Evidence]]:

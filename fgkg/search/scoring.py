@@ -136,7 +136,15 @@ class GraphScorer:
 class PhotoScorer:
     """A weighted mean of the cosines of FashionGraph's four matrices and of the embeddings."""
 
-    def __init__(self, matrices: Matrices, vector: Vector | None, weights: Mapping[str, float]) -> None:
+    def __init__(
+        self,
+        matrices: Matrices,
+        vector: Vector | None,
+        weights: Mapping[str, float],
+        is_whitened: bool = False,
+    ) -> None:
+        """`is_whitened` asks for the whitened cosine, which finds the very product rather than its kind."""
+        self.is_whitened = is_whitened
         # The weights sum to 1 over what the query has, so that a photo scores 1 against itself.
         empty = {name for name, matrix in matrices.items() if not matrix} | (
             {"embedding"} if vector is None else set()

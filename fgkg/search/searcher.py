@@ -262,9 +262,10 @@ class Searcher:
     ) -> SearchResult:
         evidence = photo_evidence(scene.model_copy(update={"garments": [garment]}))
         vector = scene.embedding if garment.embedding is None else garment.embedding
-        scorer = PhotoScorer(matrices_of(evidence), vector, weights)
+        among_products = "Product" in self.contents.kinds
+        scorer = PhotoScorer(matrices_of(evidence), vector, weights, among_products)
         finder = CandidateFinder(self.database, self.collection, filters, scorer.vector)
-        if "Product" in self.contents.kinds:
+        if among_products:
             hits = best_hits(finder, scorer, count, ["Product"])
         else:
             hits = best_garments(finder, scorer, count)

@@ -19,6 +19,7 @@ from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import shipped_mixtures
 from fgkg.search.scoring import GraphScorer
 from fgkg.search.sentences import understand
+from fgkg.vision.pooling.whitening import whitened
 
 FIVE = [
     scene("wanted", garment("jacket", "black"), garment("dress", "red", "floral"), embedding=direction(1)),
@@ -353,7 +354,8 @@ def test_a_product_stands_for_its_photo_and_sells_one_garment(client, tmp_path):
 
     assert [(hit.kind, hit.id) for hit in client.search("blue skirt")] == [("product", "S")]
     (hit,) = client.search(image=tmp_path / "a.png", category="skirt")
-    assert (hit.id, hit.similarities["embedding"]) == ("S", pytest.approx(0.7, abs=0.05))
+    query, product = (whitened(one / np.linalg.norm(one)) for one in (skirt, skirt + direction(3)))
+    assert (hit.id, hit.similarities["embedding"]) == ("S", pytest.approx(query @ product, abs=0.05))
     shopped = [(result.garment.category, ids(result)) for result in client.shop(tmp_path / "a.png")]
     assert shopped == [("top", ["T"]), ("skirt", ["S"])]
     assert [ids(result) for result in client.shop(tmp_path / "a.png", category="bottoms")] == [["S"]]

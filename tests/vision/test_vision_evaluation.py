@@ -13,7 +13,7 @@ from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.scene import Garment, Part
 from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.vision.detector import evaluate_street as street
-from fgkg.vision.detector.evaluate import detection_figures
+from fgkg.vision.detector.evaluate import detection_figures, in_groups
 from fgkg.vision.detector.evaluate_triplets import scene_graph_figures
 from fgkg.vision.predictions import Prediction, Predictor
 from fgkg.vision.tagger import evaluate as tags
@@ -54,6 +54,13 @@ def test_a_double_and_a_wrong_name_each_count_against_f1(labels):
     assert figures["garments F1"] == pytest.approx(2 / 5)
     assert figures["parts F1"] == 0
     assert figures["AP50 of the written boxes alone"] == pytest.approx(1 / 3)
+
+
+def test_a_coarse_label_accepts_its_group_and_the_rest_is_left_out(labels, tmp_path):
+    (groups := tmp_path / "groups.json").write_text('{"shirt": ["shirt", "top"]}')
+    garments = [found(Garment, "shirt", "top"), found(Garment, "skirt", "pants")]
+    figures = measured(lambda *both: detection_figures(*in_groups(*both, groups)), labels, *garments)
+    assert figures["garments F1"] == 1 and "parts F1" not in figures
 
 
 @pytest.mark.parametrize(("owner", "recall"), [("top", 1), ("pants", 0)])

@@ -4,7 +4,9 @@ import contextlib
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from pycocotools.coco import COCO
@@ -14,6 +16,7 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import PARTS
 from fgkg.domain.scene import Box, SceneGraph
 from fgkg.readers.annotations.records import LabelledImage
+from fgkg.readers.text import read_json
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.predictions import Figure, Prediction, share
 
@@ -64,6 +67,28 @@ def detection_figures(
             Figure(measure=f"AP50 {name}", value=ap50[name], count=n) for name, n in counts.most_common()
         ]
     return figures
+
+
+def in_groups(
+    truth: Sequence[LabelledImage], predictions: Sequence[Prediction], file: Path
+) -> tuple[list[LabelledImage], list[Prediction]]:
+    """For a coarsely labelled set: each category becomes its group in the file, and the rest are left out."""
+    groups = read_json(file)
+    if not isinstance(groups, dict) or not all(isinstance(own, list) for own in groups.values()):
+        raise InputError(f'{file}: expected groups of categories, as in {{"jacket": ["jacket", "coat"]}}')
+    group_of = {str(name): group for group, names in groups.items() for name in names}
+
+    def regrouped(scene: Prediction) -> Prediction:
+        kept = (one for one in scene.garments if one.category in group_of)
+        garments = [one.model_copy(update={"category": group_of[one.category], "parts": []}) for one in kept]
+        candidates = [(group_of[name], *rest) for name, *rest in scene.candidates if name in group_of]
+        return scene.model_copy(update={"garments": garments, "candidates": candidates})
+
+    def relabelled(image: LabelledImage) -> LabelledImage:
+        kept = (one for one in image.regions if one.category in group_of)
+        return replace(image, regions=[replace(one, category=group_of[one.category]) for one in kept])
+
+    return list(map(relabelled, truth)), list(map(regrouped, predictions))
 
 
 def _written(scene: SceneGraph) -> list[Scored]:

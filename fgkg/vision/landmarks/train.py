@@ -1,7 +1,6 @@
 """Trains MDDNet: its head alone, on features that are computed once, or with an adapted backbone."""
 
 import math
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
@@ -19,6 +18,7 @@ from fgkg.datasets.deepfashion import read_landmarks
 from fgkg.domain.arguments import Report
 from fgkg.domain.errors import InputError
 from fgkg.domain.landmarks import LabelledGarment
+from fgkg.domain.machine import usable_cores
 from fgkg.readers.photos import load_photo
 from fgkg.vision.landmarks.crops import AugmentedCrops
 from fgkg.vision.landmarks.evaluate import LandmarkError, measure_landmarks
@@ -131,7 +131,7 @@ def _fit_adapted(
 
     shuffler = np.random.default_rng(run.seed)
     order = [garments[at] for _ in range(run.epochs) for at in shuffler.permutation(len(garments))]
-    workers = min(4, os.cpu_count() or 1) if on_gpu else 0
+    workers = min(4, usable_cores()) if on_gpu else 0
     loader = DataLoader(AugmentedCrops(order, run.seed), 64, num_workers=workers, pin_memory=on_gpu)
 
     def forward(batch: Sequence[Tensor]) -> tuple[Tensor, Tensor]:

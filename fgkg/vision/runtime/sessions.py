@@ -1,6 +1,5 @@
 """Compiled networks: their files in the cache folder, and ONNX Runtime on a CPU."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from fgkg.domain.files import cache_folder
+from fgkg.domain.machine import compute_threads
 
 ArrayRunner = Callable[..., list[NDArray[Any]]]
 """Takes a network's inputs, in order, and gives its outputs."""
@@ -29,17 +29,9 @@ def session_runner(path: Path) -> ArrayRunner:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ.get("FGKG_THREADS") or _usable_cores())
+    options.intra_op_num_threads = compute_threads()
     # Idle threads that spin would take the cores from decoding and writing.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     names = [one.name for one in session.get_inputs()]
     return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))
-
-
-def _usable_cores() -> int:
-    """Left alone, ONNX Runtime takes every core of the machine, whatever a container's limit."""
-    import psutil
-    from loky import cpu_count
-
-    return int(min(cpu_count(), psutil.cpu_count(logical=False) or cpu_count()))

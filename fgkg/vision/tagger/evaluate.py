@@ -45,10 +45,10 @@ def tag_figures(
 ) -> list[Figure]:
     """Measures a catalogue, a public set's table, or the test part of a DeepFashion or Stanford folder."""
     maps, layout = read_json(Path(label_maps)) if label_maps else {}, sets.layout_of(path)
-    if layout in ("pairs", "patterns"):
-        if (key := "mango24_attributes" if layout == "pairs" else "pattern_names") not in maps:
+    if layout in mapped.MEASURES:
+        key, measure = mapped.MEASURES[layout]
+        if key not in maps:
             raise InputError(f"{path} is measured by a map of its labels: give --label-maps with {key}")
-        measure = mapped.pair_figures if layout == "pairs" else mapped.pattern_figures
         return measure(path, limit, maps[key], predictor, text)
     if path.is_file():
         products = read_catalogue(path).products[:limit]

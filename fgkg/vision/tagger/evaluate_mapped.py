@@ -1,8 +1,8 @@
 """Attributes against labels that a map translates: each label accepts one or more of our names."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +66,30 @@ def pattern_figures(
         if cells["pattern"] in accepted and seen[cells["pattern"]] <= PHOTOS_PER_PATTERN:
             chosen.append((cells["pattern"], file.parent / cells["image"]))
     return _column_figures("pattern", _top_garments(chosen, predictor), accepted, text)
+
+
+def snapshot_figures(
+    file: Path, limit: int | None, accepted: LabelMap, predictor: Predictor, text: TextEncoder
+) -> list[Figure]:
+    """Whether the top-scoring garment has a category that the photo's label accepts."""
+    rows = [row.cells for row in read_table(file, ("image", "label")).rows[:limit]]
+    labelled = [(row["label"], file.parent / row["image"]) for row in rows if row.get("label") in accepted]
+    cases, names = _top_garments(labelled, predictor), sorted({*chain(*accepted.values())})
+    guesses = zero_shot([case.scene for case in cases], [f"a photo of {name}." for name in names], text)
+    answers = [accepted[label] for label, _ in labelled]
+    return share(
+        "category",
+        [bool(one.garment and one.garment.category in own) for one, own in zip(cases, answers, strict=True)],
+        [names[guess] in own for guess, own in zip(guesses, answers, strict=True)],
+    )
+
+
+MEASURES: dict[str, tuple[str, Callable[..., list[Figure]]]] = {
+    "pairs": ("mango24_attributes", pair_figures),
+    "patterns": ("pattern_names", pattern_figures),
+    "snapshots": ("home_types", snapshot_figures),
+}
+"""By a table's layout: the key of its map, and how it is measured."""
 
 
 def style_figures(

@@ -1,7 +1,6 @@
 """The detector's training loop, which resumes from its checkpoint."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -14,6 +13,7 @@ from torch.utils.data import DataLoader
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write
+from fgkg.domain.machine import usable_cores
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batch, Batches
 from fgkg.vision.detector.training.frozen import CachedPicture, augmented, shuffled
@@ -78,7 +78,7 @@ def fit_detector(
             for batch, maps in map(augmented, order):
                 yield detector_losses(network, network.dense(batch.pixels, maps), batch)
             return
-        workers = min((os.cpu_count() or 1) - 1, 15) if on_gpu else 0
+        workers = min(usable_cores() - 1, 15) if on_gpu else 0
         for loaded in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):
             batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
             with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
