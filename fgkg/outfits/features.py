@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fgkg.outfits.arrays import Floats, Rows
-from fgkg.outfits.reads import Facts
+from fgkg.outfits.reads import Facts, tags_in_title
 from fgkg.outfits.recipe import Modality
 from fgkg.outfits.titles import embed_titles
 
@@ -49,14 +49,12 @@ def item_features(
     `hidden` names what to leave out, to measure what it adds: `photo`, `title`, or a kind of tag.
     """
     hidden = {*hidden, *HIDDEN_BY_MODALITY[settings.modality]}
-    read = {
-        name: number
-        for number, name in enumerate(settings.tags)
-        if "photo" not in hidden and name.partition(" ")[0] not in hidden
-    }
+    read = {name: number for number, name in enumerate(settings.tags) if name.partition(" ")[0] not in hidden}
     tags = np.zeros((len(items), len(settings.tags)), np.float32)
     for row, item in zip(tags, items, strict=True):
-        row[[read[name] for name in item.tags if name in read]] = 1
+        # Without the photo, the tags that it gave go too.
+        names = tags_in_title(item.text or "", item.category) if "photo" in hidden else item.tags
+        row[[read[name] for name in names if name in read]] = 1
     text = embed_titles([None if "title" in hidden else item.text for item in items])
     category = np.array([settings.category_number(item.category) for item in items], np.int64)
     return np.zeros_like(images) if "photo" in hidden else images, text, category, tags

@@ -89,14 +89,17 @@ class ItemCache:
         earlier = table.add(uid for uid in items if uid in table.rows)
         worn = earlier[self._history.memberships(earlier).sum(1) > 0] if self._history else earlier[:0]
         identities = table.columns["identity"][worn]
-        found = reads.read_facts(self.database(), [uid for uid in items if uid.split("/")[0] in self._listed])
+        listed = [uid for uid in items if uid.split("/")[0] in self._listed]
+        found = reads.read_facts(self.database(), listed)
         table.forget(earlier)
         table.offer(table.put(found))
         self.find(table.uids[row] for row in worn.tolist())
         same = table.columns["known"][worn].all() and (table.columns["identity"][worn] == identities).all()
         if len(items) < len(changed) or not same:
             self._history = None
-        self._unsaved += len(found)
+        # What was deleted should not stay on disk.
+        is_gone = any(uid in table.rows and uid not in found for uid in listed)
+        self._unsaved += len(found) + is_gone * (_MAX_UNSAVED + 1)
 
     def find(self, uids: Iterable[str]) -> dict[str, int]:
         """The rows of those that exist."""

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable
 
 from fgkg.domain.scene import Garment, SceneGraph, Vector
-from fgkg.domain.synonyms import color_in, head_noun, shade_in, styles_named
-from fgkg.outfits.reads import Facts, are_leggings, tags_of
+from fgkg.domain.synonyms import color_in
+from fgkg.outfits.reads import Facts, are_leggings, tags_in_title, tags_of
 from fgkg.outfits.results import Member
 from fgkg.outfits.rules import ANYWHERE, one_of_each_pair, place_of
 
@@ -65,8 +65,7 @@ def garment_item(
 
 def _facts(item: Member, identity: str) -> Facts:
     color, is_leggings = color_in(item.title or ""), are_leggings([item.title])
-    shade = color and shade_in(item.title or "", color)
-    tags = tags_of(color, shade, styles_named(head_noun(item.title or "").words, item.category), ())
+    tags = tags_in_title(item.title or "", item.category)
     return Facts(
         item.label, identity, item.category, item.title, item.image_id, color, None, is_leggings, None, tags
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.ontology import COLORS, FACETS
-from fgkg.domain.synonyms import BETWEEN_KINDS
+from fgkg.domain.synonyms import BETWEEN_KINDS, color_in, head_noun, shade_in, styles_named
 from fgkg.graph.database import Database, Row
 from fgkg.graph.identity import uid, uid_prefix
 from fgkg.graph.scenes import id_pages
@@ -83,6 +83,13 @@ def tags_of(
     named = {"color": [color], "shade": [shade], "attribute": attributes, "part": parts}
     return tuple(
         sorted({sys.intern(f"{kind} {name}") for kind, names in named.items() for name in names if name})
+    )
+
+
+def tags_in_title(title: str, category: str | None) -> tuple[str, ...]:
+    color = color_in(title)
+    return tags_of(
+        color, color and shade_in(title, color), styles_named(head_noun(title).words, category), ()
     )
 
 

@@ -120,10 +120,15 @@ def test_a_log_that_went_another_way_tells_nothing(client, load):
     assert changes.changes_between(client.database, client.collection, restored, later) is None
 
 
-def test_a_deleted_collection_leaves_no_log_or_index(client, load):
+def test_what_is_deleted_leaves_the_index_and_a_collection_takes_its_log(client, load):
     load(FEED)
     client.warm_outfits()
-    assert list(snapshot_folder(client.collection).iterdir())
+    for deleted in (False, True):
+        files = list(snapshot_folder(client.collection).rglob("*.npy"))
+        assert files and any(b"red skirt" in file.read_bytes() for file in files) != deleted
+        if not deleted:
+            client.delete(products="skirt")
+            client.warm_outfits()
     client.delete_collection()
     assert not snapshot_folder(client.collection).exists()
     left = "MATCH (e:FgkgChange) WHERE e.uids[0] CONTAINS $name RETURN e"
