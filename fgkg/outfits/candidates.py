@@ -22,7 +22,7 @@ from fgkg.outfits.variety import Variety
 Key = TypeVar("Key", bound=Hashable)
 Scored = tuple[Rows, NDArray[np.float64]]
 """Candidates, and an outfit's score with each of them."""
-SHORTLIST = 64
+SHORTLIST = 128
 """The model scores this many candidates of a group, and four more for each that is wanted."""
 VARIED_SHORTLIST = 14
 """With variety, whose costs outweigh what a longer list would add."""

@@ -34,7 +34,7 @@ from fgkg.vision.runtime.runner import resolve_device
 
 _MIN_TAGGED_ITEMS = 10
 _TUNING = 0.2
-"""The share of the usual learning rate with which a trained model goes on."""
+"""The share of the usual learning rate with which trained style encoders go on."""
 
 
 class ValidationSet:
@@ -120,7 +120,7 @@ def fit_compat(
     folds = styles.fit(report)
     # Weight decay would wear away the weights that the published models keep fixed.
     decay = schedule.weight_decay * network.settings.reads_history
-    schedule = replace(schedule, batch=128, rate=share * 5e-3, weight_decay=decay, patience=3, averaging=0.98)
+    schedule = replace(schedule, batch=128, rate=5e-3, weight_decay=decay, patience=3, averaging=0.98)
     fit_graph_network(
         network, folds, data, schedule, lambda one: validation.rate_epoch(validation.scorer(one)), random
     )
