@@ -17,7 +17,9 @@ import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.readers.tables import read_table
 from fgkg.vision.predictions import Predictor
+from fgkg.vision.tagger.model import with_photo
 from fgkg.vision.tagger.own_tags import family_of, learn_tag
+from fgkg.vision.tagger.tags import photo_context
 
 EXAMPLES, DRAWS = 10, 20
 
@@ -50,14 +52,14 @@ def main(table: Path, column: str, tags: tuple[str, ...], predictions: Path | No
     client, rows = fgkg.connect(), [row.cells for row in read_table(table, ("image", column)).rows]
     scenes = Predictor(client.vision, predictions).files([table.parent / row["image"] for row in rows])
     found = [
-        (row.get(column, "").lower(), one.garments[0])
+        (row.get(column, "").lower(), one.garments[0], one)
         for row, one in zip(rows, scenes, strict=True)
         if one.garments
     ]
-    vectors = np.stack([garment.embedding for _, garment in found])
-    categories, results = np.array([garment.category for _, garment in found]), []
+    vectors = np.stack([with_photo(one.embedding, photo_context(one, scene)) for _, one, scene in found])
+    categories, results = np.array([garment.category for _, garment, _ in found]), []
     for tag in tags:
-        has = np.array([tag.lower() in text for text, _ in found])
+        has = np.array([tag.lower() in text for text, _, _ in found])
         own, baseline = measure(
             tag, has, vectors, categories, client.text_encoder.embed([f"a photo of {tag}."])[0]
         )

@@ -15,7 +15,13 @@ from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.layering import NOBODY, relate, wearer_numbers
 from fgkg.vision.masks import Mask, encode_at_size, paint_masks, working_picture
 from fgkg.vision.pooling.model import GarmentPooler, MaskedGarment, with_other_of_pair
-from fgkg.vision.selection import choose_garments, lone_item, min_unworn_score, reweighted
+from fgkg.vision.selection import (
+    choose_garments,
+    lone_item,
+    min_unworn_score,
+    reweighted,
+    with_close_up_named,
+)
 from fgkg.vision.tagger.coloring import color_garment
 from fgkg.vision.tagger.model import Tagger, View
 from fgkg.vision.tagger.tags import tag_garments
@@ -45,7 +51,7 @@ class SceneAssembler:
         self.photo, self.encoded, self.detections, self.tagger = photo, encoded, detections, tagger
         min_garment_score, self.min_part_score = thresholds
         self.lone = lone_item(detections, encoded.vector, tagger, min_garment_score)
-        selected = choose_garments(detections, min_garment_score)
+        selected = choose_garments(with_close_up_named(detections, encoded.vector, tagger), min_garment_score)
         if self.lone:
             selected = {0 if detections.garments else -1: self.lone}
         if not detections.wearers:

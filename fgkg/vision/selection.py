@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fgkg.domain.geometry import box_coverage
+from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.ontology import PAIRED, slot_of
 from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
 from fgkg.vision.detector.matching import box_nesting
@@ -23,6 +23,8 @@ SELDOM_TOGETHER = ({"outerwear"}, {"bottom"}, {"full body"}, {"full body", "top"
 WORN_TAGGER_EXPONENT = 0.3
 LONE_DETECTOR_EXPONENT = 0.25
 MIN_LONE_ITEM_SCORE = 0.1
+CLOSE_UP = 0.5
+"""The share of the frame from which a box is what the photo is of."""
 SURELY_FASHION = 0.995
 LIKELY_FASHION = 0.9
 SURELY_NOT_FASHION = 0.02
@@ -31,7 +33,7 @@ SURELY_NOT_FASHION = 0.02
 def choose_garments(detections: Detections, threshold: float) -> dict[int, Detection]:
     """The garments to write, by their index among the candidates, best first."""
     chosen: dict[int, Detection] = {}
-    for index, found in enumerate(detections.garments):
+    for index, found in sorted(enumerate(detections.garments), key=lambda pair: -pair[1].score):
         runners_up = sum(found.probabilities.values()) - found.score
         same_category = sum(other.category == found.category for other in chosen.values())
         third_shoe = found.category in PAIRED and 0 < 2 * len(detections.wearers) <= same_category
@@ -77,6 +79,27 @@ def lone_item(
     item, *others = candidates
     if any(other.score >= threshold and box_coverage(other.box, item.box).item() < 0.7 for other in others):
         return None
+    named = _named_by_photo(item, tagged, fashion)
+    return named if named is item or sum(named.probabilities.values()) >= threshold else None
+
+
+def with_close_up_named(detections: Detections, photo_vector: Floats, tagger: Tagger) -> Detections:
+    """The detector is unsure of clothes that fill the frame, but then the photo's vector is of them."""
+    tagged, fashion = tagger.heads["category"].probabilities(photo_vector), tagger.shows_fashion(photo_vector)
+    large = {
+        index: _named_by_photo(found, tagged, fashion)
+        for index, found in enumerate(detections.garments)
+        if found.score >= MIN_LONE_ITEM_SCORE and box_areas(found.box).item() >= CLOSE_UP
+    }
+    garments = list(detections.garments)
+    # The box that the detector itself gave that name, so that a jacket stays a jacket over its dress.
+    index = max(large, key=lambda at: garments[at].probabilities.get(large[at].category, 0), default=None)
+    if index is not None and large[index].score > garments[index].score:
+        garments[index] = large[index]
+    return replace(detections, garments=garments)
+
+
+def _named_by_photo(item: Detection, tagged: dict[str, float], fashion: float) -> Detection:
     if not item.probabilities.keys() <= tagged.keys():
         return item
     seen = sum(item.probabilities.values())
@@ -85,7 +108,7 @@ def lone_item(
         for name, p in tagged.items()
     }
     present = 1 - (1 - seen) * (1 - fashion) if fashion > LIKELY_FASHION else seen
-    return replace(item, probabilities=_best_few(weights, present)) if present >= threshold else None
+    return replace(item, probabilities=_best_few(weights, present))
 
 
 def min_unworn_score(fashion: float) -> float:

@@ -9,15 +9,17 @@ import pytest
 import torch
 from builders import garment, scene, vector
 from conftest import ROOT
+from PIL import Image
 
 from fgkg.domain.scene import Relation
 from fgkg.ingest.tagging.learn import tagger_file
 from fgkg.ingest.writes.scenes import write_scenes
+from fgkg.readers.photos import load_photo
 from fgkg.vision.tagger.fitting import Cases, fit_head
 from fgkg.vision.tagger.listing import predicted_attributes
 from fgkg.vision.tagger.model import Head, Tagger
 from fgkg.vision.tagger.questions import Example, Labels
-from fgkg.vision.tagger.tags import tag_garments
+from fgkg.vision.tagger.tags import photo_context, tag_garments
 from fgkg.weights import shipped
 
 PHOTOS = ROOT / "examples" / "photos"
@@ -138,3 +140,21 @@ def test_products_that_were_only_embedded_get_tags_and_an_audience(client, run, 
     dress, jeans = csv.DictReader(run("export", "tags").stdout.splitlines())
     assert (dress["audience"], jeans["audience"]) == ("women", "men")
     assert {"Dress", "Floral print"} <= set(dress["labels"].split("|")) and "jeans" in jeans["attributes"]
+
+
+def test_the_whole_photo_counts_for_a_garment_as_far_as_it_is_of_that_garment():
+    dress, belt = garment("dress", "dress", (0, 0, 200, 400)), garment("belt", "belt", (0, 190, 200, 210))
+    worn = scene("a", [dress, belt], outfits=[["dress", "belt"]])
+    on_a_duvet = scene("b", [garment("top", "top", (50, 100, 150, 300))])
+    cases = (dress, worn), (belt, worn), (on_a_duvet.garments[0], on_a_duvet)
+    shares = [np.linalg.norm(photo_context(*case)) for case in cases]
+    assert shares == pytest.approx([0.907, 0.002, 0.0625], abs=1e-3)
+
+
+@pytest.mark.models
+def test_a_close_up_of_a_worn_dress_gets_its_category_and_print(client, tmp_path):
+    photo = client.vision.read([load_photo(PHOTOS / "coat-over-dress.jpg")])[0]
+    [box] = [one.box for one in photo.garments if one.category == "dress"]
+    Image.open(PHOTOS / "coat-over-dress.jpg").crop(box).save(tmp_path / "close.png")
+    found = client.vision.read([load_photo(tmp_path / "close.png")])[0].garments[0]
+    assert found.category == "dress" and "floral" in [one.name for one in found.attributes]

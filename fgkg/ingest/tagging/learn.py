@@ -2,7 +2,9 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +15,17 @@ from fgkg.domain.scene import Garment
 from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_prefix
+from fgkg.graph.scenes import iter_scenes, read_scenes
+from fgkg.ingest.overlap import batches
 from fgkg.ingest.uploads import upload_folder
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.encoder.model import EMBEDDING_SIZE
 from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.tagger.labels import garment_labels
-from fgkg.vision.tagger.model import OWN_TAG, Head, Tagger, View
+from fgkg.vision.tagger.model import OWN_TAG, Head, Tagger, View, with_photo
 from fgkg.vision.tagger.own_tags import MIN_TAGGED, MIN_UNTAGGED, family_of, learn_tag
 from fgkg.vision.tagger.questions import Example
+from fgkg.vision.tagger.tags import photo_context
 from fgkg.vision.tagger.train import fit_tagger
 
 notes = logging.getLogger(__name__)
@@ -43,16 +48,9 @@ RETURN n {{
   colors: COLLECT {{ MATCH (n)-[e:HAS_COLOR]->(c) WHERE e.source IN ['edited', 'annotated']
     RETURN {{name: c.name, source: e.source}} ORDER BY e.share DESC }},
   edits: {CORRECTIONS_OF.format("n")}
-}} AS garment, coalesce([(i)-[:SHOWS]->(shown) | i.embedding = shown.embedding][0], true) AS is_shot
+}} AS garment, coalesce([(i)-[:SHOWS]->(shown) | i.embedding = shown.embedding][0], true) AS is_shot,
+  [(i)-[:SHOWS]->(shown) | i.id][0] AS image, shown.id AS shown
 ORDER BY n.uid
-"""
-# An image's id is a hash, so the first ones are a fair sample.
-_SAMPLE = """
-MATCH (i:Fgkg) WHERE i.uid STARTS WITH $images
-WITH i ORDER BY i.uid LIMIT $limit
-OPTIONAL MATCH (i)-[:SHOWS]->(g)
-WITH coalesce(g, i) AS n WHERE n.embedding IS NOT NULL
-RETURN n.category AS category, n.embedding AS vector
 """
 
 
@@ -67,12 +65,21 @@ def learn_from_collection(
     images = uid_prefix("Image", collection)
     examples = []
     has, lacks = defaultdict[str, list[Example]](list), defaultdict[str, list[Example]](list)
-    for row in database.read(_STATED, corrections=uid_prefix("Correction", collection), images=images):
+    stated = database.read(_STATED, corrections=uid_prefix("Correction", collection), images=images)
+    photos = {
+        garment.id: photo_context(garment, scene)
+        for ids in batches({row["image"] for row in stated if not row["is_shot"]}, 256)
+        for scene in read_scenes(database, collection, ids, masks=False)
+        for garment in scene.garments
+    }
+    for row in stated:
         fields = row["garment"] | {"edits": as_edits(row["garment"]["edits"])}
         vector = np.array(fields["embedding"], np.float32)
         garment = Garment(**fields | {"category": fields["category"] or start.category(vector)})
         view: View = "shot" if row["is_shot"] else "worn"
-        examples.append(example := Example(garment_labels(garment), vector, view))
+        examples.append(
+            example := Example(garment_labels(garment), vector, view, photo=photos.get(row["shown"]))
+        )
         for name, present in garment.edits.attributes.items() if garment.edits else ():
             (has if present else lacks)[name].append(example)
     if not (examples := [one for one in examples if one.labels.attributes or one.labels.answers]):
@@ -88,16 +95,24 @@ def learn_from_collection(
     if unknown := [
         name for name in sorted(has) if 2 * sum(is_written(name, one) for one in has[name]) < len(has[name])
     ]:
-        sample = database.read(_SAMPLE, images=images, limit=_SAMPLED_PHOTOS)
-        vectors = np.array([row["vector"] for row in sample], np.float32).reshape(-1, EMBEDDING_SIZE)
-        categories = [
-            row["category"] or tagger.category(one) for row, one in zip(sample, vectors, strict=True)
-        ]
+        sample = list(_sample(database, collection, tagger))
+        vectors = np.array([vector for _, vector in sample], np.float32).reshape(-1, EMBEDDING_SIZE)
+        categories = [category for category, _ in sample]
         for name in unknown:
             if head := _own_head(name, has[name], lacks[name], vectors, categories, text):
                 own[OWN_TAG + name] = head
     # They come first, since of two attributes that contradict each other the first is written.
     return replace(tagger, heads=own | tagger.heads | own, worn_heads=own | tagger.worn_heads | own)
+
+
+def _sample(database: Database, collection: str, tagger: Tagger) -> Iterator[tuple[str, Floats]]:
+    """Items' categories and vectors. An image's id is a hash, so the first ones are a fair sample."""
+    for scene in islice(iter_scenes(database, collection, masks=False), _SAMPLED_PHOTOS):
+        for garment in scene.garments:
+            if garment.embedding is not None:
+                yield garment.category, with_photo(garment.embedding, photo_context(garment, scene))
+        if not scene.garments and scene.embedding is not None:
+            yield tagger.category(scene.embedding), scene.embedding
 
 
 def _own_head(
@@ -110,7 +125,8 @@ def _own_head(
 ) -> Head | None:
     family = family_of([example.labels.category or "" for example in has])
     tagged, refused = (
-        np.array([one.vector for one in own]).reshape(-1, EMBEDDING_SIZE) for own in (has, lacks)
+        np.array([with_photo(one.vector, one.photo) for one in own]).reshape(-1, EMBEDDING_SIZE)
+        for own in (has, lacks)
     )
     untagged = vectors[np.isin(categories, family) & ((vectors @ tagged.T).max(1) < 0.9999)]
     if len(tagged) < MIN_TAGGED or len(untagged) < MIN_UNTAGGED:

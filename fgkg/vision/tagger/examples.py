@@ -29,10 +29,11 @@ from fgkg.vision.tagger.evaluate import labelled_garment
 from fgkg.vision.tagger.labels import garment_labels, product_labels
 from fgkg.vision.tagger.model import NONE
 from fgkg.vision.tagger.questions import Example, Labels, built_in_questions
-from fgkg.vision.tagger.tags import hidden_facets, view_of
+from fgkg.vision.tagger.tags import hidden_facets, photo_context, view_of
 
-WORN_SHARE = 3
-"""A worn photo costs more to read than a product shot, so a source gives this many times fewer."""
+PAIRS_SHARE, WORN_SHARE = 3, 9
+"""The pairs give this many times fewer product shots than a catalogue, as their labels say less. Any source
+gives that many times fewer worn photos, which cost more to read."""
 _UNSEEN_PAIRS_FROM = 0.25
 """The pooling network is too good on the pairs that it learnt from, which come first."""
 Sample = list[tuple[int, dict[str, float]]]
@@ -96,7 +97,7 @@ class ExampleReader:
     def _pairs(self, file: Path) -> Iterator[Example]:
         products = read_pairs(file)
         labelled = list(map(_pair_labels, products))
-        for at, stands_for in varied(labelled, self.limit):
+        for at, stands_for in varied(labelled, self.limit // PAIRS_SHARE):
             vector = self._embedded(products[at].shot)
             labelled[at].category = self.reader.tagger.category(vector)
             yield Example(labelled[at], vector, stands_for=stands_for)
@@ -132,7 +133,7 @@ class ExampleReader:
     def _snapshots(self, file: Path) -> Iterator[Example]:
         tagged = list(sets.read_snapshots(file))
         labelled = [Labels(answers=one.answers, group=one.path.stem) for one in tagged]
-        for at, stands_for in varied(labelled, self.limit // (2 * WORN_SHARE)):
+        for at, stands_for in varied(labelled, self.limit):
             vector = self._embedded(tagged[at].path)
             labelled[at].category = self.reader.tagger.category(vector)
             yield Example(labelled[at], vector, stands_for=stands_for)
@@ -156,8 +157,9 @@ class ExampleReader:
             ]
             (encoded,) = self.encoder.encode([photo.picture])
             vectors = self.reader.pooler.outfit_vectors(photo.picture, encoded, outfit) if outfit else ()
+            scene.embedding = encoded.vector
             for garment, vector in zip(scene.garments, vectors, strict=True):
-                yield Example(garment_labels(garment), vector, "worn")
+                yield Example(garment_labels(garment), vector, "worn", photo=photo_context(garment, scene))
             if len(scene.garments) == 1:
                 yield Example(garment_labels(scene.garments[0]), encoded.vector)
 
@@ -178,7 +180,13 @@ def _as_seen(labels: Labels, garment: Garment, scene: SceneGraph, stands_for: di
     hidden = hidden_facets(garment, scene)
     labels.category = garment.category
     labels.answers = {facet: names for facet, names in labels.answers.items() if facet not in hidden}
-    return Example(labels, garment.embedding, view_of(garment, scene), stands_for=stands_for)
+    return Example(
+        labels,
+        garment.embedding,
+        view_of(garment, scene),
+        photo=photo_context(garment, scene),
+        stands_for=stands_for,
+    )
 
 
 def _mask_of(garment: Garment, scene: SceneGraph) -> np.ndarray:

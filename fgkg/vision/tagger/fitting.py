@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fgkg.vision.tagger.model import NONE, Head
+from fgkg.vision.tagger.model import NONE, Head, with_photo
 from fgkg.vision.tagger.questions import Example
 
 MIN_PRECISION = {"audience": 0.95, "metal": 0.85}
@@ -37,6 +37,7 @@ class Cases:
     weights: Tensor
     """How many garments each stands for."""
     corrections: Tensor
+    sources: Tensor
 
     @classmethod
     def of(
@@ -48,7 +49,9 @@ class Cases:
         # However large a source is, it counts for as many as were taken from it.
         weights *= (sources.bincount() / sources.bincount(weights))[sources]
         return cls(
-            torch.tensor(np.stack([example.vector for example in examples])),
+            torch.tensor(
+                np.stack([with_photo(one.vector, one.photo, head.photo_weight) for one in examples])
+            ),
             torch.tensor(allowed, dtype=torch.float32),
             torch.tensor(
                 [head.categories.index(one) if one in head.categories else -1 for one in categories]
@@ -56,6 +59,7 @@ class Cases:
             torch.tensor([zlib.crc32(example.labels.group.encode()) % FOLDS for example in examples]),
             weights.float(),
             torch.tensor([example.labels.is_correction for example in examples]),
+            sources,
         )
 
     def __getitem__(self, chosen: Tensor) -> "Cases":
@@ -130,7 +134,14 @@ def _calibrated(name: str, head: Head, cases: Cases, held_out: Tensor) -> Head:
         counts, weights = torch.arange(1, len(counted) + 1), cases.weights[counted]
         precisions = (weights * right[counted]).cumsum(0) / weights.cumsum(0)
         # One more case is taken to be wrong, so that a few lucky ones prove nothing.
-        passing = precisions * counts / (counts + 1) >= MIN_PRECISION.get(name, MIN_ATTRIBUTE_PRECISION)
+        passing = precisions * counts / (counts + 1) >= (
+            needed := MIN_PRECISION.get(name, MIN_ATTRIBUTE_PRECISION)
+        )
+        # A studio's easy photos of worn clothes must not make up for the street's.
+        for source in cases.sources[counted].unique() if head.photo_weight else ():
+            own = cases.sources[counted] == source
+            in_source = (own * weights * right[counted]).cumsum(0) / (own * weights).cumsum(0)
+            passing &= (in_source >= needed) | (own.cumsum(0) < MIN_TO_RECALIBRATE)
         if passing.any():
             last = int(passing.nonzero().max())
             lowest = float(chances[counted[last]])

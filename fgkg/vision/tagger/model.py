@@ -18,7 +18,16 @@ NONE = "none"
 """The answer when none of a head's attributes is there."""
 OWN_TAG = "own tag: "
 """Starts the name of a head that was learnt from a few examples."""
+PHOTO_WEIGHT = 3.0
 _TENSOR_PREFIXES: dict[View, str] = {"shot": "", "worn": "worn/"}
+
+
+def with_photo(vector: Floats, photo: Floats | None, weight: float = PHOTO_WEIGHT) -> Floats:
+    """A garment's vector, which blurs prints and details, joined with its `photo_context`."""
+    if photo is None or not weight:
+        return vector
+    both = vector + weight * photo
+    return np.asarray(both / np.linalg.norm(both), np.float32)
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Head:
     """The probability from which a value is written. One that has none is never written."""
     checks: dict[str, tuple[float, int]] = field(default_factory=dict)
     """For each written value, its precision on validation data, and on how many cases."""
+    photo_weight: float = 0.0
+    """For `with_photo`, which gives the vector to ask it about."""
 
     def logits(self, vector: Floats, category: str | None = None) -> Floats:
         row = self.categories.index(category) if category in self.categories else -1

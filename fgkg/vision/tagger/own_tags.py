@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from fgkg.domain.ontology import ATTRIBUTES, GARMENTS, OWN_ATTRIBUTE_GROUP, slot_of
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.tagger.model import NONE, Head
+from fgkg.vision.tagger.model import NONE, PHOTO_WEIGHT, Head
 
 MIN_TAGGED = 5
 MIN_UNTAGGED = 10
@@ -44,7 +44,7 @@ def learn_tag(
 ) -> LearntTag:
     """A linear discriminant against the collection (Hariharan et al. 2012), helped by the `words`' vector.
 
-    `refused` are the items that a person said do not have the tag.
+    The items are vectors from `with_photo`. `refused` are the items that a person said do not have the tag.
     """
     # The examples count too, or in a small collection they would outscore the items that are like them.
     mean = np.concatenate([untagged, tagged]).mean(0)
@@ -77,6 +77,7 @@ def learn_tag(
         categories,
         ATTRIBUTES[name].facet if name in ATTRIBUTES else OWN_ATTRIBUTE_GROUP,
         {name: 0.5},
+        photo_weight=PHOTO_WEIGHT,
     )
     return LearntTag(head, float(np.mean(left_out >= threshold)), float(np.mean(scores >= threshold)))
 

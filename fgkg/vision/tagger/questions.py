@@ -56,6 +56,8 @@ class Example:
     source: str = ""
     shot: Floats | None = None
     """A worn garment's product shot, whose predicted tags stand in for the labels that it lacks."""
+    photo: Floats | None = None
+    """A worn garment's `photo_context`."""
     shade: Floats | None = None
     """The garment's main shade, in CIELAB."""
     stands_for: dict[str, float] = field(default_factory=dict)

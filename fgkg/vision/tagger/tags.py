@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fgkg.domain.geometry import box_areas
 from fgkg.domain.ontology import ATTRIBUTES, FACETS, PAIRED, exclusive_with, group_of
 from fgkg.domain.scene import Attribute, Garment, Region, SceneGraph
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.tagger.model import NONE, Tagger, View
+from fgkg.vision.tagger.model import NONE, Tagger, View, with_photo
 
 MIN_KEPT = 0.05
 """Lower probabilities are of no use to search."""
@@ -27,7 +28,9 @@ def tag_garments(scene: SceneGraph, tagger: Tagger) -> None:
         own = whole = garment.embedding, view_of(garment, scene)
         if scene.embedding is not None and _shows_one_item(scene):
             whole = scene.embedding, "shot"
-        found, likely = _attributes(garment, tagger, own, whole, hidden_facets(garment, scene))
+        found, likely = _attributes(
+            garment, tagger, own, whole, photo_context(garment, scene), hidden_facets(garment, scene)
+        )
         settled = _set_predicted(garment, found)
         garment.attribute_probabilities = {name: p for name, p in likely.items() if name not in settled}
         garment.audience = tagger.answer("audience", *whole)
@@ -38,6 +41,21 @@ def tag_garments(scene: SceneGraph, tagger: Tagger) -> None:
 def view_of(garment: Garment, scene: SceneGraph) -> View:
     own, whole = garment.embedding, scene.embedding
     return "shot" if own is not None and whole is not None and np.array_equal(own, whole) else "worn"
+
+
+def photo_context(garment: Garment, scene: SceneGraph) -> Floats | None:
+    """The whole photo's vector, scaled by how much it is of this garment rather than of anything else.
+
+    It is mostly of the clothes in a photo of a person, and also of the backdrop in any other.
+    """
+    if scene.embedding is None:
+        return None
+    shown = (
+        box_areas([one.box for one in scene.garments]).sum() if scene.outfits else scene.width * scene.height
+    )
+    return np.asarray(
+        scene.embedding * min(box_areas(garment.box).item() / max(shown, 1), 1) ** 2, np.float32
+    )
 
 
 def hidden_facets(garment: Garment, scene: SceneGraph) -> set[str]:
@@ -71,7 +89,12 @@ def _shows_one_item(scene: SceneGraph) -> bool:
 
 
 def _attributes(
-    garment: Garment, tagger: Tagger, own: tuple[Floats, View], whole: tuple[Floats, View], hidden: set[str]
+    garment: Garment,
+    tagger: Tagger,
+    own: tuple[Floats, View],
+    whole: tuple[Floats, View],
+    photo: Floats | None,
+    hidden: set[str],
 ) -> tuple[list[Attribute], dict[str, float]]:
     """Those to write, and all likely ones' probabilities. `whole` is the photo's if it shows nothing else."""
     found: list[Attribute] = []
@@ -81,7 +104,7 @@ def _attributes(
         for head in tagger.attribute_heads(garment.category, view):
             if head.facet in hidden or (head.facet in _OF_THE_CUT) != of_the_cut:
                 continue
-            chances = head.probabilities(vector, garment.category)
+            chances = head.probabilities(with_photo(vector, photo, head.photo_weight), garment.category)
             likely |= {
                 name: round(p, 3) for name, p in chances.items() if p >= MIN_KEPT and name not in taken
             }

@@ -21,7 +21,7 @@ from fgkg.vision.reader import SceneReader
 from fgkg.vision.tagger.coloring import SWATCHES, as_lab
 from fgkg.vision.tagger.examples import ExampleReader
 from fgkg.vision.tagger.fitting import Cases, fit_head
-from fgkg.vision.tagger.model import NONE, Head, Tagger
+from fgkg.vision.tagger.model import NONE, PHOTO_WEIGHT, Head, Tagger
 from fgkg.vision.tagger.own_tags import family_of
 from fgkg.vision.tagger.questions import NOUNS, SETTINGS, Example, Question, questions_for
 from fgkg.weights.files import new_weights_path
@@ -78,7 +78,10 @@ def _worn_head(
     name: str, question: Question, shot: Head, known: Head | None, examples: Sequence[Example], embed: Embed
 ) -> Head:
     """What holds for product shots must be shown again, so it is asked only of kinds that were tried."""
-    start = _starting_point(question, embed, known or replace(shot, thresholds={}, checks={}))
+    weight = PHOTO_WEIGHT if question.facet else 0
+    start = _starting_point(
+        question, embed, known or replace(shot, thresholds={}, checks={}, photo_weight=weight)
+    )
     head = _fitted(name, question, start, examples, shot)
     tried = Counter(
         family_of([one.labels.category or ""])[0]
@@ -137,7 +140,7 @@ def _starting_point(question: Question, embed: Embed, known: Head | None) -> Hea
     columns = [values.index(value) for value in known.values]
     rows = [known.categories.index(one) if one in known.categories else -1 for one in categories]
     head.weight[columns], head.bias[:, columns] = known.weight, known.bias[[*rows, -1]]
-    return replace(head, thresholds=known.thresholds, checks=known.checks)
+    return replace(head, thresholds=known.thresholds, checks=known.checks, photo_weight=known.photo_weight)
 
 
 def _fit_color_namer(examples: Sequence[Example]) -> ColorNamer:
