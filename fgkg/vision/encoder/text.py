@@ -4,35 +4,21 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import safe_open
 
 from fgkg.vision.encoder.model import EMBEDDING_SIZE, Vectors, cached_vectors
+from fgkg.vision.encoder.tokens import TOKENS, token_ids
 from fgkg.vision.runtime.backbones import SIGLIP, model_folder
 from fgkg.vision.runtime.sessions import ArrayRunner, compiled_file, session_runner
 from fgkg.vision.runtime.versions import code_fingerprint
 
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
-TOKENS = 64
-"""The model was trained on lower case, padded to exactly this many."""
 _AT_ONCE = 16
 
 
 class TextEncoder:
     """It always runs in ONNX Runtime on the CPU: a few sentences take less time than importing PyTorch."""
-
-    @cached_property
-    def _tokenizer(self) -> "Tokenizer":
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(model_folder(SIGLIP) / "tokenizer.json"))
-        tokenizer.enable_truncation(TOKENS)
-        tokenizer.enable_padding(length=TOKENS)
-        return tokenizer
 
     @cached_property
     def _run(self) -> ArrayRunner:
@@ -48,8 +34,7 @@ class TextEncoder:
     def _embed(self, sentences: Sequence[str]) -> Vectors:
         vectors = [np.empty((0, EMBEDDING_SIZE), np.float32)]
         for start in range(0, len(sentences), _AT_ONCE):
-            batch = [sentence.lower() for sentence in sentences[start : start + _AT_ONCE]]
-            tokens = np.array([one.ids for one in self._tokenizer.encode_batch(batch)])
+            tokens = np.array(token_ids(sentences[start : start + _AT_ONCE]))
             vectors += self._run(_token_vectors(tokens))
         return np.concatenate(vectors)
 

@@ -14,9 +14,9 @@ ArrayRunner = Callable[..., list[NDArray[Any]]]
 """Takes a network's inputs, in order, and gives its outputs."""
 
 
-def compiled_file(name: str, compile_to: Callable[[Path], None]) -> Path:
-    """The ONNX file of this name, which is compiled first if it is not there."""
-    path = cache_folder() / "compiled" / f"{name}.onnx"
+def compiled_file(name: str, compile_to: Callable[[Path], None], suffix: str = ".onnx") -> Path:
+    """The file of this name, which is compiled first if it is not there."""
+    path = cache_folder() / "compiled" / f"{name}{suffix}"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
