@@ -27,6 +27,7 @@ def print_rows(
     if output_format == "jsonl":
         # `click.echo` would flush each line.
         sys.stdout.writelines(f"{_json(record)}\n" for record in records)
+        sys.stdout.flush()
     elif output_format == "json":
         click.echo("[" + ",\n ".join(map(_json, records)) + "]")
     else:

@@ -1,6 +1,7 @@
 """The commands that run and check the installation: `serve`, `db` and `doctor`."""
 
 import dataclasses
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,12 +30,15 @@ def serve(client: Client, open_browser: bool, **options: Any) -> None:
 
     server = Server(client, **options)
     client.collections()
-    server.warm_up()
+    warming = server.warm_up()
     note(f"The app is at {server.url} and the API's docs at {server.url}/docs (Ctrl-C stops it)")
     if open_browser:
         click.launch(server.url)
     with suppress(KeyboardInterrupt):
         server.run()
+    if warming.is_alive():
+        # It only reads, and may take a minute. A normal exit would abort inside ONNX Runtime.
+        os._exit(0)
 
 
 @main.command()

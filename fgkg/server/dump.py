@@ -35,9 +35,13 @@ _PROPERTIES = """
   }
 END]] AS properties
 """
-_NODES = f"MATCH (n) WITH n, properties(n) AS values RETURN id(n), labels(n), {_PROPERTIES}"
+# The change log stays out, as it may name what was deleted.
+_NODES = f"""
+MATCH (n) WHERE NOT n:FgkgChange WITH n, properties(n) AS values RETURN id(n), labels(n), {_PROPERTIES}
+"""
 _RELATIONSHIPS = f"""
-MATCH (a)-[r]->(b) WITH a, r, b, properties(r) AS values RETURN id(a), type(r), id(b), {_PROPERTIES}
+MATCH (a)-[r]->(b) WHERE NOT (a:FgkgChange OR b:FgkgChange)
+WITH a, r, b, properties(r) AS values RETURN id(a), type(r), id(b), {_PROPERTIES}
 """
 _CONSTRAINTS = "SHOW CONSTRAINTS YIELD createStatement"
 _INDEXES = "SHOW INDEXES YIELD name, state, createStatement, owningConstraint WHERE owningConstraint IS NULL"

@@ -51,7 +51,7 @@ class Server:
     def stop(self) -> None:
         self._uvicorn.should_exit = True
 
-    def warm_up(self) -> None:
+    def warm_up(self) -> threading.Thread:
         """Loads the outfit model and the catalogue in the background. Other models load on first use."""
 
         def load() -> None:
@@ -60,7 +60,9 @@ class Server:
             except FgkgError as error:
                 log.warning("Outfits cannot be scored: %s", error)
 
-        threading.Thread(target=load, name="warm-up", daemon=True).start()
+        thread = threading.Thread(target=load, name="warm-up", daemon=True)
+        thread.start()
+        return thread
 
 
 def check_exposure(host: str, token: str | None) -> None:

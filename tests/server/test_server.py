@@ -167,6 +167,7 @@ def test_backup_and_restore(client, server, run, tmp_path):
     write_scenes(client.database, "forgotten", [street("zebulonia")])
     forgotten.delete_collection()
     before, uri, file = whole_graph(client), client.db_status().uri, tmp_path / "graph.zip"
+    client.database.write(lambda tx: rows(tx, "CREATE (:FgkgChange {uids: ['Product/a/zebulonia']})"))
     run("db", "backup", file)
     assert client.db_status().uri == uri
     assert "exists" in run("db", "backup", file, exit_code=1).stderr

@@ -87,10 +87,10 @@ def test_the_card_gives_the_precision_of_every_value_that_is_written():
 
 
 def with_motif(name, has_motif):
+    """The photo's vector is of the dress and of a backdrop."""
     own = vector(name) + has_motif * vector("motif")
-    return scene(
-        name, [garment(f"{name}-0", "dress", (20, 40, 180, 300), embedding=own / np.linalg.norm(own))]
-    )
+    own, photo = (one / np.linalg.norm(one) for one in (own, own + vector(f"backdrop {name}") / 2))
+    return scene(name, [garment(f"{name}-0", "dress", (20, 40, 180, 300), embedding=own)], embedding=photo)
 
 
 def tagged(client, name):

@@ -108,7 +108,7 @@ def test_attributes_suit_their_category_and_never_contradict(scenes):
     for region in regions:
         facets = [FACETS[ATTRIBUTES[attribute.name].facet] for attribute in region.attributes]
         exclusive = [facet.name for facet in facets if facet.exclusive]
-        assert all(region.category in facet.categories for facet in facets)
+        assert all(region.category in facet.suits for facet in facets)
         assert len(set(exclusive)) == len(exclusive)
 
 
