@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -47,7 +48,8 @@ class ItemCache:
         """The labels of which the table has every item."""
         self._history: History | None = None
         self._derived: dict[Hashable, Any] = {}
-        self._unsaved = 0
+        self._unsaved: float = 0
+        """How many changes the snapshot lacks. Infinite when it must be written again."""
 
     @cached_property
     def table(self) -> ItemTable:
@@ -97,9 +99,10 @@ class ItemCache:
         same = table.columns["known"][worn].all() and (table.columns["identity"][worn] == identities).all()
         if len(items) < len(changed) or not same:
             self._history = None
+        self._unsaved += len(found)
         # What was deleted should not stay on disk.
-        is_gone = any(uid in table.rows and uid not in found for uid in listed)
-        self._unsaved += len(found) + is_gone * (_MAX_UNSAVED + 1)
+        if any(uid in table.rows and uid not in found for uid in listed):
+            self._unsaved = math.inf
 
     def find(self, uids: Iterable[str]) -> dict[str, int]:
         """The rows of those that exist."""
@@ -121,7 +124,7 @@ class ItemCache:
         if label not in self._listed:
             table.offer(table.put(reads.read_all_facts(self.database(), self.collection, label)))
             self._listed.add(label)
-            self._unsaved += _MAX_UNSAVED + 1
+            self._unsaved = math.inf
 
         def present() -> dict[Kind, int]:
             counts = np.bincount(table.columns["kind"], minlength=len(table.kinds))
