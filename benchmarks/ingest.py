@@ -72,10 +72,9 @@ def outside_networks(reader: SceneReader, paths: Sequence[Path]) -> float:
 
         return call
 
-    reader.encoder.runner, reader.detector.runner = map(
-        timed, (reader.encoder.runner, reader.detector.runner)
-    )
-    reader.pooler.pool = timed(reader.pooler.pool)
+    for network in (reader.encoder.runner, reader.detector.runner):
+        network.each = timed(network.each)
+    reader.locator.maps, reader.pooler.pool = timed(reader.locator.maps), timed(reader.pooler.pool)
     return seconds(lambda: [reader.read([load_photo(path)]) for path in paths]) - sum(inside)
 
 

@@ -11,32 +11,32 @@ import hashlib
 import os
 import tempfile
 import uuid
+from collections.abc import Sequence
 from itertools import count, cycle
 from pathlib import Path
 
 import click
-import numpy as np
 import psutil
 
 import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.readers.photos import find_photos
-from fgkg.vision.runtime.runner import Pixels, Runner
+from fgkg.vision.runtime.runner import Network, Outputs, Pixels
 
 
-def replaying(run: Runner, every: int) -> Runner:
-    known, calls = {}, count(1)
+def replay_in(network: Network, every: int) -> None:
+    run, known, calls = network.each, {}, count(1)
 
-    def replay(pixels: Pixels) -> list[np.ndarray]:
+    def replay(pictures: Sequence[Pixels]) -> list[Outputs]:
         outputs = []
-        for one in pixels:
+        for one in pictures:
             key = hashlib.sha1(one.tobytes()).digest()
             if key not in known or next(calls) % every == 0:
-                known[key] = run(one[None])
+                (known[key],) = run([one])
             outputs.append(known[key])
-        return [np.concatenate(column) for column in zip(*outputs, strict=True)]
+        return outputs
 
-    return replay
+    network.each = replay
 
 
 @click.command(help=__doc__)
@@ -53,7 +53,7 @@ def main(folder: Path, photos: int, replay: int) -> None:
 
     client = fgkg.connect(f"memory-{uuid.uuid4().hex[:8]}", "cpu")
     for model in (client.vision.encoder, client.vision.detector) if replay > 1 else ():
-        model.runner = replaying(model.runner, replay)
+        replay_in(model.runner, replay)
     with client, tempfile.TemporaryDirectory() as copies:
         for number, path in zip(range(photos), cycle(find_photos([folder]))):
             Path(copies, f"{number}{path.suffix}").write_bytes(path.read_bytes() + str(number).encode())

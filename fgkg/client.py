@@ -771,6 +771,7 @@ class Client:
         fresh: bool = False,
         most_products: int = 2000,
         *,
+        coarse: Sequence[tuple[AnyPath, AnyPath]] = (),
         steps: int = 6000,
         batch_size: int = 4,
         head_rate: float = 1e-3,
@@ -780,14 +781,35 @@ class Client:
         """Fine-tunes the client's detector, or with `fresh` trains one from the pretrained backbone.
 
         Each source is a COCO or YOLO set, a catalogue or a CCP folder; with none, the collection's labels and
-        corrections are used.
+        corrections are used. `coarse` are more sets, each with a JSON file of the categories in each class.
         """
         from fgkg.vision.detector.train import train_detector
         from fgkg.vision.detector.training.loop import Schedule
+        from fgkg.vision.detector.training.samples import TrainingSet
 
         schedule = Schedule(steps, batch_size, head_rate, backbone_rate, seed)
-        scenes = () if sources else self.scenes()
-        return train_detector(sources, scenes, Path(out), fresh, most_products, schedule, self.options)
+        data = TrainingSet.read(sources, coarse, most_products, () if sources or coarse else self.scenes())
+        return train_detector(data, Path(out), fresh, schedule, self.vision)
+
+    def train_locator(
+        self,
+        sources: Sequence[AnyPath],
+        out: AnyPath,
+        *,
+        coarse: Sequence[tuple[AnyPath, AnyPath]] = (),
+        photos: Sequence[AnyPath] = (),
+        most_products: int = 2000,
+        epochs: int = 5,
+    ) -> Path:
+        """Trains the network that tells the detector where to look, on the sources that the detector takes.
+
+        `photos` are more of them, without labels.
+        """
+        from fgkg.vision.detector.training.samples import TrainingSet
+        from fgkg.vision.locator.train import train_locator
+
+        data = TrainingSet.read(sources, coarse, most_products)
+        return train_locator(data, [Path(one) for one in photos], Path(out), epochs, self.vision)
 
     def train_attributes(
         self,
@@ -1009,12 +1031,16 @@ class Client:
         *,
         weights: AnyPath | None = None,
         limit: int | None = None,
+        detected: bool = False,
         report: Report = no_report,
     ) -> list[LandmarkError]:
-        """The normalised error on a data set's test split, or on the first `limit` garments of it."""
+        """The normalised error on a data set's test split, or on the first `limit` garments of it.
+
+        It starts from the true boxes or, if `detected`, from the detector's, as `ingest` does.
+        """
         from fgkg.vision.landmarks.evaluate import evaluate_landmarks
 
-        return evaluate_landmarks(Path(folder), weights, limit, self.options, report)
+        return evaluate_landmarks(Path(folder), weights, limit, detected, self.vision, report)
 
     def eval_search(
         self,

@@ -15,15 +15,24 @@ evaluation_options = options.stacked(
     options.format_option,
     with_client(*options.VISION, collection=False),
 )
+coarse_option = click.option(
+    "--coarse",
+    type=(EXISTING_PATH, EXISTING_FILE),
+    multiple=True,
+    metavar="SET GROUPS",
+    help="A COCO or YOLO set with coarser classes, and a JSON file of the categories in each.",
+)
+most_products_option = click.option("--most-products", type=POSITIVE, default=2000, help="Per catalogue.")
 
 
 @train.command("detector")
 @click.argument("sources", type=EXISTING_PATH, nargs=-1)
+@coarse_option
 @click.option("--fresh", is_flag=True, help="Start from the pretrained backbone, not a trained detector.")
 @click.option("--steps", type=POSITIVE, default=6000)
 @click.option("--batch-size", type=POSITIVE, default=4, help="24 suits a large GPU.")
 @options.seed_option
-@click.option("--most-products", type=POSITIVE, default=2000, help="Per catalogue.")
+@most_products_option
 @options.weights_out_option
 @with_client("device", "detector")
 def train_detector(client: Client, **arguments: Any) -> None:
@@ -32,6 +41,22 @@ def train_detector(client: Client, **arguments: Any) -> None:
     Example: fgkg train detector labels.json --out shop.safetensors
     """
     note(f"Wrote {client.train_detector(**arguments)}")
+
+
+@train.command("locator")
+@click.argument("sources", type=EXISTING_PATH, nargs=-1, required=True)
+@coarse_option
+@click.option("--photos", type=EXISTING_PATH, multiple=True, help="More photos, for the detector to label.")
+@most_products_option
+@click.option("--epochs", type=POSITIVE, default=5, help="Passes over the training photos.")
+@options.weights_out_option
+@with_client("device", "runtime", collection=False)
+def train_locator(client: Client, **arguments: Any) -> None:
+    """Train the network that tells the detector where to look, on the detector's sources.
+
+    Example: fgkg train locator labels.json --out locator.safetensors
+    """
+    note(f"Wrote {client.train_locator(**arguments)}")
 
 
 @train.command("attributes")
@@ -194,10 +219,11 @@ def eval_tags(client: Client, **arguments: Any) -> None:
 @click.argument("folder", type=EXISTING_FOLDER)
 @click.option("--weights", type=EXISTING_FILE, help="A file from `fgkg train landmarks`.")
 @click.option("--limit", type=POSITIVE, help="Measure only the first garments.")
+@click.option("--detected", is_flag=True, help="Start from the detector's boxes, not from the true ones.")
 @options.format_option
 @with_client("device", "runtime", collection=False)
 def eval_landmarks(client: Client, **arguments: Any) -> None:
-    """Measure the normalised landmark error on DeepFashion, FLD or DeepFashion2, given the true boxes.
+    """Measure the normalised landmark error on DeepFashion, FLD or DeepFashion2.
 
     Example: fgkg eval landmarks deepfashion
     """

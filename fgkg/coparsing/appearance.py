@@ -12,7 +12,7 @@ from skimage.feature import hog
 from fgkg.coparsing.model import CoparsingModel, Floats
 from fgkg.coparsing.settings import Features
 from fgkg.vision.detector.detections import WHOLE_PICTURE
-from fgkg.vision.detector.model import STEP, window_pixels
+from fgkg.vision.detector.looks import STEP, Look
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.dino import Dino
@@ -100,8 +100,8 @@ def parser_appearance(options: VisionOptions) -> Appearance:
     parser = Network(__name__, build, weights, STEP, options.device, options.runtime)
 
     def read(picture: Image.Image) -> tuple[Floats, Floats]:
-        logits, features = parser(window_pixels(picture, WHOLE_PICTURE, PARSER_PATCHES)[None].copy())
-        return np.moveaxis(logits[0], 0, -1), np.moveaxis(features[0], 0, -1)
+        ((logits, features),) = parser.each([Look(WHOLE_PICTURE, PARSER_PATCHES).pixels(picture)])
+        return np.moveaxis(logits, 0, -1), np.moveaxis(features, 0, -1)
 
     return read
 

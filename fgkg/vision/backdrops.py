@@ -8,6 +8,12 @@ from fgkg.vision.masks import Mask
 LIGHT_BACKDROP = 170
 
 
+def has_light_sides(picture: Image.Image) -> bool:
+    """Whether its left and right edges could be a studio's backdrop."""
+    small = np.asarray(picture.resize((48, 48), Image.Resampling.NEAREST))
+    return bool(np.quantile(small[:, [0, -1]], 0.15) > LIGHT_BACKDROP)
+
+
 def has_plain_backdrop(picture: Image.Image, mask: Mask) -> bool:
     """Whether all but the item is a studio's light backdrop, or there is hardly anything but the item."""
     small = np.asarray(picture.convert("L").resize((48, 48), Image.Resampling.BOX))

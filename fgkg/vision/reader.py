@@ -17,6 +17,7 @@ from fgkg.weights import shipped
 if TYPE_CHECKING:
     from fgkg.vision.detector.hub import HubDetector
     from fgkg.vision.detector.model import Detector
+    from fgkg.vision.locator.model import Locator
     from fgkg.vision.pooling.model import GarmentPooler
     from fgkg.vision.tagger.model import Tagger
 
@@ -45,11 +46,8 @@ class SceneReader:
             raise ModelError(f"no attribute weights at {self._tagger_path}")
         names = [self._detector_name, self.options.label_map or ""]
         parts = [fingerprint(Path(name)) if name and Path(name).exists() else name for name in names]
-        parts += [
-            fingerprint(shipped("encoder")),
-            fingerprint(shipped("pooling")),
-            code_fingerprint(__name__),
-        ]
+        parts += [fingerprint(shipped(name)) for name in ("encoder", "locator", "pooling")]
+        parts.append(code_fingerprint(__name__))
         return f"fgkg-{short_hash(*parts)}-{fingerprint(self._tagger_path)[:6]}"
 
     @cached_property
@@ -75,12 +73,16 @@ class SceneReader:
 
         return GarmentPooler(self.encoder, self.options.device)
 
-    def read(self, photos: Sequence[Photo], close_up: bool = True) -> list[SceneGraph]:
-        return self.read_with_candidates(photos, close_up)[0]
+    @cached_property
+    def locator(self) -> "Locator":
+        from fgkg.vision.locator.model import Locator
 
-    def read_with_candidates(
-        self, photos: Sequence[Photo], close_up: bool = True
-    ) -> tuple[list[SceneGraph], list[Detections]]:
+        return Locator(shipped("locator"), self.options.device)
+
+    def read(self, photos: Sequence[Photo]) -> list[SceneGraph]:
+        return self.read_with_candidates(photos)[0]
+
+    def read_with_candidates(self, photos: Sequence[Photo]) -> tuple[list[SceneGraph], list[Detections]]:
         """The scene graphs, and every box that the detector considered, however unlikely."""
         pictures, model = [photo.picture for photo in photos], self.model
         if self.options.embed_only or not photos:
@@ -90,8 +92,9 @@ class SceneReader:
             ], []
         from fgkg.vision.assembly import SceneAssembler
 
-        found, scenes = self.detector.detect(pictures, close_up), []
-        for photo, encoded, detections in zip(photos, self.encoder.encode(pictures), found, strict=True):
+        passes = self.encoder.encode(pictures)
+        found, scenes = self.detector.detect(pictures, self.locator.locate(passes)), []
+        for photo, encoded, detections in zip(photos, passes, found, strict=True):
             scenes.append(empty_scene(photo, encoded.vector, model))
             assembler = SceneAssembler(photo, encoded, detections, self.tagger, self.detector.thresholds)
             assembler.add_garments(scenes[-1], self.pooler)

@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fgkg.domain.geometry import box_areas, box_coverage
-from fgkg.domain.ontology import PAIRED, slot_of
+from fgkg.domain.ontology import slot_of
 from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
 from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.tagger.model import Head, Tagger
 
-RUNNER_UP_WEIGHT = 0.5
-"""A box that is either a coat or a jacket is still a garment, so its other categories count too."""
 NESTED = 0.7
 """The share of a box inside another from which the two may be one garment."""
 SAME_LEGS = 0.3
@@ -34,11 +32,7 @@ def choose_garments(detections: Detections, threshold: float) -> dict[int, Detec
     """The garments to write, by their index among the candidates, best first."""
     chosen: dict[int, Detection] = {}
     for index, found in sorted(enumerate(detections.garments), key=lambda pair: -pair[1].score):
-        runners_up = sum(found.probabilities.values()) - found.score
-        same_category = sum(other.category == found.category for other in chosen.values())
-        third_shoe = found.category in PAIRED and 0 < 2 * len(detections.wearers) <= same_category
-        repeats = third_shoe or any(_repeats(found, other) for other in chosen.values())
-        if found.score + RUNNER_UP_WEIGHT * runners_up >= threshold and not repeats:
+        if found.score >= threshold and not any(_repeats(found, other) for other in chosen.values()):
             chosen[index] = found
     return chosen
 

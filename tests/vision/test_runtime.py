@@ -16,6 +16,7 @@ from fgkg.domain.errors import InputError
 from fgkg.outfits.titles import TITLE_MODEL
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.encoder.model import Encoded, ImageEncoder, build_image_network
+from fgkg.vision.locator.model import Locator
 from fgkg.vision.pooling.model import GarmentPooler
 from fgkg.vision.runtime import runner, versions
 from fgkg.vision.runtime.backbones import DINO, REVISIONS, SIGLIP, model_folder
@@ -136,11 +137,14 @@ def test_a_batch_stays_on_the_gpu_in_half_precision(build, size, shapes, half_pr
 
 
 @pytest.mark.models
-def test_pooling_stays_on_the_gpu():
-    pooler = GarmentPooler(ImageEncoder("cpu"), "cpu")
+def test_locating_and_pooling_stay_on_the_gpu():
+    pooler, locator = GarmentPooler(ImageEncoder("cpu"), "cpu"), Locator(shipped("locator"), "cpu")
     floats = (np.zeros(shape, np.float32) for shape in (768, (196, 1536), (196, 768)))
     encoded = Encoded(np.zeros((224, 224, 3), np.uint8), *floats)
     with FakeTensorMode(allow_non_fake_inputs=True):
         pooler.network, pooler.device = on_fake_gpu(pooler.network), "cuda"
         vectors = pooler.pool(encoded, torch.ones(2, 112, 112), ["top", "shoe"])
+        locator.network, locator.device = on_fake_gpu(locator.network), "cuda"
+        maps = locator.maps(encoded)
+    assert (maps.device.type, maps.shape[1:], maps.dtype) == ("cuda", (14, 14), torch.float32)
     assert (vectors.device.type, vectors.shape, vectors.dtype) == ("cuda", (2, 768), torch.float32)

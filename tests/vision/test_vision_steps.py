@@ -85,12 +85,11 @@ def test_arrays_are_written_and_read_by_kind(tmp_path):
 
 
 def test_duplicates_merge_but_a_top_under_its_jacket_stays():
-    jacket, coat, top = np.eye(3)
-    rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * coat], [5, 0, 95, 100, *0.5 * top]]
-    alike = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]], bool)
-    merged = merge_rows(np.array(rows, np.float32), 3, alike)
-    assert merged.scores.argmax(1).tolist() == [0, 2]
-    assert merged.scores[0, 1] > 0, "the coat is kept as the runner-up"
+    jacket, top = np.eye(2)
+    rows = [[0, 0, 100, 100, *0.8 * jacket], [0, 0, 100, 130, *0.6 * jacket], [5, 0, 95, 100, *0.5 * top]]
+    merged = merge_rows(np.array(rows, np.float32), 2)
+    assert merged.scores.argmax(1).tolist() == [0, 1]
+    assert 100 < merged.boxes[0, 3] < 115, "the surer box has the larger vote"
 
 
 @pytest.mark.models

@@ -1,7 +1,9 @@
 """`fgkg train detector` and `fgkg train attributes`, for a few steps on the example pictures."""
 
 import json
+from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from conftest import ROOT
@@ -13,7 +15,9 @@ from fgkg.readers.photos import load_photo
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batches
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
+from fgkg.vision.detector.training.loss import with_drawn_classes
 from fgkg.vision.detector.training.samples import TrainingSet
+from fgkg.vision.locator.model import Locator
 from fgkg.vision.tagger.model import Tagger
 from fgkg.vision.training import optimise
 from fgkg.weights import shipped
@@ -44,6 +48,31 @@ def test_a_detector_learns_a_new_category_and_keeps_the_old_ones(run, client, tm
     assert own.read([load_photo(PHOTOS / "blue-jeans.jpg")])[0].garments[0].category == "pants"
     assert own.model != client.vision.model
     assert not out.with_suffix(".checkpoint").exists()
+
+
+def test_a_coarse_label_teaches_one_of_its_categories_as_often_as_the_network_expects_it(tmp_path):
+    (tmp_path / "groups.json").write_text('{"outer": ["jacket", "coat"]}')
+    data = TrainingSet.read([], [(coco_file(tmp_path, 2, [87]), tmp_path / "groups.json")], 0)
+    batch = Batches(data.samples, data.garments, data.parts, size=1, seed=0)[0]
+    jacket, coat, dress = map(data.garments.index, ("jacket", "coat", "dress"))
+    assert batch.labelled[0].nonzero()[:, 0].tolist() == [jacket, coat]
+    scores = torch.zeros(batch.tolerated.shape)
+    scores[..., [jacket, coat, dress]] = torch.tensor([0.1, 0.3, 0.9])
+    torch.manual_seed(0)
+    drawn = [with_drawn_classes(batch, scores) for _ in range(400)]
+    classes = Counter(one.classes[0, 0].item() for one in drawn)
+    assert classes == {jacket: pytest.approx(100, abs=25), coat: pytest.approx(300, abs=25)}
+    assert not drawn[0].tolerated.any()
+
+
+def test_a_locator_learns_where_its_training_photos_have_their_garments(run, client, tmp_path):
+    out, photo = tmp_path / "locator.safetensors", PHOTOS / "black-coat.jpg"
+    more = ["--photos", PHOTOS / "t-shirt-and-jeans.jpg"]
+    run("train", "locator", coco_file(tmp_path, 3), *more, "--epochs", 40, "--out", out)
+    (located,) = Locator(out, "cpu").locate(client.vision.encoder.encode([load_photo(photo).picture]))
+    on_it, beside = located.logits_in(np.float32([[0.3, 0.3, 0.7, 0.7], [0, 0, 0.1, 1]]), ["haori"])[:, 0]
+    assert on_it > 0 > beside
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["black-coat.json", out.name]
 
 
 def test_a_category_that_only_a_catalogue_shows_is_absent_from_the_other_photos(tmp_path):

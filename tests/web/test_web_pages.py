@@ -54,9 +54,20 @@ def button(page, name):
     return page.get_by_role("button", name=name)
 
 
+def arrive(page, name):
+    """Waits until the page is drawn. The last one stays in view until then, and locators would match it."""
+    expect(page).to_have_title(f"{name} · fgkg")
+    expect(page.locator("main[aria-busy]")).to_have_count(0)
+
+
 def go(page, name):
     page.get_by_role("navigation").get_by_text(name).click()
-    expect(page).to_have_title(f"{name} · fgkg")
+    arrive(page, name)
+
+
+def visit(page, address):
+    page.goto(address)
+    arrive(page, re.search(r"#/(\w+)", address)[1].title())
 
 
 def names_in(page, label):
@@ -64,7 +75,7 @@ def names_in(page, label):
 
 
 def test_browse_keeps_its_filters_and_its_place(shop, page):
-    page.goto(f"{shop.url}/#/browse?kind=photo")
+    visit(page, f"{shop.url}/#/browse?kind=photo")
     expect(page.locator(".card")).to_have_count(8)
     page.wait_for_function("() => document.querySelector('.card img').naturalWidth > 0")
     page.get_by_role("checkbox", name="dress").press("Space")
@@ -89,8 +100,10 @@ def test_browse_keeps_its_filters_and_its_place(shop, page):
     last = page.get_by_role("link", name="Crew-neck T-shirt")
     page.wait_for_function("() => (scrollBy(0, 2000), document.querySelectorAll('.card').length === 19)")
     last.click()
+    arrive(page, "Product")
     expect(page.get_by_role("heading", level=1)).to_have_text("Crew-neck T-shirt")
     page.go_back()
+    arrive(page, "Browse")
     expect(last).to_be_in_viewport()
     assert page.evaluate("scrollY") > 500
 
@@ -115,15 +128,18 @@ def test_the_upload_tray_tells_the_truth_and_names_stay_text(shop, client, page)
     assert not page.evaluate(leaving_asks)
     expect(page.locator(".failures")).to_contain_text(f"{MARKUP}.jpg: not a JPEG")
     page.locator(".card a").click()
+    arrive(page, "Photo")
     button(page, "Delete").click()
+    arrive(page, "Browse")
     expect(page.get_by_text("No photos yet")).to_be_visible()
     expect(page.locator(".tray img")).to_have_count(0)
 
 
 def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, page, tmp_path):
     fill(client, tmp_path)
-    page.goto(f"{shop.url}/?collection={client.collection}#/browse?text=merino")
+    visit(page, f"{shop.url}/?collection={client.collection}#/browse?text=merino")
     page.locator(".card a").click()  # it has no photo, and so no garment
+    arrive(page, "Product")
     expect(page.locator(".price")).to_contain_text("69.00")
     button(page, "Correct").click()
     page.get_by_label("Colour").select_option("red")
@@ -132,9 +148,10 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
     button(page, "Undo corrections").click()
     expect(page.get_by_role("row", name="Colour grey from the catalogue")).to_be_visible()
 
-    page.goto(f"{shop.url}/?collection={client.collection}#/product?id=COAT-1")
+    visit(page, f"{shop.url}/?collection={client.collection}#/product?id=COAT-1")
     expect(names_in(page, "Similar products").first).not_to_have_text("Single-breasted wool coat")
     page.get_by_text("See what was found").click()
+    arrive(page, "Photo")
     expect(page.locator(".stage")).to_be_visible()
     page.get_by_label("Category").select_option("jacket")
     button(page, "Save").click()
@@ -144,7 +161,7 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
 
 def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client, page, tmp_path):
     image = fill(client, tmp_path, shop=False)["coat-over-dress"]
-    page.goto(f"{shop.url}/?collection={client.collection}#/photo?id={image}")
+    visit(page, f"{shop.url}/?collection={client.collection}#/photo?id={image}")
     for marks, count in [(".stage .mask", 4), (".stage .part", 2), (".landmark", 2), (".relation", 3)]:
         expect(page.locator(marks)).to_have_count(count)
     page.locator(".stage [data-region=pocket]").hover()
@@ -179,7 +196,7 @@ def test_photo_links_the_picture_to_its_graph_and_corrects_a_label(shop, client,
 
 
 def test_search_shows_what_it_understood_and_what_matched(shop, page):
-    page.goto(f"{shop.url}/#/search")
+    visit(page, f"{shop.url}/#/search")
     page.get_by_role("searchbox").fill("black coat over a floral dress")
     page.keyboard.press("Enter")
     expect(page.locator(".understood q")).to_have_text("black coat over floral dress")
@@ -195,12 +212,12 @@ def test_search_shows_what_it_understood_and_what_matched(shop, page):
     expect(page.get_by_label("Max price")).to_have_value("150")
     page.go_back()
     expect(page.locator(".understood q")).to_have_text("black coat over floral dress")
-    page.goto(f"{shop.url}/#/search?max_price=20")
+    visit(page, f"{shop.url}/#/search?max_price=20")
     expect(page.locator(".card .name")).to_have_count(2)
 
 
 def test_outfit_shows_the_score_the_graph_and_suggestions(shop, page):
-    page.goto(f"{shop.url}/#/outfit")
+    visit(page, f"{shop.url}/#/outfit")
     for name in ("Breton striped T-shirt", "Slim jeans"):
         button(page.get_by_label("Items to add"), f"Add {name}").click()
     page.get_by_label("Describe an item").fill("black leather jacket")
@@ -224,12 +241,13 @@ def test_outfit_shows_the_score_the_graph_and_suggestions(shop, page):
 def test_collected_items_outlast_a_second_tab_a_photos_outfit_and_a_swap(shop, page):
     other = page.context.new_page()
     for tab in (page, other):
-        tab.goto(f"{shop.url}/#/browse?kind=product")
+        visit(tab, f"{shop.url}/#/browse?kind=product")
     button(page, "Add Slim jeans").click()
     button(other, "Add Pleated midi skirt").click()
     collected = ["Slim jeans", "Pleated midi skirt"]
-    page.goto(f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
+    visit(page, f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
     page.get_by_text("Score this outfit").click()
+    arrive(page, "Outfit")
     expect(names_in(page, "The outfit")).to_have_text(["coat", "dress", "shoe"])
     page.get_by_text("Back to your own").click()
     expect(names_in(page, "The outfit")).to_have_text(collected)
@@ -244,12 +262,13 @@ def test_collected_items_outlast_a_second_tab_a_photos_outfit_and_a_swap(shop, p
 
 def test_a_look_is_saved_opened_and_deleted(shop, client, page, tmp_path):
     fill(client, tmp_path, shop=False)
-    page.goto(f"{shop.url}/?collection={client.collection}#/looks")
+    visit(page, f"{shop.url}/?collection={client.collection}#/looks")
     first = page.locator(".look").first
     button(first, "Save").click()
     expect(button(first, "Saved")).to_be_disabled()
     names = first.locator(".name").all_text_contents()
     first.get_by_text("Open").click()
+    arrive(page, "Outfit")
     expect(names_in(page, "The outfit")).to_have_text(names)
     page.get_by_placeholder("Name this outfit").fill("Monday")
     page.keyboard.press("Enter")
@@ -265,14 +284,14 @@ def test_an_audit_is_worked_through_and_a_suggestion_turned_down(shop, client, p
     lines = (f"{id},{id},{category},{EXAMPLES}/photos/{photo}.jpg" for id, category, photo in rows)
     (tmp_path / "feed.csv").write_text("\n".join(["id,title,category,image", *lines]))
     client.ingest(tmp_path / "feed.csv")
-    page.goto(f"{shop.url}/?collection={client.collection}#/audit")
+    visit(page, f"{shop.url}/?collection={client.collection}#/audit")
     expect(page.locator(".finding")).to_contain_text("Listed as hat, but the photo shows pants")
     button(page, "Change to pants").click()
     expect(page.get_by_text("Saved as pants")).to_be_visible()
     page.reload()
     expect(page.get_by_text("Nothing to check")).to_be_visible()
 
-    page.goto(f"{shop.url}/?collection={client.collection}#/outfit?item=product:tee")
+    visit(page, f"{shop.url}/?collection={client.collection}#/outfit?item=product:tee")
     button(page, "Never suggest bag").click()
     expect(button(page, "Like bag")).to_have_count(0)
     button(page, "Bring back the last").click()
@@ -283,7 +302,7 @@ def test_an_audit_is_worked_through_and_a_suggestion_turned_down(shop, client, p
 
 def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, client, page, tmp_path):
     fill(client, tmp_path, shop=False)  # another collection
-    page.goto(f"{shop.url}/#/cypher")
+    visit(page, f"{shop.url}/#/cypher")
     button(page, "with-part").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("radiogroup").get_by_text("Photos").click()
@@ -310,10 +329,11 @@ def test_cypher_shows_rows_or_photos_and_refuses_to_write(shop, client, page, tm
 def test_every_page_fits_a_phone_and_follows_its_dark_mode(shop, page):
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
-    page.goto(f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
+    visit(page, f"{shop.url}/#/photo?id={shop.ids['coat-over-dress']}")
     page.locator(".stage [data-region=boot]").click()
     expect(button(page, "Save")).to_be_in_viewport()
     page.get_by_text("Score this outfit").click()
+    arrive(page, "Outfit")
     expect(page.locator("output")).to_be_visible()
     for name in ("Browse", "Photo", "Search", "Outfit", "Looks", "Audit", "Cypher"):
         go(page, name)

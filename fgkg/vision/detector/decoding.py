@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgkg.domain.geometry import box_ious
 from fgkg.vision.detector.detections import Floats
@@ -13,7 +12,7 @@ MIN_RAW_SCORE = 0.004
 DUPLICATE_IOU = 0.5
 """The IoU above which two boxes of one class are one object."""
 VOTING_IOU = 0.6
-"""The IoU above which boxes vote together, and are one object if their classes are alike."""
+"""The IoU above which boxes vote together."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,16 @@ class Candidates:
     scores: Floats
     """[n, classes]"""
     evidence: Floats
-    """[n, 5]: the features from which score calibration predicts whether the best class is right."""
+    """[n, any]: the features from which score calibration predicts whether the best class is right."""
 
 
-def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = None) -> Candidates:
-    """Non-maximum suppression in which the suppressed rows vote on the survivor's box and class.
+def margins(best: Floats, scores: Floats) -> list[Floats]:
+    """The best class's logit, and its share of all the classes' scores."""
+    return [np.log(best / (1.001 - best)), best / scores.sum(1)]
 
-    `alike` marks the pairs of classes that are mistaken for each other rather than worn together.
-    """
+
+def merge_rows(rows: Floats, classes: int) -> Candidates:
+    """Non-maximum suppression in which the suppressed rows vote on the survivor's box and scores."""
     best = rows[:, -classes:].max(1)
     rows = rows[np.argsort(-best, kind="stable")[: np.count_nonzero(best > MIN_RAW_SCORE)]]
     boxes, scores = rows[:, :4], rows[:, -classes:]
@@ -38,8 +39,6 @@ def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = Non
     ious = box_ious(boxes, boxes)
     same_class = names[:, None] == names
     duplicates = same_class & (ious > DUPLICATE_IOU)
-    if alike is not None:
-        duplicates |= alike[names[:, None], names] & (ious > VOTING_IOU)
     free, voters = np.ones(len(rows), bool), np.zeros_like(duplicates)
     for index in range(len(rows)):
         if free[index]:
@@ -52,8 +51,7 @@ def merge_rows(rows: Floats, classes: int, alike: NDArray[np.bool_] | None = Non
     voted *= surest[:, None] / voted.max(1, keepdims=True)
     surer_of_class = np.tril(same_class[np.ix_(kept, kept)], -1)
     evidence = [
-        np.log(surest / (1.001 - surest)),
-        surest / voted.sum(1),
+        *margins(surest, voted),
         np.log(voters[kept] @ best / surest),
         (box_nesting(boxes[kept], boxes[kept]) * surer_of_class).max(1, initial=0),
         surer_of_class.sum(1).clip(max=3),

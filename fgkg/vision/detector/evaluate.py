@@ -16,7 +16,7 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import PARTS
 from fgkg.domain.scene import Box, SceneGraph
 from fgkg.readers.annotations.records import LabelledImage
-from fgkg.readers.text import read_json
+from fgkg.vision.detector.groups import read_groups
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.predictions import Figure, Prediction, share
 
@@ -73,10 +73,7 @@ def in_groups(
     truth: Sequence[LabelledImage], predictions: Sequence[Prediction], file: Path
 ) -> tuple[list[LabelledImage], list[Prediction]]:
     """For a coarsely labelled set: each category becomes its group in the file, and the rest are left out."""
-    groups = read_json(file)
-    if not isinstance(groups, dict) or not all(isinstance(own, list) for own in groups.values()):
-        raise InputError(f'{file}: expected groups of categories, as in {{"jacket": ["jacket", "coat"]}}')
-    group_of = {str(name): group for group, names in groups.items() for name in names}
+    group_of = {name: group for group, names in read_groups(file).items() for name in names}
 
     def regrouped(scene: Prediction) -> Prediction:
         kept = (one for one in scene.garments if one.category in group_of)

@@ -12,6 +12,7 @@ from fgkg.domain.errors import ModelError
 from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.ontology import CATEGORIES, PARTS, first_term
 from fgkg.vision.detector.detections import Detection, Detections
+from fgkg.vision.locator.model import Located
 from fgkg.vision.runtime.backbones import pretrained
 from fgkg.vision.runtime.runner import resolve_device
 
@@ -39,8 +40,8 @@ class HubDetector:
         self.categories = {index: mapping[label] for index, label in labels.items() if label in mapping}
 
     @torch.inference_mode()
-    def detect(self, pictures: Sequence[Image.Image], close_up: bool = True) -> list[Detections]:
-        """It has one look only, whatever `close_up` says."""
+    def detect(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[Detections]:
+        """It looks at each whole picture, wherever the people are."""
         return [self._detect(picture) for picture in pictures]
 
     def _detect(self, picture: Image.Image) -> Detections:

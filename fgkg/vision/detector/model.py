@@ -1,37 +1,32 @@
-"""Finds garments in two passes: the whole picture, small; then the people in it, up close."""
+"""Finds garments in one look: at the people that the locator found, or else at the whole picture."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from scipy.special import expit
 
-from fgkg.domain.ontology import slot_of
-from fgkg.vision.backdrops import LIGHT_BACKDROP
+from fgkg.vision.backdrops import has_light_sides
+from fgkg.vision.detector.calibration import UNCALIBRATED, chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates, merge_rows
-from fgkg.vision.detector.detections import WHOLE_PICTURE, Detection, Detections, Floats
+from fgkg.vision.detector.detections import Detection, Detections, Floats
+from fgkg.vision.detector.looks import PRODUCT_SHOT, STEP, Look, look_for
 from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
+from fgkg.vision.locator.model import Located
 from fgkg.vision.options import Runtime
-from fgkg.vision.runtime.dino import PATCH
-from fgkg.vision.runtime.runner import Network, Pixels
+from fgkg.vision.runtime.runner import Network
 from fgkg.weights.files import read_weights, unpack_into
 
-STEP = 2 * PATCH
-WHOLE_PATCHES = 384
-CLOSE_PATCHES = 1000
-MAX_ENLARGEMENT = 1.7
+SECOND_LOOK_GAIN = 2
+"""How many times more patches a second look must put on the clothes."""
 WEARER_SCORE = 0.25
-LONE_WEARER_SCORE = 0.42
+SHOT_WEARER_SCORE = 0.42
 """Higher, because in a product shot a dress on an invisible mannequin has a person's shape."""
 SURE_GARMENT = 0.3
 MIN_SCORE = 0.002
-UNCALIBRATED: dict[str, Any] = {"weights": [1.0, 0, 0, 0, 0], "bias": 0.0, "threshold": 0.4}
 
 
 @dataclass
@@ -46,33 +41,14 @@ class WindowOutput:
     prototypes: Floats
     wearers: Floats = field(init=False)
     """In shares of the whole picture."""
+    like_a_shot: bool = field(init=False)
+    """Whether it shows one garment, between light edges."""
 
     def in_picture(self, boxes: Floats) -> Floats:
         """The boxes as shares of the whole picture."""
         shares = (boxes / np.tile(self.size_wh, 2)).clip(0, 1)
         corner, extent = self.window[:2], self.window[2:] - self.window[:2]
         return np.asarray(np.tile(corner, 2) + shares * np.tile(extent, 2), np.float32)
-
-
-def window_pixels(picture: Image.Image, window: Floats, patches: int) -> Pixels:
-    """The window at about `patches` patches. Sides come in few sizes, so that a GPU can batch them."""
-    box = window * np.tile(picture.size, 2)
-    width, height = box[2:] - box[:2]
-    area = np.clip(width * height * MAX_ENLARGEMENT**2 / PATCH**2, WHOLE_PATCHES, patches) / 4
-    columns = int(np.clip(round(np.sqrt(area * width / height)), 5, area // 5))
-    rows = int(np.clip(round(area / columns), 5, max(5, 1.3 * columns * height / width)))
-    size = (columns * STEP, rows * STEP)
-    return np.asarray(picture.resize(size, Image.Resampling.BICUBIC, tuple(box.tolist()), reducing_gap=3))
-
-
-def close_window(wearers: Floats, size_wh: tuple[int, int]) -> Floats:
-    """A window around all the wearers, with room for what the first pass missed, such as a hat or a bag."""
-    low, high = wearers[:, :2].min(0), wearers[:, 2:].max(0)
-    width, height = np.median(wearers[:, 2:] - wearers[:, :2], axis=0)
-    height_as_width = height * size_wh[1] / size_wh[0]
-    side = max(0.14 * width, (0.38 * height_as_width - (high[0] - low[0])) / 2)
-    window = np.concatenate([low - [side, 0.17 * height], np.add(high, [side, 0.07 * height])])
-    return window.clip(0, 1).astype(np.float32)
 
 
 def _load_network(weights: Path) -> torch.nn.Module:
@@ -92,52 +68,49 @@ class Detector:
         self.parts: list[str] = settings["parts"]
         self.ownership = OwnershipModel(len(self.parts), len(self.garments))
         unpack_into(self.ownership, tensors, {}, weights)
-        slots = np.array([slot_of(name) for name in self.garments])
-        self.alike = (slots[:, None] == slots) & (slots != "accessory")
         self.calibration = {"garment": UNCALIBRATED, "part": UNCALIBRATED} | settings.get("calibration", {})
         self.thresholds = self.calibration["garment"]["threshold"], self.calibration["part"]["threshold"]
         """The minimum score at which a garment, and a part, is written."""
 
-    def detect(self, pictures: Sequence[Image.Image], close_up: bool = True) -> list[Detections]:
-        return list(
-            map(self.interpret, self.both_passes(pictures) if close_up else self.first_pass(pictures))
+    def detect(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[Detections]:
+        return list(map(self.interpret, self.outputs(pictures, located)))
+
+    def outputs(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[WindowOutput]:
+        """One look at each picture, and a second only where the first shows that it was the wrong one."""
+        looks = [look_for(one.wearers, picture) for picture, one in zip(pictures, located, strict=True)]
+        outputs, better = self.run(pictures, looks, located), {}
+        for index, (picture, output) in enumerate(zip(pictures, outputs, strict=True)):
+            look = look_for(output.wearers, picture)
+            if look.density(picture.size) > SECOND_LOOK_GAIN * looks[index].density(picture.size):
+                better[index] = look
+            elif output.like_a_shot and len(output.wearers) and looks[index] is not PRODUCT_SHOT:
+                # Up close, a dress on an invisible mannequin passes for a person.
+                better[index] = PRODUCT_SHOT
+        again = self.run(
+            [pictures[index] for index in better], list(better.values()), [located[index] for index in better]
         )
-
-    def first_pass(self, pictures: Sequence[Image.Image], patches: int = WHOLE_PATCHES) -> list[WindowOutput]:
-        return self._run(pictures, [WHOLE_PICTURE] * len(pictures), patches)
-
-    def both_passes(self, pictures: Sequence[Image.Image]) -> list[WindowOutput]:
-        """The close-up's output for each picture with people in it, and the first pass's for the others."""
-        outputs = self.first_pass(pictures)
-        wearers = {index: one.wearers for index, one in enumerate(outputs) if len(one.wearers)}
-        windows = [close_window(boxes, pictures[index].size) for index, boxes in wearers.items()]
-        close_ups = self._run([pictures[index] for index in wearers], windows, CLOSE_PATCHES)
-        for index, close_up in zip(wearers, close_ups, strict=True):
-            # Up close, one of a group may be missed.
-            if 0 < len(close_up.wearers) < len(wearers[index]):
-                close_up.wearers = wearers[index]
-            outputs[index] = close_up
+        for index, output in zip(better, again, strict=True):
+            if better[index] is not PRODUCT_SHOT or not len(output.wearers):
+                outputs[index] = output
         return outputs
 
-    def _run(
-        self, pictures: Sequence[Image.Image], windows: Sequence[Floats], patches: int
+    def run(
+        self, pictures: Sequence[Image.Image], looks: Sequence[Look], located: Sequence[Located]
     ) -> list[WindowOutput]:
-        inputs = [window_pixels(*pair, patches) for pair in zip(pictures, windows, strict=True)]
-        by_shape = defaultdict(list)
-        for index, pixels in enumerate(inputs):
-            by_shape[pixels.shape].append(index)
-        merged = {}
-        for (height, width, _), indices in by_shape.items():
-            outputs = self.runner(np.stack([inputs[index] for index in indices]))
-            for index, garments, parts, wearers, prototypes in zip(indices, *outputs, strict=True):
-                garments = merge_rows(garments, len(self.garments), self.alike)
-                parts = merge_rows(parts, len(self.parts))
-                output = WindowOutput(windows[index], (width, height), garments, parts, prototypes)
-                lone = patches == WHOLE_PATCHES and _like_a_product_shot(inputs[index], output.garments)
-                boxes = _wearer_boxes(merge_rows(wearers, 1), LONE_WEARER_SCORE if lone else WEARER_SCORE)
-                output.wearers = output.in_picture(boxes)
-                merged[index] = output
-        return [merged[index] for index in range(len(inputs))]
+        inputs = [look.pixels(picture) for picture, look in zip(pictures, looks, strict=True)]
+        outputs = []
+        for index, (*rows, prototypes) in enumerate(self.runner.each(inputs)):
+            garments, parts, wearers = map(merge_rows, rows, (len(self.garments), len(self.parts), 1))
+            height, width, _ = inputs[index].shape
+            output = WindowOutput(looks[index].window, (width, height), garments, parts, prototypes)
+            logits = located[index].logits_in(output.in_picture(garments.boxes), self.garments)
+            output.garments = with_second_opinion(garments, logits)
+            sure = np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)
+            output.like_a_shot = bool(sure == 1) and has_light_sides(pictures[index])
+            boxes = _wearer_boxes(wearers, SHOT_WEARER_SCORE if output.like_a_shot else WEARER_SCORE)
+            output.wearers = output.in_picture(boxes)
+            outputs.append(output)
+        return outputs
 
     def interpret(self, output: WindowOutput) -> Detections:
         """Calibrated detections, with a mask for each garment and owner logits for each part."""
@@ -156,21 +129,12 @@ class Detector:
         self, output: WindowOutput, found: Candidates, names: list[str], kind: str
     ) -> dict[int, Detection]:
         """The candidates whose calibrated score reaches `MIN_SCORE`, by their index, best first."""
-        fit, boxes = self.calibration[kind], output.in_picture(found.boxes)
-        offsets = np.array([fit.get("offsets", {}).get(name, 0) for name in names])
-        logits = found.evidence @ fit["weights"] + fit["bias"] + offsets[found.scores.argmax(1)]
-        chances = expit(logits).astype(np.float32)
+        boxes, right = output.in_picture(found.boxes), chances(found, names, self.calibration[kind])
         return {
-            index: Detection(boxes[index], _probabilities(found.scores[index], chances[index], names))
-            for index in np.argsort(-chances, kind="stable").tolist()
-            if chances[index] >= MIN_SCORE
+            index: Detection(boxes[index], _probabilities(found.scores[index], right[index], names))
+            for index in np.argsort(-right, kind="stable").tolist()
+            if right[index] >= MIN_SCORE
         }
-
-
-def _like_a_product_shot(pixels: Pixels, garments: Candidates) -> bool:
-    """Whether the picture shows one garment, and its left and right edges are light."""
-    sure = np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)
-    return bool(sure == 1 and np.quantile(pixels[:, [0, -1]], 0.15) > LIGHT_BACKDROP)
 
 
 def _wearer_boxes(found: Candidates, min_score: float) -> Floats:

@@ -3,27 +3,25 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
-from fgkg.domain.arguments import AnyPath
-from fgkg.domain.errors import InputError
-from fgkg.domain.scene import SceneGraph
-from fgkg.vision.detector.detections import WHOLE_PICTURE
+from fgkg.vision.detector.calibration import UNCALIBRATED, Calibration
+from fgkg.vision.detector.looks import WHOLE
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
-from fgkg.vision.detector.model import UNCALIBRATED, WHOLE_PATCHES, Detector, WindowOutput, window_pixels
+from fgkg.vision.detector.model import Detector, WindowOutput
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.detector.training.batches import Batches
 from fgkg.vision.detector.training.frozen import cached_pictures
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.samples import Sample, TrainingSet
-from fgkg.vision.options import Runtime, VisionOptions
+from fgkg.vision.options import Runtime
+from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.compiling import calibrate
 from fgkg.vision.runtime.dino import Dino
 from fgkg.vision.runtime.runner import Pixels, resolve_device
@@ -41,27 +39,16 @@ CLASS_OFFSET_SCALE = 0.5
 
 
 def train_detector(
-    sources: Sequence[AnyPath],
-    scenes: Iterable[SceneGraph],
-    out: Path,
-    fresh: bool,
-    max_products: int,
-    schedule: Schedule,
-    options: VisionOptions,
+    data: TrainingSet, out: Path, fresh: bool, schedule: Schedule, vision: SceneReader
 ) -> Path:
-    """Trains on the sources and the labelled scenes, and returns `out`. Only a GPU tunes the backbone.
+    """Trains on the data, and returns `out`. Only a GPU tunes the backbone.
 
-    It starts from the detector that `options` names or, if `fresh`, from the pretrained backbone.
+    It starts from the detector that `vision` uses or, if `fresh`, from the pretrained backbone.
     """
-    folder, data = new_weights_path(out).with_suffix(".checkpoint"), TrainingSet()
-    for source in sources:
-        data.add(Path(source), max_products)
-    data.add_scenes(scenes)
-    if not any(sample.targets for sample in data.samples):
-        raise InputError("there are no labelled photos to train on (one in eight is held out)")
+    folder, options = new_weights_path(out).with_suffix(".checkpoint"), vision.options
     device, start = resolve_device(options.device), None if fresh else options.detector or shipped("detector")
     varied = data.samples[:: max(1, len(data.samples) // 12)]
-    typical = [window_pixels(_picture(sample), WHOLE_PICTURE, WHOLE_PATCHES) for sample in varied]
+    typical = [WHOLE.pixels(_picture(sample)) for sample in varied]
     torch.manual_seed(schedule.seed)
     if start:
         trained = DetectorNetwork.load(Path(start))
@@ -86,7 +73,9 @@ def train_detector(
     settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
     write_weights(out, "detector", tensors, settings)
     detector = Detector(out, device, "eager")
-    outputs = [detector.both_passes([_picture(sample)])[0] for sample in data.held_out]
+    outputs = []
+    for picture in map(_picture, data.held_out):
+        outputs += detector.outputs([picture], vision.locator.locate(vision.encoder.encode([picture])))
     settings["calibration"] = {
         "garment": score_calibration(outputs, data.held_out, "garments", network.garments),
         "part": score_calibration(outputs, data.held_out, "parts", network.parts),
@@ -98,15 +87,19 @@ def train_detector(
 
 def score_calibration(
     outputs: Sequence[WindowOutput], samples: Sequence[Sample], kind: str, names: Sequence[str]
-) -> dict[str, Any]:
+) -> Calibration:
     """A logistic fit of whether a candidate is right, and the threshold at which F1 is best."""
     evidence, classes, right, wanted = [], [], [], 0
     for output, sample in zip(outputs, samples, strict=True):
         found = getattr(output, kind)
         boxes = output.in_picture(found.boxes) * np.tile(sample.size_wh, 2)
-        truth = [(target.names[0], target.box) for target in sample.targets if target.names[0] in names]
+        truth = [target for target in sample.targets if target.names[0] in names and not target.ignored]
         named = found.scores.argmax(1)
-        fits = agreeing_ious([(names[n], box) for n, box in zip(named, boxes, strict=True)], truth)
+        group = {name: target.names[0] for target in truth if target.coarse for name in target.names}
+        fits = agreeing_ious(
+            [(group.get(names[n], names[n]), box) for n, box in zip(named, boxes, strict=True)],
+            [(target.names[0], target.box) for target in truth],
+        )
         labelled = np.array([names[n] in sample.labelled for n in named], bool)
         evidence += list(found.evidence[labelled])
         classes += list(named[labelled])

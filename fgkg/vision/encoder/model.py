@@ -34,7 +34,7 @@ def build_image_network() -> "nn.Module":
 
 def square_pixels(picture: Image.Image, side: int = SIDE) -> Pixels:
     """The picture squashed to a square rather than cropped, as in SigLIP 2's training."""
-    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
+    return np.array(picture.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
 
 
 class Encoded(NamedTuple):
@@ -56,10 +56,8 @@ class ImageEncoder:
         self.runner = Network(module, build_image_network, weights, 16, device, runtime)
 
     def encode(self, pictures: Sequence[Image.Image]) -> list[Encoded]:
-        if not pictures:
-            return []
-        pixels = np.stack([square_pixels(picture) for picture in pictures])
-        return list(map(Encoded, pixels, *self.runner(pixels)))
+        pixels = [square_pixels(picture) for picture in pictures]
+        return [Encoded(one, *outputs) for one, outputs in zip(pixels, self.runner.each(pixels), strict=True)]
 
     def embed(self, pictures: Sequence[Image.Image], side: int = SIDE) -> Vectors:
         if not pictures:

@@ -1,4 +1,4 @@
-"""Normalised landmark error, given the true box."""
+"""Normalised landmark error, given the true box or the detector's."""
 
 import logging
 from collections.abc import Sequence
@@ -9,17 +9,22 @@ import numpy as np
 
 from fgkg.datasets.deepfashion import read_landmarks
 from fgkg.domain.arguments import AnyPath, Report
+from fgkg.domain.geometry import box_ious
 from fgkg.domain.landmarks import (
     LANDMARKS,
     TERMS,
     LabelledGarment,
     Points,
+    landmarks_of,
+    loosened,
     normalised_distances,
     normalised_error,
 )
+from fgkg.domain.photo import Photo
+from fgkg.domain.scene import Box
 from fgkg.readers.photos import load_photo
 from fgkg.vision.landmarks.model import LandmarkReader
-from fgkg.vision.options import VisionOptions
+from fgkg.vision.reader import SceneReader
 
 BATCH = 32
 
@@ -34,16 +39,32 @@ class LandmarkError:
     """The baseline: the error of the landmark's median position in the training boxes."""
 
 
+def detected_views(
+    garments: Sequence[LabelledGarment], photos: Sequence[Photo], vision: SceneReader
+) -> list[Box]:
+    """Around the predicted garment that overlaps each one most; or the whole photo, if none was found."""
+    views = []
+    for garment, scene in zip(garments, vision.read(photos), strict=True):
+        boxes = [one.box for one in scene.garments if landmarks_of(one.category)]
+        best = max(boxes, key=lambda box: box_ious(box, garment.box).item(), default=None)
+        views.append(loosened(best) if best else (0, 0, scene.width, scene.height))
+    return views
+
+
 def measure_landmarks(
     reader: LandmarkReader,
     garments: Sequence[LabelledGarment],
     training: Sequence[LabelledGarment],
     report: Report,
+    vision: SceneReader | None = None,
 ) -> list[LandmarkError]:
+    """From the true boxes or, with `vision`, from those that it detects."""
     predicted: list[Points] = []
     for start in range(0, len(garments), BATCH):
-        boxes = [(load_photo(one.path), one.view) for one in garments[start : start + BATCH]]
-        predicted += [points for points, _ in reader.locate(boxes)]
+        batch = garments[start : start + BATCH]
+        photos = [load_photo(one.path) for one in batch]
+        views = detected_views(batch, photos, vision) if vision else [one.view for one in batch]
+        predicted += [points for points, _ in reader.locate(list(zip(photos, views, strict=True)))]
         report("measuring", len(predicted), len(garments))
     distances = normalised_distances(np.array(predicted), garments)
     # The centre joins the training points, so that a landmark with no label there has a median too.
@@ -68,10 +89,15 @@ def measure_landmarks(
 
 
 def evaluate_landmarks(
-    folder: Path, weights: AnyPath | None, limit: int | None, options: VisionOptions, report: Report
+    folder: Path,
+    weights: AnyPath | None,
+    limit: int | None,
+    detected: bool,
+    vision: SceneReader,
+    report: Report,
 ) -> list[LandmarkError]:
     test, training = read_landmarks(folder, "test"), read_landmarks(folder, "train")
     if weights is None:
         logging.getLogger(__name__).info(TERMS)
-    reader = LandmarkReader(options, None if weights is None else Path(weights))
-    return measure_landmarks(reader, test[:limit], training, report)
+    reader = LandmarkReader(vision.options, None if weights is None else Path(weights))
+    return measure_landmarks(reader, test[:limit], training, report, vision if detected else None)

@@ -18,8 +18,10 @@ from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.readers.tables import read_table
 from fgkg.vision.detector.detections import Detection, Floats
+from fgkg.vision.detector.looks import PRODUCT_SHOT
 from fgkg.vision.detector.model import Detector
 from fgkg.vision.encoder.model import ImageEncoder
+from fgkg.vision.locator.model import NOT_LOCATED
 from fgkg.vision.masks import Mask, mask_box, paint_masks
 from fgkg.vision.pooling import collages
 from fgkg.vision.pooling.collages import Collage, Piece
@@ -33,8 +35,6 @@ PEOPLE_PER_STREET = (1, 2, 3, 2, 3)
 ACCESSORIES_PER_STREET = 3
 HOMES_PER_SHARD = 28
 PRODUCTS_PER_CATALOGUE = 2000
-DETECTOR_PATCHES = 140
-"""A studio photo's clothes are large, so this outlines them as well as the usual number does."""
 BOX_ONLY = 0.1
 """The share of masks that are filled to their box, as from a detector or label file without masks."""
 MIN_AGREEMENT = 0.08
@@ -137,7 +137,7 @@ class ShardMaker:
     def _person(self, pair: int, shot: Floats) -> Piece | None:
         """The worn photo with the product's mask, or None if the detector does not find the product."""
         picture = load_photo(self.pairs[pair][1]).picture
-        detections = self.detector.interpret(self.detector.first_pass([picture], DETECTOR_PATCHES)[0])
+        detections = self.detector.interpret(self.detector.run([picture], [PRODUCT_SHOT], [NOT_LOCATED])[0])
         found = (
             list(choose_garments(detections, self.detector.thresholds[0]).values()) or detections.garments[:1]
         )

@@ -2,12 +2,14 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fgkg.vision.runtime.backbones import DINO, pretrained
 
 PATCH = 14
 WIDTH = 384
 DEPTH = 12
+TRAINED_GRID = 37
 
 
 def normalise(pixels: Tensor) -> Tensor:
@@ -30,10 +32,21 @@ class Dino(nn.Module):
             block.drop_path = StochasticDepth(drop_rate * index / (DEPTH - 1), "row")
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        tokens, maps = self.embeddings(normalise(pixels)), []
         grid = (pixels.shape[1] // PATCH, pixels.shape[2] // PATCH)
+        tokens, maps = self._embedded(pixels, grid), []
         for depth, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
             if depth in self.taps:
                 maps.append(self.norm(tokens[:, 1:]).mT.unflatten(2, grid))
         return (torch.cat(maps, 1),)
+
+    def _embedded(self, pixels: Tensor, grid: tuple[int, int]) -> Tensor:
+        """What `self.embeddings` gives. Its bicubic resize would take a seventh of a pass in ONNX Runtime."""
+        first, positions = self.embeddings.position_embeddings[0].split([1, TRAINED_GRID**2])
+        identity = torch.eye(TRAINED_GRID, device=pixels.device)[None, None]
+        down, across = (
+            functional.interpolate(identity, (side, TRAINED_GRID), mode="bicubic")[0, 0] for side in grid
+        )
+        positions = across @ (down @ positions.reshape(TRAINED_GRID, -1)).unflatten(1, (TRAINED_GRID, WIDTH))
+        patches = self.embeddings.patch_embeddings(normalise(pixels)) + positions.flatten(0, 1)
+        return torch.cat([(self.embeddings.cls_token + first).expand(len(pixels), -1, -1), patches], 1)

@@ -2,7 +2,9 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -12,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.machine import compute_threads
 from fgkg.vision.options import Runtime
-from fgkg.vision.runtime.sessions import compiled_file, session_runner
+from fgkg.vision.runtime.sessions import ArrayRunner, compiled_file, session_runner
 from fgkg.vision.runtime.versions import code_fingerprint, fingerprint, short_hash
 
 if TYPE_CHECKING:
@@ -21,8 +24,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 Pixels = NDArray[np.uint8]
-Runner = Callable[[Pixels], list[NDArray[Any]]]
+Outputs = list[NDArray[Any]]
+Runner = Callable[[Pixels], Outputs]
 """Takes RGB pixels [batch, height, width, 3] and gives the network's outputs, batch first."""
+MAX_AT_ONCE = 4
+"""Pictures in one network on a CPU. One alone leaves a quarter of the cores' time idle between its layers."""
 
 
 def resolve_device(device: str) -> str:
@@ -74,8 +80,12 @@ class Network:
     batch_size: int = 128
     """On a GPU. It is halved whenever memory runs out."""
 
-    def __call__(self, pixels: Pixels) -> list[NDArray[Any]]:
-        return [np.concatenate(outputs) for outputs in zip(*self._run_batches(pixels), strict=True)]
+    def __call__(self, pixels: Pixels) -> Outputs:
+        return [np.stack(outputs) for outputs in zip(*self.each(list(pixels)), strict=True)]
+
+    def each(self, pictures: Sequence[Pixels]) -> list[Outputs]:
+        """The outputs for each picture, [height, width, 3]. Their sizes may differ."""
+        return self._run(pictures) if pictures else []
 
     @cached_property
     def version(self) -> str:
@@ -93,14 +103,22 @@ class Network:
         compile_network(self.build(), self.stride, self.weights if self.runtime == "int8" else None, out)
 
     @cached_property
-    def _run_batches(self) -> Callable[[Pixels], Iterable[list[NDArray[Any]]]]:
+    def _run(self) -> Callable[[Sequence[Pixels]], list[Outputs]]:
         if (device := resolve_device(self.device)) != "cpu" or self.runtime == "eager":
             return partial(self._run_eagerly, self.build().eval().to(device), device)
-        run = session_runner(self.compiled_file())
-        # One at a time: int8 ranges are taken per call, and a result must not depend on its neighbours.
-        return lambda pixels: (run(one[None]) for one in pixels)
+        return partial(_run_compiled, session_runner(self.compiled_file()))
 
-    def _run_eagerly(self, module: "nn.Module", device: str, pixels: Pixels) -> Iterator[list[NDArray[Any]]]:
+    def _run_eagerly(self, module: "nn.Module", device: str, pictures: Sequence[Pixels]) -> list[Outputs]:
+        by_shape = defaultdict(list)
+        for index, pixels in enumerate(pictures):
+            by_shape[pixels.shape].append(index)
+        outputs: dict[int, Outputs] = {}
+        for indices in by_shape.values():
+            alike = np.stack([pictures[index] for index in indices])
+            outputs.update(zip(indices, self._in_batches(module, device, alike), strict=True))
+        return [outputs[index] for index in range(len(pictures))]
+
+    def _in_batches(self, module: "nn.Module", device: str, pixels: Pixels) -> Iterator[Outputs]:
         import torch
 
         on_gpu = device != "cpu"
@@ -109,9 +127,15 @@ class Network:
             try:
                 with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=on_gpu):
                     outputs = module(batch.pin_memory().to(device, non_blocking=True) if on_gpu else batch)
-                yield [output.float().cpu().numpy() for output in outputs]
+                yield from map(list, zip(*(one.float().cpu().numpy() for one in outputs), strict=True))
                 pixels = pixels[len(batch) :]
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
                 self.batch_size = len(batch) // 2
+
+
+def _run_compiled(run: ArrayRunner, pictures: Sequence[Pixels]) -> list[Outputs]:
+    # A call for each: int8 ranges are taken per call, and a result must not depend on its neighbours.
+    with ThreadPoolExecutor(min(compute_threads(), MAX_AT_ONCE), "network") as pool:
+        return list(pool.map(lambda pixels: [output[0] for output in run(pixels[None])], pictures))

@@ -105,7 +105,7 @@ class ExampleReader:
         pairs = pairs[round(_UNSEEN_PAIRS_FROM * len(pairs)) :]
         labelled = [_pair_labels(one) for one, _ in pairs]
         for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
-            shot, scene = self._embedded(pairs[at][0].shot), self._glimpsed(pairs[at][1])
+            shot, scene = self._embedded(pairs[at][0].shot), self._scene(pairs[at][1])
             if garment := asked_garment(scene, self.reader.tagger.category(shot)):
                 example = _as_seen(labelled[at], garment, scene, stands_for)
                 # On a person, an open collar or a lapel makes a V, and Stanford's set calls it one.
@@ -124,7 +124,7 @@ class ExampleReader:
     def _worn(self, tagged: Sequence[TaggedPhoto], as_shots_too: bool = False) -> Iterator[Example]:
         labelled = [Labels(answers=dict(one.answers), group=one.path.stem) for one in tagged]
         for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
-            scene = self._glimpsed(tagged[at].path)
+            scene = self._scene(tagged[at].path)
             if as_shots_too and scene.embedding is not None:
                 yield Example(replace(labelled[at], category="dress"), scene.embedding, stands_for=stands_for)
             if garment := labelled_garment(tagged[at], scene):
@@ -166,9 +166,8 @@ class ExampleReader:
     def _embedded(self, path: Path) -> Floats:
         return np.asarray(self.encoder.embed([load_photo(path).picture])[0])
 
-    def _glimpsed(self, path: Path) -> SceneGraph:
-        """Read without the detector's close-up, which costs as much again and hardly changes a vector."""
-        return self.reader.read([load_photo(path)], close_up=False)[0]
+    def _scene(self, path: Path) -> SceneGraph:
+        return self.reader.read([load_photo(path)])[0]
 
 
 def _pair_labels(product: ProductPhotos) -> Labels:

@@ -17,17 +17,8 @@ from torch.utils.data import Dataset, default_collate
 from fgkg.vision.detector.training.samples import UNLABELLED, WEARER, Sample, Target
 from fgkg.vision.runtime.runner import Pixels
 
-CLOSE_SHAPES = ((784, 308), (728, 336), (672, 364), (616, 392), (588, 420), (504, 476), (448, 560))
-WHOLE_SHAPES = (
-    (336, 224),
-    (336, 224),
-    (364, 252),
-    (308, 252),
-    (252, 364),
-    (280, 280),
-    (252, 448),
-    (476, 168),
-)
+CLOSE_SHAPES = ((700, 224), (616, 252), (560, 280), (504, 308), (448, 336), (420, 364), (336, 448))
+WHOLE_SHAPES = ((336, 224), (308, 252), (252, 308), (280, 280), (252, 168), (224, 168), (196, 196))
 MAX_TARGETS = (20, 48, 4)
 """Per picture, for garments, parts and wearers."""
 Span = tuple[int, int]
@@ -40,7 +31,10 @@ class Batch(NamedTuple):
     classes: Tensor
     """-1 for padding and for ignored targets."""
     tolerated: Tensor
-    """[batch, targets, classes]: the classes that are not penalised inside the box."""
+    """[batch, targets, classes]: the classes that are not penalised inside the box.
+
+    Those of a coarse target, which are its choices, include its own class.
+    """
     instance: Tensor
     """Its value in `instances`, or 0 if it has no mask."""
     labelled: Tensor
@@ -184,7 +178,7 @@ class Batches(Dataset[Batch]):
 
     def picture(self, canvas: Canvas, close: bool) -> Canvas:
         random = canvas.random
-        shares = {"street": 0.95, "product": 0.03} if close else {"street": 0.42, "product": 0.46}
+        shares = {"street": 0.95, "product": 0.03} if close else {"street": 0.2, "product": 0.68}
         shares = {kind: share for kind, share in shares.items() if kind in self.pools}
         if "background" in self.pools:
             shares["background"] = 0.02 if close else 0.12
@@ -196,6 +190,20 @@ class Batches(Dataset[Batch]):
             self._products(canvas, sample)
         else:
             canvas.paste(sample, (0, 1), False, random.uniform(1, 1.4))
+        return canvas
+
+    def scene(self, canvas: Canvas) -> Canvas:
+        """For the locator: a group, a person far off or cut by the frame, or any other whole picture."""
+        random = canvas.random
+        if "street" not in self.pools or random.random() < 0.2:
+            return self.picture(canvas, close=False)
+        sample = self._pick("street", random)
+        if random.random() < 0.5:
+            self._people(canvas, sample, close=random.random() < 0.5)
+            return canvas
+        if "background" in self.pools:
+            canvas.paste(self._pick("background", random), (0, 1), False, 1.05)
+        canvas.paste(sample, (0, 1), True, random.uniform(0.25, 0.8), cut_out=sample.parsing is not None)
         return canvas
 
     def _people(self, canvas: Canvas, sample: Sample, close: bool) -> None:
@@ -242,7 +250,8 @@ class Batches(Dataset[Batch]):
                 slot = slots.pop(0)
                 boxes[slot] = target.box
                 classes[slot] = -1 if target.ignored else self.index[target.names[0]]
-                tolerated[slot, [self.index[name] for name in target.names[not target.ignored :]]] = True
+                others = target.names if target.ignored or target.coarse else target.names[1:]
+                tolerated[slot, [self.index[name] for name in others]] = True
                 instance[slot] = number * (bool(target.mask) and number < 200)
         labelled = np.isin(list(self.index), [*self.always_labelled, *(canvas.labelled or ())])
         size = (canvas.width * 2 // 7, canvas.height * 2 // 7)
@@ -252,9 +261,9 @@ class Batches(Dataset[Batch]):
 
 
 def importance(pool: Sequence[Sample]) -> np.ndarray:
-    """Each sample's weight, at least 1: higher if it has a rare category, or if its parts are labelled."""
+    """Each sample's weight, at least 1: higher if it has a rare category, parts or masks."""
     names = [{target.names[0] for target in sample.targets} for sample in pool]
     counts = Counter(name for present in names for name in present)
     rarity = [max((0.05 * len(pool) / counts[name] for name in present), default=1) for present in names]
-    with_parts = [1.6 if "pocket" in sample.labelled else 1 for sample in pool]
-    return np.asarray(np.sqrt(np.clip(rarity, 1, 6)) * with_parts)
+    detail = [2.5 if "pocket" in one.labelled else 1 if one.parsing is None else 1.5 for one in pool]
+    return np.asarray(np.sqrt(np.clip(rarity, 1, 6)) * detail)

@@ -15,23 +15,23 @@ from fgkg.domain.scene import Box
 from fgkg.vision.detector.training.batches import Batch, Batches, Canvas, importance
 from fgkg.vision.runtime.runner import Runner
 
-CLOSE_SHAPES = ((644, 280), (560, 308), (448, 392), (364, 476))
-WHOLE_SHAPES = ((336, 224), (336, 224), (336, 224), (252, 364), (476, 168))
+CLOSE_SHAPES = ((700, 224), (616, 252), (560, 280), (448, 336), (364, 420))
+WHOLE_SHAPES = ((336, 224), (224, 168), (252, 308), (224, 168), (196, 196))
 CachedPicture = dict[str, torch.Tensor]
-"""One picture's fields of a `Batch`, and its backbone features as "maps"."""
+"""One picture's fields of a `Batch`, and its backbone features as bytes: "maps" times "step" plus "low"."""
 
 
 def cached_pictures(batches: Batches, backbone: Runner, folder: Path) -> Iterator[CachedPicture]:
     """Each person up close, as often as its `importance`; then groups up close; then whole photos.
 
-    Each takes about 2 MB in `folder` and is memory-mapped, so a run resumes and memory stays flat.
+    Each takes about 1.4 MB in `folder` and is memory-mapped, so a run resumes and memory stays flat.
     """
     folder.mkdir(exist_ok=True)
     people = [sample for sample in batches.samples if sample.kind == "street" and sample.targets]
     repeated = np.arange(len(people)).repeat(importance(people).round().astype(int))
     shapes = [_close_shape(people[index].targets[-1].box) for index in repeated]
     shapes += [CLOSE_SHAPES[-1]] * (len(people) // 16)
-    shapes += islice(cycle(WHOLE_SHAPES), max(len(people), len(batches.samples) // 3))
+    shapes += islice(cycle(WHOLE_SHAPES), max(len(people) // 2, len(batches.samples) // 3))
     for number, shape in enumerate(shapes):
         path = folder / f"{number}.pt"
         if not path.exists():
@@ -41,7 +41,10 @@ def cached_pictures(batches: Batches, backbone: Runner, folder: Path) -> Iterato
             else:
                 batches.picture(canvas, close=shape in CLOSE_SHAPES)
             picture = dict(zip(Batch._fields, map(torch.from_numpy, batches.arrays(canvas)), strict=True))
-            picture["maps"] = torch.from_numpy(backbone(canvas.pixels[None])[0][0]).half().contiguous()
+            maps = torch.from_numpy(backbone(canvas.pixels[None])[0][0]).permute(1, 2, 0)
+            low, high = maps.flatten(0, 1).aminmax(dim=0)
+            step = (high - low).clamp(min=1e-6) / 255
+            picture |= {"maps": ((maps - low) / step).round().byte().contiguous(), "low": low, "step": step}
             with atomic_write(path) as draft:
                 torch.save(picture, draft)
         yield torch.load(path, mmap=True, weights_only=True)
@@ -55,7 +58,7 @@ def _close_shape(wearer: Box) -> tuple[int, int]:
 
 
 def shuffled(pictures: Sequence[CachedPicture], batch_size: int, seed: int) -> Iterator[list[CachedPicture]]:
-    """Endless batches, each of one shape. A partly labelled picture is left out of a third of the epochs."""
+    """Endless batches, each of one shape. A partly labelled one is left out of a third of the epochs."""
     for epoch in count():
         random = np.random.default_rng([seed, epoch])
         by_shape = defaultdict(list)
@@ -74,9 +77,10 @@ def shuffled(pictures: Sequence[CachedPicture], batch_size: int, seed: int) -> I
 def augmented(pictures: list[CachedPicture]) -> tuple[Batch, torch.Tensor]:
     """A batch and its features. Half are mirrored: mirrored features are close to a mirrored picture's."""
     fields = default_collate(pictures)
-    maps, batch = fields.pop("maps"), Batch(**fields)
+    maps, low, step = (fields.pop(name) for name in ("maps", "low", "step"))
+    batch = Batch(**fields)
     if torch.rand(()) < 0.5:
-        maps = maps.flip(3)
+        maps = maps.flip(2)
         batch = batch._replace(
             pixels=batch.pixels.flip(2),
             instances=batch.instances.flip(2),
@@ -84,5 +88,6 @@ def augmented(pictures: list[CachedPicture]) -> tuple[Batch, torch.Tensor]:
             boxes=batch.boxes[..., [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1])
             + torch.tensor([1, 0, 1, 0]) * batch.pixels.shape[2],
         )
-    maps = maps.contiguous(memory_format=torch.channels_last).float()
-    return batch, torch.nn.functional.dropout2d(maps, 0.1, inplace=True)
+    kept = torch.nn.functional.dropout(torch.ones_like(low), 0.1)
+    low, step = ((one * kept)[:, None, None] for one in (low, step))
+    return batch, maps.float().mul_(step).add_(low).permute(0, 3, 1, 2)

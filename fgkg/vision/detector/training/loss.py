@@ -63,11 +63,26 @@ def without_padding(batch: Batch) -> tuple[Batch, list[slice]]:
     return batch._replace(**kept), [slice(*bounds) for bounds in pairwise([0, *ends])]
 
 
+def with_drawn_classes(batch: Batch, scores: Tensor) -> Batch:
+    """Gives each coarse target one of its classes, drawn by the network's `scores` in its box.
+
+    On average that teaches the group, and leaves the choice within it to the finely labelled photos.
+    """
+    coarse = batch.tolerated.gather(2, batch.classes.clamp(min=0)[..., None]) & (
+        batch.classes[..., None] >= 0
+    )
+    drawn = ((scores + 1e-6) * batch.tolerated / torch.empty_like(scores).exponential_()).argmax(-1)
+    return batch._replace(
+        classes=drawn.where(coarse[..., 0], batch.classes), tolerated=batch.tolerated & ~coarse
+    )
+
+
 def detector_losses(network: DetectorNetwork, dense: DenseOutput, batch: Batch) -> Losses:
     batch, slots = without_padding(batch)
     central = centrality(dense.points, batch.boxes)
-    present, classes = batch.classes >= 0, batch.classes.clamp(min=0)
     scores = dense.logits.detach().sigmoid().mT
+    batch = with_drawn_classes(batch, central @ scores.mT.pow(1.5))
+    present, classes = batch.classes >= 0, batch.classes.clamp(min=0)
     wanted = torch.zeros_like(dense.logits)
     assignments, box_loss, class_weights = [], dense.logits.new_zeros(()), []
     for kind, slot in enumerate(slots):

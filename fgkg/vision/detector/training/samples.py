@@ -1,15 +1,17 @@
 """What the detector trains on, read from COCO files, scene graphs, CCP and product shots."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import cv2
 import numpy as np
 
 from fgkg.datasets.ccp import CCP_NAMES, SHOES, Ccp
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.catalogue import Product
+from fgkg.domain.errors import InputError
 from fgkg.domain.geometry import decode_mask, encode_mask
 from fgkg.domain.ontology import CATEGORIES, GARMENTS, PAIRED, PARTS, UPPER_BODY, UPPER_BODY_PARTS, slot_of
 from fgkg.domain.scene import Box, Part, Region, SceneGraph
@@ -17,6 +19,7 @@ from fgkg.readers.annotations.records import LabelledRegion
 from fgkg.readers.annotations.sources import holds_labels, read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
+from fgkg.vision.detector.groups import read_groups
 from fgkg.vision.masks import components, mask_box
 from fgkg.vision.product_shots import HELD_OUT_EVERY, product_outline, varied_products
 from fgkg.vision.runtime.runner import Pixels
@@ -44,6 +47,8 @@ class Target:
     mask: str | None = None
     ignored: bool = False
     """The box may hold objects of these categories, so finding one there is neither right nor wrong."""
+    coarse: bool = False
+    """It is of one of these categories, and the label does not say which."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,25 @@ class TrainingSet:
     garments: list[str] = field(default_factory=lambda: list(GARMENTS))
     parts: list[str] = field(default_factory=lambda: list(PARTS))
 
+    @classmethod
+    def read(
+        cls,
+        sources: Sequence[AnyPath],
+        coarse: Sequence[tuple[AnyPath, AnyPath]],
+        max_products: int,
+        scenes: Iterable[SceneGraph] = (),
+    ) -> Self:
+        """`coarse` are sets, each with its file of groups."""
+        data = cls()
+        for source in sources:
+            data.add(Path(source), max_products)
+        for source, groups in coarse:
+            data.add_coarse(Path(source), read_groups(Path(groups)))
+        data.add_scenes(scenes)
+        if not any(sample.targets for sample in data.samples):
+            raise InputError("there are no labelled photos to train on (one in eight is held out)")
+        return data
+
     def add(self, source: Path, max_products: int) -> None:
         """Adds a CCP folder, a COCO or YOLO set, or a catalogue."""
         if holds_labels(source):
@@ -100,7 +124,22 @@ class TrainingSet:
         # A file with nearly all of our categories, such as a part of Fashionpedia, labels the rest too.
         labelled |= set(CATEGORIES) if len(labelled & set(CATEGORIES)) > 40 else set()
         photos = [(image.path, (image.width, image.height), image.regions) for image in images]
-        self._add_photos(photos, labelled, str(file))
+        self._add_photos(photos, labelled, str(file), self._target)
+
+    def add_coarse(self, file: Path, groups: Mapping[str, Sequence[str]]) -> None:
+        """Adds a COCO or YOLO set whose classes stand for groups of categories. The rest are ignored."""
+        members = {name: tuple(names) for names in groups.values() for name in names}
+        self._learn_names((name, False) for name in members)
+        images = read_labelled_images(file, use="train")
+        photos = [(image.path, (image.width, image.height), image.regions) for image in images]
+
+        def target(region: Region | LabelledRegion) -> Target:
+            if names := members.get(region.category):
+                return Target(region.box, names, region.mask, coarse=True)
+            return Target(region.box, (region.category,), ignored=True)
+
+        self._learn_names((one.category, one.is_part) for image in images for one in image.regions)
+        self._add_photos(photos, frozenset(members), str(file), target)
 
     def add_scenes(self, scenes: Iterable[SceneGraph]) -> None:
         """Annotated photos, and those that someone corrected, whose other predictions count as checked."""
@@ -110,7 +149,7 @@ class TrainingSet:
         )
         labelled = frozenset(one.category for scene in chosen for one in (*scene.regions(), *scene.rejected))
         photos = [(Path(scene.path), (scene.width, scene.height), scene.regions()) for scene in chosen]
-        self._add_photos(photos, labelled, "graph")
+        self._add_photos(photos, labelled, "graph", self._target)
 
     def add_ccp(self, folder: Path) -> None:
         ccp, labelled = Ccp(folder), frozenset({*GARMENTS, WEARER} - CCP_UNLABELLED)
@@ -139,12 +178,18 @@ class TrainingSet:
             if name not in self.garments + self.parts:
                 (self.parts if is_part else self.garments).append(name)
 
-    def _add_photos(self, photos: Sequence[LabelledPhoto], labelled: frozenset[str], source: str) -> None:
+    def _target(self, region: Region | LabelledRegion) -> Target:
+        return Target(region.box, (region.category,), None if region.category in self.parts else region.mask)
+
+    def _add_photos(
+        self,
+        photos: Sequence[LabelledPhoto],
+        labelled: frozenset[str],
+        source: str,
+        target: Callable[[Region | LabelledRegion], Target],
+    ) -> None:
         for index, (path, size, regions) in enumerate(photos):
-            targets = [
-                Target(region.box, (region.category,), None if region.category in self.parts else region.mask)
-                for region in regions[:200]
-            ]
+            targets = list(map(target, regions[:200]))
             slots = [slot_of(region.category) for region in regions if region.category not in PAIRED]
             # Labels do not say who wears what, so a wearer is only known in a photo of one person.
             if len(regions) > 1 and slots.count("bottom") <= 1 and slots.count("full body") <= 1:

@@ -1,0 +1,1 @@
+"""Finds where the dressed people are, from the encoder's pass, so that the detector looks only there."""

@@ -1,0 +1,66 @@
+"""A first, coarse reading of a photo, which costs almost nothing beside the encoder's pass."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from scipy import ndimage
+from scipy.special import expit
+
+from fgkg.vision.detector.detections import Floats
+from fgkg.vision.encoder.model import Encoded
+from fgkg.vision.encoder.siglip import GRID
+from fgkg.vision.locator.network import LocatorNetwork, box_cells, features_of
+from fgkg.vision.runtime.runner import resolve_device
+
+SIDE = 112
+"""The map of people is enlarged to this, so that an edge can fall inside a cell."""
+
+
+class Located(NamedTuple):
+    wearers: Floats
+    """Boxes around people's clothes, in shares of the picture. Neighbours may share one."""
+    categories: Sequence[str]
+    logits: Floats
+    """[categories, rows, columns]"""
+
+    def logits_in(self, boxes: Floats, names: Sequence[str]) -> Floats:
+        """[boxes, names]: each category's mean logit in each box; NaN for one that the locator lacks."""
+        cells = box_cells(torch.from_numpy(boxes)).flatten(1).numpy() + 1e-9
+        means = cells / cells.sum(1, keepdims=True) @ self.logits.reshape(-1, GRID**2).T
+        by_name = dict(zip(self.categories, means.T, strict=True))
+        return np.stack([by_name.get(name, np.full(len(boxes), np.nan, np.float32)) for name in names], 1)
+
+
+NOT_LOCATED = Located(np.empty((0, 4), np.float32), [], np.empty((0, GRID, GRID), np.float32))
+"""For a picture that the encoder has not seen."""
+
+
+class Locator:
+    def __init__(self, weights: Path, device: str = "auto") -> None:
+        self.device = resolve_device(device)
+        self.network = LocatorNetwork.load(weights).to(self.device)
+
+    def locate(self, passes: Sequence[Encoded]) -> list[Located]:
+        # One at a time, since a batch's size changes the last digits, and so now and then a window.
+        maps = (self.maps(encoded).cpu().numpy() for encoded in passes)
+        return [Located(_blobs(one[-1]), self.network.categories, one[:-1]) for one in maps]
+
+    @torch.inference_mode()
+    def maps(self, encoded: Encoded) -> torch.Tensor:
+        features, vector = (
+            torch.from_numpy(array[None]).to(self.device) for array in (features_of(encoded), encoded.vector)
+        )
+        return self.network.forward(features, vector).squeeze(0)
+
+
+def _blobs(logits: Floats) -> Floats:
+    inside = cv2.resize(expit(logits), (SIDE, SIDE)) > 0.5
+    boxes = [
+        (columns.start, rows.start, columns.stop, rows.stop)
+        for rows, columns in ndimage.find_objects(ndimage.label(inside)[0])
+    ]
+    return (np.reshape(boxes, (-1, 4)) / SIDE).astype(np.float32)
