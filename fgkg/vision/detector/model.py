@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from fgkg.vision.backdrops import has_light_sides
 from fgkg.vision.detector.calibration import UNCALIBRATED, chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates, merge_rows
 from fgkg.vision.detector.detections import Detection, Detections, Floats
-from fgkg.vision.detector.looks import PRODUCT_SHOT, STEP, Look, look_for
+from fgkg.vision.detector.looks import CLOSE_PATCHES, STEP, Look, look_for
 from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
 from fgkg.vision.locator.model import Located
@@ -23,8 +22,8 @@ from fgkg.weights.files import read_weights, unpack_into
 SECOND_LOOK_GAIN = 2
 """How many times more patches a second look must put on the clothes."""
 WEARER_SCORE = 0.25
-SHOT_WEARER_SCORE = 0.42
-"""Higher, because in a product shot a dress on an invisible mannequin has a person's shape."""
+LONE_WEARER_SCORE = 0.42
+"""Higher, because one garment, on an invisible mannequin or laid on a bed, has a person's shape."""
 SURE_GARMENT = 0.3
 MIN_SCORE = 0.002
 
@@ -41,8 +40,7 @@ class WindowOutput:
     prototypes: Floats
     wearers: Floats = field(init=False)
     """In shares of the whole picture."""
-    like_a_shot: bool = field(init=False)
-    """Whether it shows one garment, between light edges."""
+    one_garment: bool = field(init=False)
 
     def in_picture(self, boxes: Floats) -> Floats:
         """The boxes as shares of the whole picture."""
@@ -83,14 +81,14 @@ class Detector:
             look = look_for(output.wearers, picture)
             if look.density(picture.size) > SECOND_LOOK_GAIN * looks[index].density(picture.size):
                 better[index] = look
-            elif output.like_a_shot and len(output.wearers) and looks[index] is not PRODUCT_SHOT:
-                # Up close, a dress on an invisible mannequin passes for a person.
-                better[index] = PRODUCT_SHOT
+            elif output.one_garment and len(output.wearers) and looks[index].patches == CLOSE_PATCHES:
+                # Up close, one garment passes for a person, so the whole picture decides.
+                better[index] = look_for(output.wearers[:0], picture)
         again = self.run(
             [pictures[index] for index in better], list(better.values()), [located[index] for index in better]
         )
         for index, output in zip(better, again, strict=True):
-            if better[index] is not PRODUCT_SHOT or not len(output.wearers):
+            if better[index].patches == CLOSE_PATCHES or not len(output.wearers):
                 outputs[index] = output
         return outputs
 
@@ -105,9 +103,8 @@ class Detector:
             output = WindowOutput(looks[index].window, (width, height), garments, parts, prototypes)
             logits = located[index].logits_in(output.in_picture(garments.boxes), self.garments)
             output.garments = with_second_opinion(garments, logits)
-            sure = np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)
-            output.like_a_shot = bool(sure == 1) and has_light_sides(pictures[index])
-            boxes = _wearer_boxes(wearers, SHOT_WEARER_SCORE if output.like_a_shot else WEARER_SCORE)
+            output.one_garment = int(np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)) == 1
+            boxes = _wearer_boxes(wearers, LONE_WEARER_SCORE if output.one_garment else WEARER_SCORE)
             output.wearers = output.in_picture(boxes)
             outputs.append(output)
         return outputs
