@@ -45,10 +45,10 @@ WHOLE = Look(WHOLE_PICTURE, WHOLE_PATCHES)
 PRODUCT_SHOT = Look(WHOLE_PICTURE, SHOT_PATCHES)
 
 
-def look_for(wearers: Floats, picture: Image.Image) -> Look:
+def look_for(wearers: Floats, picture: Image.Image, shot: Look = PRODUCT_SHOT) -> Look:
     """People are seen up close, with room for what lies outside their boxes, such as a hat or a bag."""
     if not len(wearers):
-        return PRODUCT_SHOT if has_light_sides(picture) else WHOLE
+        return shot if has_light_sides(picture) else WHOLE
     low, high = wearers[:, :2].min(0), wearers[:, 2:].max(0)
     width, height = np.median(wearers[:, 2:] - wearers[:, :2], axis=0)
     height_as_width = height * picture.height / picture.width

@@ -11,7 +11,7 @@ from PIL import Image
 from fgkg.vision.detector.calibration import UNCALIBRATED, chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates, merge_rows
 from fgkg.vision.detector.detections import Detection, Detections, Floats
-from fgkg.vision.detector.looks import CLOSE_PATCHES, STEP, Look, look_for
+from fgkg.vision.detector.looks import CLOSE_PATCHES, STEP, WHOLE, Look, look_for
 from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
 from fgkg.vision.locator.model import Located
@@ -66,6 +66,8 @@ class Detector:
         self.parts: list[str] = settings["parts"]
         self.ownership = OwnershipModel(len(self.parts), len(self.garments))
         unpack_into(self.ownership, tensors, {}, weights)
+        self.shot = WHOLE._replace(patches=settings.get("shot_patches", WHOLE.patches))
+        """The look at a product shot. A detector of format 1 never trained on a coarser one."""
         self.calibration = {"garment": UNCALIBRATED, "part": UNCALIBRATED} | settings.get("calibration", {})
         self.thresholds = self.calibration["garment"]["threshold"], self.calibration["part"]["threshold"]
         """The minimum score at which a garment, and a part, is written."""
@@ -75,15 +77,17 @@ class Detector:
 
     def outputs(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[WindowOutput]:
         """One look at each picture, and a second only where the first shows that it was the wrong one."""
-        looks = [look_for(one.wearers, picture) for picture, one in zip(pictures, located, strict=True)]
+        looks = [
+            look_for(one.wearers, picture, self.shot) for picture, one in zip(pictures, located, strict=True)
+        ]
         outputs, better = self.run(pictures, looks, located), {}
         for index, (picture, output) in enumerate(zip(pictures, outputs, strict=True)):
-            look = look_for(output.wearers, picture)
+            look = look_for(output.wearers, picture, self.shot)
             if look.density(picture.size) > SECOND_LOOK_GAIN * looks[index].density(picture.size):
                 better[index] = look
             elif output.one_garment and len(output.wearers) and looks[index].patches == CLOSE_PATCHES:
                 # Up close, one garment passes for a person, so the whole picture decides.
-                better[index] = look_for(output.wearers[:0], picture)
+                better[index] = look_for(output.wearers[:0], picture, self.shot)
         again = self.run(
             [pictures[index] for index in better], list(better.values()), [located[index] for index in better]
         )

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from fgkg.vision.detector.calibration import UNCALIBRATED, Calibration
-from fgkg.vision.detector.looks import WHOLE
+from fgkg.vision.detector.looks import SHOT_PATCHES, WHOLE
 from fgkg.vision.detector.matching import agreeing_ious, match_greedily
 from fgkg.vision.detector.model import Detector, WindowOutput
 from fgkg.vision.detector.network import DetectorNetwork
@@ -71,6 +71,7 @@ def train_detector(
     tensors = pack(network.state_dict(), Dino().state_dict(prefix="backbone."))
     tensors |= calibrate(network, typical, "backbone.")
     settings = {"garments": network.garments, "parts": network.parts, "unit": network.unit}
+    settings["shot_patches"] = SHOT_PATCHES
     write_weights(out, "detector", tensors, settings)
     detector = Detector(out, device, "eager")
     outputs = []
