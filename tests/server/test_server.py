@@ -201,12 +201,13 @@ def test_only_a_server_that_nobody_asked_for_or_uses_stops(server, monkeypatch):
             one for one in found if {"fgkg.server.idle", str(server.home)} <= set(one.info["cmdline"] or [])
         ]
 
-    monkeypatch.setattr(local, "IDLE_SECONDS", 1)
+    # Long enough for a busy machine to connect to the server that it has just started.
+    monkeypatch.setattr(local, "IDLE_SECONDS", 10)
     server.stop()
     with fgkg.connect() as client:
         client.query("RETURN 1")
         pid = server.pid()
-        time.sleep(5)
+        time.sleep(14)
         assert server.pid() == pid
     wait_until(lambda: not server.process())
 
