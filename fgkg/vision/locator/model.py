@@ -32,7 +32,8 @@ class Located(NamedTuple):
         cells = box_cells(torch.from_numpy(boxes)).flatten(1).numpy() + 1e-9
         means = cells / cells.sum(1, keepdims=True) @ self.logits.reshape(-1, GRID**2).T
         by_name = dict(zip(self.categories, means.T, strict=True))
-        return np.stack([by_name.get(name, np.full(len(boxes), np.nan, np.float32)) for name in names], 1)
+        unknown = np.full(len(boxes), np.nan, np.float32)
+        return np.stack([by_name.get(name, unknown) for name in names], 1)
 
 
 NOT_LOCATED = Located(np.empty((0, 4), np.float32), [], np.empty((0, GRID, GRID), np.float32))
