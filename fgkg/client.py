@@ -798,18 +798,19 @@ class Client:
         *,
         coarse: Sequence[tuple[AnyPath, AnyPath]] = (),
         photos: Sequence[AnyPath] = (),
+        unworn: Sequence[AnyPath] = (),
         most_products: int = 2000,
         epochs: int = 5,
     ) -> Path:
         """Trains the network that tells the detector where to look, on the sources that the detector takes.
 
-        `photos` are more of them, without labels.
+        `photos` are more of them, without labels, and `unworn` are photos of clothes that nobody wears.
         """
         from fgkg.vision.detector.training.samples import TrainingSet
         from fgkg.vision.locator.train import train_locator
 
         data = TrainingSet.read(sources, coarse, most_products)
-        return train_locator(data, [Path(one) for one in photos], Path(out), epochs, self.vision)
+        return train_locator(data, photos, unworn, Path(out), epochs, self.vision)
 
     def train_attributes(
         self,

@@ -47,6 +47,7 @@ def train_detector(client: Client, **arguments: Any) -> None:
 @click.argument("sources", type=EXISTING_PATH, nargs=-1, required=True)
 @coarse_option
 @click.option("--photos", type=EXISTING_PATH, multiple=True, help="More photos, for the detector to label.")
+@click.option("--unworn", type=EXISTING_PATH, multiple=True, help="Photos of clothes that nobody wears.")
 @most_products_option
 @click.option("--epochs", type=POSITIVE, default=5, help="Passes over the training photos.")
 @options.weights_out_option

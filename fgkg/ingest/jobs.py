@@ -51,16 +51,15 @@ class Models:
             self.reader.options, Path(self.landmark_weights) if self.landmark_weights else None
         )
 
-    def run(self, jobs: Sequence[Job], photos: Sequence[Photo | InputError]) -> list[JobResult]:
+    def run(self, decoded: Sequence[tuple[Job, Photo | InputError]]) -> list[JobResult]:
         """The jobs of one call are of one kind. A model is loaded only if a photo needs it."""
-        pairs = list(zip(jobs, photos, strict=True))
-        failed = [JobResult(job, photo) for job, photo in pairs if isinstance(photo, InputError)]
-        ready = [(job, photo) for job, photo in pairs if isinstance(photo, Photo)]
+        failed = [JobResult(job, photo) for job, photo in decoded if isinstance(photo, InputError)]
+        ready = [(job, photo) for job, photo in decoded if isinstance(photo, Photo)]
         if not ready:
             return failed
         pictures = [photo for _, photo in ready]
         results: Sequence[SceneGraph | InputError]
-        if jobs[0].labels:
+        if ready[0][0].labels:
             results = [_annotate(job, photo) for job, photo in ready]
         elif scenes := [job.scene for job, _ in ready if job.scene]:
             self.landmarks.add(pictures, scenes)

@@ -5,17 +5,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from fgkg.domain.machine import usable_cores
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
+from fgkg.vision.runtime.runner import pictures_at_once
 
 T = TypeVar("T")
 
 CPU_BATCH = 4
+"""The jobs that are sent to another process at a time."""
 GPU_BATCH = 32
 WRITE_BATCH = 256
 _WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
@@ -40,17 +42,22 @@ def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
         yield pending.popleft().result()
 
 
-def run_here(jobs: Iterable[Job], models: Models, batch_size: int) -> Iterator[JobResult]:
-    with ThreadPoolExecutor(THREADS, "decode") as pool:
-        submitted = (pool.submit(lambda job: (job, decode(job)), job) for job in jobs)
-        for batch in batches(ahead(submitted, depth=batch_size + THREADS), batch_size):
-            yield from models.run([job for job, _ in batch], [photo for _, photo in batch])
+def run_here(jobs: Iterable[Job], models: Models, device: str) -> Iterator[JobResult]:
+    """A GPU takes one batch after another. On a CPU, several photos are read at once, each by a thread."""
+    size, at_once = (1, pictures_at_once()) if device == "cpu" else (GPU_BATCH, 1)
+    with ThreadPoolExecutor(THREADS, "decode") as decoders, ThreadPoolExecutor(at_once, "read") as readers:
+        decoded = ahead(
+            (decoders.submit(lambda job: (job, decode(job)), job) for job in jobs), size + THREADS
+        )
+        submitted = (readers.submit(models.run, batch) for batch in batches(decoded, size))
+        # The first runs alone, so that only one thread loads the models.
+        for results in chain(ahead(islice(submitted, 1), depth=0), ahead(submitted, depth=2 * at_once - 1)):
+            yield from results
 
 
 def run_in_worker(options: VisionOptions, landmark_weights: str | None, jobs: list[Job]) -> list[JobResult]:
     """For another process or a Ray actor, which keeps its models loaded between calls."""
-    batch_size = CPU_BATCH if options.device == "cpu" else GPU_BATCH
-    return list(run_here(jobs, _worker_models(options, landmark_weights), batch_size))
+    return list(run_here(jobs, _worker_models(options, landmark_weights), options.device))
 
 
 @cache

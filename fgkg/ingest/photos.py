@@ -84,7 +84,7 @@ class PhotoIngest:
         if first := next(jobs, None):
             jobs = chain([first], jobs)
             write_behind(
-                run_here(jobs, self.models, 1)
+                run_here(jobs, self.models, "cpu")
                 if first.labels
                 else run_models(jobs, self.models, self.options),
                 write,

@@ -36,7 +36,7 @@ def run_models(jobs: Iterator[Job], models: Models, options: IngestOptions) -> I
         jobs = chain(first, jobs)
         workers = _workers_for(_devices(device)) if len(first) == _MIN_PHOTOS_FOR_WORKERS else 1
     if workers == 1:
-        return run_here(jobs, models, batch_size)
+        return run_here(jobs, models, device)
     return _run_in_processes(jobs, models, list(islice(cycle(_devices(device)), workers)), batch_size)
 
 

@@ -29,8 +29,8 @@ PHOTO_SUFFIXES = frozenset(
 )
 MAX_BYTES = 300_000_000
 MAX_PIXELS = 160_000_000
-WORKING_SIDE = 2048
-"""Larger photos are scaled down to this: no model sees more."""
+MIN_REDUCED_SIDE = 1440
+"""A large photo is reduced by a whole factor, which is quick, as far as leaves its longer side this long."""
 MAX_HASH_DIFFERENCE = 4
 """Of 255, in any one cell of two `picture_hash` values. docs/photos.md has the measurement."""
 
@@ -226,13 +226,14 @@ def _decode_repaired(content: bytes) -> tuple[int, int, Image.Image] | None:
 def _decode(image: Image.Image) -> tuple[int, int, Image.Image]:
     """The full upright width and height, and the picture at the working size."""
     width, height = image.size
-    if (scale := WORKING_SIDE / max(width, height)) < 1:
+    if (scale := MIN_REDUCED_SIDE / max(width, height)) < 1:
         image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
     image.load()
     if (orientation := orientation_of(image)) in _UPRIGHT:
         image = image.transpose(_UPRIGHT[orientation])
     picture = _as_srgb(image)
-    picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
+    if (factor := max(picture.size) // MIN_REDUCED_SIDE) > 1:
+        picture = picture.reduce(factor)
     picture.info = {}
     return (height, width, picture) if orientation >= 5 else (width, height, picture)
 

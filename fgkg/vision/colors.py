@@ -14,7 +14,7 @@ from fgkg.domain.scene import Color
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.masks import Mask, mask_box
 
-SAMPLED_PIXELS = 400
+SAMPLED_PIXELS = 250
 SHADE_RADIUS = 15.0
 AXIS_WEIGHTS = (0.55, 1, 1)
 """Folds change a fabric's lightness much more than its hue."""
@@ -35,17 +35,18 @@ def find_shades(pixels: NDArray[np.uint8], mask: Mask) -> list[Shade]:
     # The rim is where skin and background leak in.
     rim = 2 * round(0.015 * min(x2 - x1, y2 - y1) + 0.5) + 1
     core = cv2.erode(mask[region].astype(np.uint8), np.ones((rim, rim), np.uint8), borderValue=0) > 0
-    rows, columns = np.nonzero(core if core.sum() > 0.2 * mask[region].sum() else mask[region])
+    is_thick = np.count_nonzero(core) > 0.2 * np.count_nonzero(mask[region])
+    places = np.flatnonzero(core if is_thick else mask[region])
     # Golden-ratio steps spread evenly without falling into step with stripes.
-    chosen = (np.arange(SAMPLED_PIXELS) * 0.6180339887 % 1 * len(rows)).astype(int)
-    rgb = pixels[region][rows[chosen], columns[chosen]]
+    chosen = (np.arange(SAMPLED_PIXELS) * 0.6180339887 % 1 * len(places)).astype(int)
+    rgb = pixels[region][np.unravel_index(places[chosen], core.shape)]
     lab = cv2.cvtColor(rgb[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
-    distances = cdist(lab * AXIS_WEIGHTS, lab * AXIS_WEIGHTS)
-    closeness = np.clip(1 - distances / SHADE_RADIUS, 0, None)
+    points = lab * AXIS_WEIGHTS / SHADE_RADIUS
+    closeness = (1 - cdist(points, points)).clip(min=0)
     free = np.ones(len(lab), bool)
     shades: list[Shade] = []
     while free.mean() > 0.03 and len(shades) < 6:
-        members = free & (distances[((closeness @ free) * free).argmax()] < SHADE_RADIUS)
+        members = free & (closeness[((closeness @ free) * free).argmax()] > 0)
         shades.append(Shade(np.median(lab[members], axis=0), float(members.mean())))
         free &= ~members
     return sorted(shades, key=lambda shade: -shade.share)

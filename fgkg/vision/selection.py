@@ -39,11 +39,10 @@ def choose_garments(detections: Detections, threshold: float) -> dict[int, Detec
 
 def _repeats(found: Detection, surer: Detection) -> bool:
     """Whether it is more likely another reading of the surer garment than a second one."""
-    nesting = box_nesting(found.box, surer.box).item()
     if {found.category, surer.category} == {"pants", "tights"}:
-        return nesting > SAME_LEGS
-    slots = {slot_of(found.category), slot_of(surer.category)}
-    return nesting > NESTED and slots in SELDOM_TOGETHER and found.score < SURE_OF_BOTH
+        return box_nesting(found.box, surer.box).item() > SAME_LEGS
+    is_unlikely = {slot_of(found.category), slot_of(surer.category)} in SELDOM_TOGETHER
+    return is_unlikely and found.score < SURE_OF_BOTH and box_nesting(found.box, surer.box).item() > NESTED
 
 
 def reweighted(garment: Detection, vector: Floats, head: Head) -> Detection:

@@ -9,12 +9,11 @@ from fgkg.domain.scene import SceneGraph
 from fgkg.ingest.corrections.request import Edited
 from fgkg.ingest.uploads import Uploaded
 from fgkg.pictures.thumbnails import Ring
-from fgkg.readers.photos import WORKING_SIDE
 from fgkg.web import inputs
 from fgkg.web.inputs import READS_PHOTOS, WRITES, Body, Id, ImageId, InCollection, Word, Words, found
 
 router = APIRouter(tags=["photos"])
-Side = Annotated[int, Query(ge=16, le=WORKING_SIDE, description="The longest side.")]
+Side = Annotated[int, Query(ge=16, le=2048, description="The longest side.")]
 
 
 class ItemId(Body):

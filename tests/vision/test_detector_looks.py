@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from scipy.special import logit
 
+from fgkg.domain.geometry import box_ious
 from fgkg.domain.photo import Photo
 from fgkg.readers.photos import load_photo
 from fgkg.vision.detector.calibration import chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates
 from fgkg.vision.detector.looks import CLOSE_PATCHES, look_for
-from fgkg.vision.locator.model import NOT_LOCATED
+from fgkg.vision.locator.model import NOT_LOCATED, _blobs
 
 PHOTOS = ROOT / "examples" / "photos"
 
@@ -44,9 +45,28 @@ def test_the_detector_looks_once(client, patches, name, most):
 
 @pytest.mark.models
 def test_a_person_whom_the_locator_missed_gets_a_second_look(client, patches):
-    (found,) = client.vision.detector.detect([picture_of("t-shirt-and-jeans")], [NOT_LOCATED])
+    nobody = NOT_LOCATED._replace(wearers=np.empty((0, 4), np.float32))
+    (found,) = client.vision.detector.detect([picture_of("t-shirt-and-jeans")], [nobody])
     assert len(patches) == 2 and patches[1] > 700
     assert len(found.wearers) == 1
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", ["blue-jeans", "floral-dress"])
+def test_a_garment_that_fills_its_product_shot_is_seen_whole(client, name):
+    (roomy,) = client.vision.read([load_photo(PHOTOS / f"{name}.jpg")])
+    tight = picture_of(name).crop(tuple(np.add(roomy.garments[0].box, [-8, -8, 8, 8])))
+    (scene,) = client.vision.read([Photo("0" * 64, "tight.png", *tight.size, tight)])
+    assert not scene.outfits
+    assert box_ious(scene.garments[0].box, (0, 0, *tight.size)).item() > 0.7
+
+
+def test_a_faint_map_of_people_is_nobody():
+    chances = np.full((14, 14), 0.01, np.float32)
+    chances[4:8, 5:7] = 0.8
+    assert not len(_blobs(logit(chances)))
+    chances[5, 5] = 0.99
+    assert _blobs(logit(chances))[0] == pytest.approx(np.array([5, 4, 7, 8]) / 14, abs=0.02)
 
 
 @pytest.mark.models

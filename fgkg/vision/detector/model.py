@@ -11,7 +11,7 @@ from PIL import Image
 from fgkg.vision.detector.calibration import UNCALIBRATED, chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates, merge_rows
 from fgkg.vision.detector.detections import Detection, Detections, Floats
-from fgkg.vision.detector.looks import CLOSE_PATCHES, STEP, WHOLE, Look, look_for
+from fgkg.vision.detector.looks import STEP, WHOLE, Look, look_for
 from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
 from fgkg.vision.locator.model import Located
@@ -23,7 +23,7 @@ SECOND_LOOK_GAIN = 2
 """How many times more patches a second look must put on the clothes."""
 WEARER_SCORE = 0.25
 LONE_WEARER_SCORE = 0.42
-"""Higher, because one garment, on an invisible mannequin or laid on a bed, has a person's shape."""
+"""For one garment, which has a person's shape even on a bed. The locator must see someone too."""
 SURE_GARMENT = 0.3
 MIN_SCORE = 0.002
 
@@ -40,7 +40,6 @@ class WindowOutput:
     prototypes: Floats
     wearers: Floats = field(init=False)
     """In shares of the whole picture."""
-    one_garment: bool = field(init=False)
 
     def in_picture(self, boxes: Floats) -> Floats:
         """The boxes as shares of the whole picture."""
@@ -76,7 +75,7 @@ class Detector:
         return list(map(self.interpret, self.outputs(pictures, located)))
 
     def outputs(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[WindowOutput]:
-        """One look at each picture, and a second only where the first shows that it was the wrong one."""
+        """One look at each picture, and a second where it shows people that can be seen much closer."""
         looks = [
             look_for(one.wearers, picture, self.shot) for picture, one in zip(pictures, located, strict=True)
         ]
@@ -85,15 +84,11 @@ class Detector:
             look = look_for(output.wearers, picture, self.shot)
             if look.density(picture.size) > SECOND_LOOK_GAIN * looks[index].density(picture.size):
                 better[index] = look
-            elif output.one_garment and len(output.wearers) and looks[index].patches == CLOSE_PATCHES:
-                # Up close, one garment passes for a person, so the whole picture decides.
-                better[index] = look_for(output.wearers[:0], picture, self.shot)
         again = self.run(
             [pictures[index] for index in better], list(better.values()), [located[index] for index in better]
         )
         for index, output in zip(better, again, strict=True):
-            if better[index].patches == CLOSE_PATCHES or not len(output.wearers):
-                outputs[index] = output
+            outputs[index] = output
         return outputs
 
     def run(
@@ -107,9 +102,10 @@ class Detector:
             output = WindowOutput(looks[index].window, (width, height), garments, parts, prototypes)
             logits = located[index].logits_in(output.in_picture(garments.boxes), self.garments)
             output.garments = with_second_opinion(garments, logits)
-            output.one_garment = int(np.count_nonzero(garments.scores.max(1) > SURE_GARMENT)) == 1
-            boxes = _wearer_boxes(wearers, LONE_WEARER_SCORE if output.one_garment else WEARER_SCORE)
-            output.wearers = output.in_picture(boxes)
+            min_score = WEARER_SCORE
+            if np.count_nonzero(garments.scores.max(1) > SURE_GARMENT) == 1:
+                min_score = LONE_WEARER_SCORE if len(located[index].wearers) else np.inf
+            output.wearers = output.in_picture(_wearer_boxes(wearers, min_score))
             outputs.append(output)
         return outputs
 

@@ -10,7 +10,7 @@ import torch
 from scipy import ndimage
 from scipy.special import expit
 
-from fgkg.vision.detector.detections import Floats
+from fgkg.vision.detector.detections import WHOLE_PICTURE, Floats
 from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.encoder.siglip import GRID
 from fgkg.vision.locator.network import LocatorNetwork, box_cells, features_of
@@ -18,6 +18,8 @@ from fgkg.vision.runtime.runner import resolve_device
 
 SIDE = 112
 """The map of people is enlarged to this, so that an edge can fall inside a cell."""
+SOMEONE = 0.95
+"""The map's peak in nearly every photo of a person. A lower one is mostly on a garment that has a body's shape."""
 
 
 class Located(NamedTuple):
@@ -36,8 +38,8 @@ class Located(NamedTuple):
         return np.stack([by_name.get(name, unknown) for name in names], 1)
 
 
-NOT_LOCATED = Located(np.empty((0, 4), np.float32), [], np.empty((0, GRID, GRID), np.float32))
-"""For a picture that the encoder has not seen."""
+NOT_LOCATED = Located(WHOLE_PICTURE[None], [], np.empty((0, GRID, GRID), np.float32))
+"""For a picture that the encoder has not seen: people may be anywhere."""
 
 
 class Locator:
@@ -59,7 +61,8 @@ class Locator:
 
 
 def _blobs(logits: Floats) -> Floats:
-    inside = cv2.resize(expit(logits), (SIDE, SIDE)) > 0.5
+    chances = expit(logits)
+    inside = (cv2.resize(chances, (SIDE, SIDE)) > 0.5) & (chances.max() >= SOMEONE)
     boxes = [
         (columns.start, rows.start, columns.stop, rows.stop)
         for rows, columns in ndimage.find_objects(ndimage.label(inside)[0])

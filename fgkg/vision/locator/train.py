@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import default_collate
 
+from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.detector.looks import WHOLE
@@ -36,9 +37,14 @@ Example = tuple[Image.Image, Canvas]
 
 
 def train_locator(
-    data: TrainingSet, photos: Sequence[Path], out: Path, epochs: int, vision: SceneReader
+    data: TrainingSet,
+    photos: Sequence[AnyPath],
+    unworn: Sequence[AnyPath],
+    out: Path,
+    epochs: int,
+    vision: SceneReader,
 ) -> Path:
-    """Returns `out`. The detector says where the people are in `photos`, which are files or folders."""
+    """Returns `out`. The detector says where the people are in `photos`; `unworn` photos show nobody."""
     if not isinstance(detector := vision.detector, Detector):
         raise InputError("the locator learns from one of fgkg's own detectors")
     batches = Batches(data.samples, data.garments, data.parts, BATCH, seed=0)
@@ -46,7 +52,7 @@ def train_locator(
     with tempfile.TemporaryDirectory(dir=new_weights_path(out).parent) as folder:
         file, vectors, rows = Path(folder) / "features", [], []
         with file.open("wb") as stream:
-            for picture, canvas in examples(batches, find_photos(photos), detector):
+            for picture, canvas in examples(batches, find_photos(photos), find_photos(unworn), detector):
                 (encoded,) = vision.encoder.encode([picture])
                 features_of(encoded).astype(np.float16).tofile(stream)
                 vectors.append(encoded.vector)
@@ -57,7 +63,9 @@ def train_locator(
     return out
 
 
-def examples(batches: Batches, unlabelled: Sequence[Path], detector: Detector) -> Iterator[Example]:
+def examples(
+    batches: Batches, unlabelled: Sequence[Path], unworn: Sequence[Path], detector: Detector
+) -> Iterator[Example]:
     random = np.random.default_rng(0)
 
     def labelled(size_wh: tuple[int, int], targets: Sequence[Target], names: frozenset[str]) -> Canvas:
@@ -76,6 +84,8 @@ def examples(batches: Batches, unlabelled: Sequence[Path], detector: Detector) -
         boxes = detector.run([picture], [WHOLE], [NOT_LOCATED])[0].wearers * np.tile(picture.size, 2)
         wearers = [Target(tuple(box), (WEARER,)) for box in boxes]
         yield picture, labelled(picture.size, wearers, frozenset({WEARER}))
+    for picture in (load_photo(path).picture for path in unworn):
+        yield picture, labelled(picture.size, [], frozenset({WEARER}))
 
 
 def targets_of(canvas: Canvas, batches: Batches) -> Batch:

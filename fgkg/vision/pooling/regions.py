@@ -29,9 +29,14 @@ class Regions(NamedTuple):
 
 def square_masks(masks: Sequence[NDArray[Any]]) -> Tensor:
     """Masks from 0 to 1, squashed as their photo is: [garments, MASK_SIDE, MASK_SIDE]."""
-    size = (MASK_SIDE, MASK_SIDE)
-    squashed = [cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) for mask in masks]
-    return torch.from_numpy(np.stack(squashed))
+    return torch.from_numpy(np.stack([_squashed(mask) for mask in masks]))
+
+
+def _squashed(mask: NDArray[Any]) -> NDArray[Any]:
+    """Averages nine samples a cell, which is several times faster than averaging every pixel."""
+    values = mask.view(np.uint8) if mask.dtype == bool else mask
+    samples = cv2.resize(values, (3 * MASK_SIDE, 3 * MASK_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.resize(samples.astype(np.float32), (MASK_SIDE, MASK_SIDE), interpolation=cv2.INTER_AREA)
 
 
 def describe_regions(pixels: Tensor, early_tokens: Tensor, masks: Tensor) -> Regions:

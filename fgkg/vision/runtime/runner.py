@@ -27,8 +27,11 @@ Pixels = NDArray[np.uint8]
 Outputs = list[NDArray[Any]]
 Runner = Callable[[Pixels], Outputs]
 """Takes RGB pixels [batch, height, width, 3] and gives the network's outputs, batch first."""
-MAX_AT_ONCE = 4
-"""Pictures in one network on a CPU. One alone leaves a quarter of the cores' time idle between its layers."""
+
+
+def pictures_at_once() -> int:
+    """On a CPU. One alone leaves a quarter of the cores' time idle between a network's layers."""
+    return min(compute_threads(), 4)
 
 
 def resolve_device(device: str) -> str:
@@ -137,5 +140,10 @@ class Network:
 
 def _run_compiled(run: ArrayRunner, pictures: Sequence[Pixels]) -> list[Outputs]:
     # A call for each: int8 ranges are taken per call, and a result must not depend on its neighbours.
-    with ThreadPoolExecutor(min(compute_threads(), MAX_AT_ONCE), "network") as pool:
-        return list(pool.map(lambda pixels: [output[0] for output in run(pixels[None])], pictures))
+    def outputs(pixels: Pixels) -> Outputs:
+        return [output[0] for output in run(pixels[None])]
+
+    if len(pictures) == 1:
+        return [outputs(pictures[0])]
+    with ThreadPoolExecutor(pictures_at_once(), "network") as pool:
+        return list(pool.map(outputs, pictures))
