@@ -1,8 +1,10 @@
 """The connection to Neo4j and its transactions, with the driver's errors turned into one line."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import neo4j
@@ -114,6 +116,12 @@ class Database:
             "MATCH (c:Fgkg {uid: $uid}) RETURN c.revision AS revision", uid=uid("Collection", collection, "")
         )
         return found[0]["revision"] if found else None
+
+    @cached_property
+    def filters_in_index(self) -> bool:
+        """Whether a vector index can filter before it chooses its top k, as from Neo4j 2026 on."""
+        agent = self.in_session(lambda session: session.run("RETURN 1").consume().server.agent)
+        return bool(re.match(r"Neo4j/20(?!25)\d\d\.", agent))
 
     def close(self) -> None:
         self.driver.close()

@@ -73,7 +73,9 @@ def passes(kind: Kind, filters: Filters) -> str:
     if filters.where:
         tests.append(_WHERE)
     if kind == "Product":
-        tests += _offer_tests(filters)
+        tests += price_tests(filters)
+        if filters.in_stock is not None:
+            tests.append("coalesce(n.in_stock, true) = $in_stock")
     elif filters.on_offer:
         tests.append("false")
     if kind != "Image":
@@ -84,13 +86,11 @@ def passes(kind: Kind, filters: Filters) -> str:
     return " AND ".join(tests)
 
 
-def _offer_tests(filters: Filters) -> Iterator[str]:
+def price_tests(filters: Filters) -> Iterator[str]:
     if filters.min_price is not None:
         yield "n.price >= $min_price"
     if filters.max_price is not None:
         yield "n.price <= $max_price"
-    if filters.in_stock is not None:
-        yield "coalesce(n.in_stock, true) = $in_stock"
 
 
 def _garment_tests(node: str, filters: Filters) -> Iterator[str]:

@@ -24,6 +24,8 @@ class NamedQuery:
     defaults: dict[str, Any]
     required: list[str]
     cypher: str
+    cypher_2026: str
+    """The same, or what takes its place where a vector index can filter."""
 
     def bind(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Text becomes a number or a truth value only where the default is one, so ids stay text."""
@@ -84,8 +86,11 @@ def parse_value(text: str) -> Any:
 @cache
 def named_queries() -> dict[str, NamedQuery]:
     queries = {}
-    for file in sorted(files("fgkg.cypher").joinpath("queries").iterdir(), key=lambda file: file.name):
-        name, cypher = file.name.removesuffix(".cypher").replace("_", "-"), file.read_text("utf-8")
+    texts = {
+        file.name.removesuffix(".cypher"): file.read_text("utf-8")
+        for file in files("fgkg.cypher").joinpath("queries").iterdir()
+    }
+    for name, cypher in sorted(one for one in texts.items() if "." not in one[0]):
         parameters = _PARAMETER.findall(cypher)
         queries[name] = NamedQuery(
             name,
@@ -93,6 +98,7 @@ def named_queries() -> dict[str, NamedQuery]:
             defaults={key: parse_value(default) for key, default in parameters if default},
             required=[key for key, default in parameters if not default],
             cypher=cypher,
+            cypher_2026=texts.get(f"{name}.2026", cypher),
         )
     return queries
 

@@ -62,7 +62,8 @@ def run_query(
     if named := find_named_query(cypher.strip()):
         given = {name: value for name, value in parameters.items() if name != "collection"}
         bound = named.in_ontology(named.bind(given), Words(database, parameters["collection"]))
-        cypher, parameters = named.cypher, bound | {"collection": parameters["collection"]}
+        cypher = named.cypher_2026 if database.filters_in_index else named.cypher
+        parameters = bound | {"collection": parameters["collection"]}
     check_reach(cypher)
     prefix = _PLAN_PREFIX.match(cypher)
     explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)

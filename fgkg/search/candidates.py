@@ -10,13 +10,12 @@ import numpy as np
 from fgkg.domain.filters import Filters
 from fgkg.domain.scene import Vector
 from fgkg.graph.database import Database
-from fgkg.graph.filtering import Kind, parameters, passes, scan
+from fgkg.graph.filtering import Kind, parameters, passes, price_tests, scan
 from fgkg.search.clauses import Clause, lucene_query
 from fgkg.search.terms import stem
 from fgkg.vision.pooling.whitening import whitened
 
 _BY_TERMS = "CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms) YIELD node AS n"
-_BY_VECTOR = "CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node AS n"
 _COSINE = "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
 _EMBEDDINGS = "MATCH (n:Fgkg {uid: uid}) RETURN collect(n {.uid, .embedding}) AS rows"
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 250, 4000
@@ -60,7 +59,7 @@ class CandidateFinder:
     def nearest(self, kind: Kind, k: int, limit: int) -> dict[str, Candidate]:
         """The k nearest to the vector, or up to `limit` where more come at no extra cost.
 
-        Neo4j's vector index chooses its top k before any filter, so it alone can come back short. It is asked
+        The vector index chooses its top k before most filters, so it alone can come back short. It is asked
         for more while that is cheap; after that, whatever passes the filters is compared one by one.
         """
 
@@ -77,16 +76,30 @@ class CandidateFinder:
             terms_narrow = self.filters.on_garment and kind != "Garment"
             if not terms_narrow or exceeds(_BY_TERMS, _MAX_NEIGHBOURS):
                 # The index's last answers are its least reliable, so twice as many as are needed must pass.
-                neighbours, index = max(_MIN_NEIGHBOURS, 4 * k, limit), f"fgkg_{kind.lower()}_embedding"
+                neighbours = max(_MIN_NEIGHBOURS, 4 * k, limit)
                 largest = max(_MAX_NEIGHBOURS, neighbours)
                 while neighbours <= largest:
-                    found = best_of(_BY_VECTOR, max(2 * k, limit), index=index, neighbours=neighbours)
+                    found = best_of(self._by_vector(kind), max(2 * k, limit), neighbours=neighbours)
                     if len(found) >= 2 * k:
                         return found
                     neighbours = int(neighbours * 3 * k / max(len(found), 1))
             if terms_narrow and len(found := best_of(_BY_TERMS, max(k, min(limit, _MIN_NEIGHBOURS)))) >= k:
                 return found
         return best_of(scan(kind, self.filters), limit)
+
+    def _by_vector(self, kind: Kind) -> str:
+        """Cypher that binds `n` to the index's nearest. Neo4j 2026 tests the plainest filters inside it."""
+        index = f"fgkg_{kind.lower()}_embedding"
+        if not self.database.filters_in_index:
+            return f"CALL db.index.vector.queryNodes('{index}', $neighbours, $vector) YIELD node AS n"
+        by_category = bool(self.filters.categories) and kind != "Image"
+        tests = [
+            "n.collection = $collection",
+            *["n.category = category"] * by_category,
+            *(price_tests(self.filters) if kind == "Product" else ()),
+        ]
+        return f"""CYPHER 25 {"UNWIND $categories AS category" * by_category} MATCH (n:Fgkg{kind})
+        SEARCH n IN (VECTOR INDEX {index} FOR $vector WHERE {" AND ".join(tests)} LIMIT $neighbours)"""
 
     def with_whitened_cosines(self, candidates: dict[str, Candidate], limit: int) -> dict[str, Candidate]:
         """The `limit` nearest of them with their whitened cosines, and those that have no embedding."""
