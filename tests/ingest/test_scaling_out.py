@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -61,22 +62,27 @@ def cluster(tmp_path, monkeypatch):
         cluster.shutdown()
 
 
-def busy_worker():
+def busy_worker(other_than=None):
     for process in psutil.Process(os.getpid()).children(recursive=True):
         try:
-            if "_Worker" in (title := " ".join(process.cmdline())) and ".submit" in title:
+            if "_Worker.run" in " ".join(process.cmdline()) and process != other_than:
                 return process
         except psutil.Error:
             continue
     return None
 
 
-def test_a_ray_cluster_that_loses_a_worker(client, folder, alone, cluster):
+def test_a_ray_cluster_with_a_frozen_worker_and_a_killed_one(client, folder, alone, cluster):
     ingest = start_fgkg(
         "ingest", folder, *OPTIONS, "--ray", cluster.address, "--collection", client.collection
     )
-    worker = wait_until(lambda: busy_worker() or ingest.poll() is not None)
-    assert isinstance(worker, psutil.Process), ingest.communicate()
-    worker.kill()
-    assert "cut.png: truncated" in finish(ingest, exit_code=1).stderr
+    frozen = wait_until(lambda: busy_worker() or ingest.poll() is not None)
+    assert isinstance(frozen, psutil.Process), ingest.communicate()
+    frozen.suspend()
+    try:
+        wait_until(lambda: busy_worker(other_than=frozen)).kill()
+        assert "cut.png: truncated" in finish(ingest, exit_code=1).stderr
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            frozen.kill()
     assert snapshot(client) == alone
