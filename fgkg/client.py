@@ -861,6 +861,7 @@ class Client:
         products: Sequence[AnyPath] = (),
         most: int = 100_000,
         epochs: int = 8,
+        fresh: bool = False,
     ) -> Path:
         """Trains the network that gives worn garments their vectors, on a table of `shot` and `worn` photos.
 
@@ -869,7 +870,7 @@ class Client:
         from fgkg.vision.pooling.train import train_pooling
 
         catalogues, backdrops = [Path(one) for one in products], (Path(streets), Path(homes))
-        return train_pooling(Path(pairs), catalogues, backdrops, Path(out), most, epochs, self.vision)
+        return train_pooling(Path(pairs), catalogues, backdrops, Path(out), most, epochs, self.vision, fresh)
 
     def train_landmarks(
         self,

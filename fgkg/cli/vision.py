@@ -117,6 +117,7 @@ def train_encoder(client: Client, **arguments: Any) -> None:
 @click.option("--streets", type=EXISTING_PATH, required=True, help="Street photos, to use as backdrops.")
 @click.option("--homes", type=EXISTING_PATH, required=True, help="Photos taken at home, likewise.")
 @click.option("--products", type=EXISTING_FILE, multiple=True, help="A catalogue to cut items from.")
+@click.option("--fresh", is_flag=True, help="Start from SigLIP 2's own pooling, not the shipped weights.")
 @click.option("--most", type=POSITIVE, default=100_000, help="Use only so many pairs.")
 @click.option("--epochs", type=POSITIVE, default=8, help="Passes over the training garments.")
 @options.weights_out_option

@@ -29,10 +29,13 @@ SURELY_NOT_FASHION = 0.02
 
 
 def choose_garments(detections: Detections, threshold: float) -> dict[int, Detection]:
-    """The garments to write, by their index among the candidates, best first."""
+    """The garments to write, by their index among the candidates, best first.
+
+    One that may be a sweater or a cardigan is there either way, so its `presence` decides.
+    """
     chosen: dict[int, Detection] = {}
     for index, found in sorted(enumerate(detections.garments), key=lambda pair: -pair[1].score):
-        if found.score >= threshold and not any(_repeats(found, other) for other in chosen.values()):
+        if found.presence >= threshold and not any(_repeats(found, other) for other in chosen.values()):
             chosen[index] = found
     return chosen
 
@@ -53,7 +56,7 @@ def reweighted(garment: Detection, vector: Floats, head: Head) -> Detection:
     weights = {
         name: p * (tagged[name] + 0.02) ** WORN_TAGGER_EXPONENT for name, p in garment.probabilities.items()
     }
-    return replace(garment, probabilities=_best_few(weights, sum(garment.probabilities.values())))
+    return replace(garment, probabilities=_best_few(weights, garment.presence))
 
 
 def lone_item(
@@ -73,7 +76,7 @@ def lone_item(
     if any(other.score >= threshold and box_coverage(other.box, item.box).item() < 0.7 for other in others):
         return None
     named = _named_by_photo(item, tagged, fashion)
-    return named if named is item or sum(named.probabilities.values()) >= threshold else None
+    return named if named is item or named.presence >= threshold else None
 
 
 def with_close_up_named(detections: Detections, photo_vector: Floats, tagger: Tagger) -> Detections:
@@ -95,7 +98,7 @@ def with_close_up_named(detections: Detections, photo_vector: Floats, tagger: Ta
 def _named_by_photo(item: Detection, tagged: dict[str, float], fashion: float) -> Detection:
     if not item.probabilities.keys() <= tagged.keys():
         return item
-    seen = sum(item.probabilities.values())
+    seen = item.presence
     weights = {
         name: p * (item.probabilities.get(name, 0) / seen + 0.03) ** LONE_DETECTOR_EXPONENT
         for name, p in tagged.items()

@@ -65,13 +65,14 @@ def test_a_sideways_heic_comes_out_upright():
     assert_shows(load_photo(Path(__file__).parent / "data" / "sideways.heic"), clean())
 
 
-def test_a_large_photo_is_scaled_down_and_keeps_its_full_size(tmp_path):
+@pytest.mark.parametrize(("suffix", "height", "reduced"), [("jpg", 4200, 2100), ("png", 4500, 1500)])
+def test_a_large_photo_is_scaled_down_and_keeps_its_full_size(tmp_path, suffix, height, reduced):
     exif = Image.Exif()
     exif[274] = 6
-    large = clean(600, 4200)
-    photo = load_photo(saved(tmp_path / "a.jpg", large.transpose(TURNS.ROTATE_90), exif=exif))
+    large = clean(600, height)
+    photo = load_photo(saved(tmp_path / f"a.{suffix}", large.transpose(TURNS.ROTATE_90), exif=exif))
     assert_shows(photo, large)
-    assert photo.picture.height == 2048
+    assert photo.picture.height == reduced
 
 
 @pytest.mark.parametrize(("mode", "suffix"), [("CMYK", "jpg"), ("CMYK", "tif"), ("P", "png"), ("L", "jpg")])

@@ -152,6 +152,12 @@ def test_one_pair_of_legs_wears_trousers_or_tights():
     assert list(choose_garments(detections, 0.4)) == [0, 2, 3]
 
 
+def test_a_garment_that_is_there_under_one_name_or_another_is_written():
+    names = {"sweater": 0.3, "cardigan": 0.25, "top": 0.2}
+    unnamed, unlikely = Detection(np.array([0, 0, 1, 0.5]), names), Detection(np.ones(4), {"belt": 0.35})
+    assert list(choose_garments(Detections([unlikely, unnamed]), 0.4)) == [1]
+
+
 @settings(derandomize=True, deadline=None)
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=7)), integers(0, 20), integers(0, 20))
 def test_a_mask_is_encoded_at_full_size_as_its_enlarged_bitmap_would_be(mask, wider, higher):

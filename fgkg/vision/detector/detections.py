@@ -25,6 +25,11 @@ class Detection:
         return next(iter(self.probabilities))
 
     @property
+    def presence(self) -> float:
+        """The probability that it is there, under any of its names."""
+        return sum(self.probabilities.values())
+
+    @property
     def score(self) -> float:
         return self.probabilities[self.category]
 

@@ -19,7 +19,7 @@ from fgkg.vision.runtime.runner import resolve_device
 SIDE = 112
 """The map of people is enlarged to this, so that an edge can fall inside a cell."""
 SOMEONE = 0.95
-"""The map's peak in nearly every photo of a person. A lower one is mostly on a garment that has a body's shape."""
+"""The map's peak in nearly every photo of a person. A lower one is mostly on a lone garment."""
 
 
 class Located(NamedTuple):

@@ -77,9 +77,9 @@ class PoolingNetwork(nn.Module):
         )
         x = self.fuse(functional.dropout(features, DROPOUT, self.training))
         x = x + self.meanings(torch.stack([kinds[:, 0], len(SLOTS) + kinds[:, 1]], 1))
-        correction: Tensor = self.out(x + self.mix(x)).float() @ self.unwhiten
+        correction: Tensor = self.out(x + self.mix(x)) @ self.unwhiten
         # 0.015 is about the deviation of one element of a product shot's vector.
-        return torch.addcmul(self.mean + correction, self.kept, features[:, :WIDTH].float(), value=0.015)
+        return torch.addcmul(self.mean + correction, self.kept, features[:, :WIDTH], value=0.015)
 
     def save(self, path: Path) -> None:
         tensors = pack(self.state_dict(), self.pool.state_dict(prefix="pool."))

@@ -23,6 +23,7 @@ from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.versions import short_hash
 from fgkg.vision.tagger.model import Tagger
 from fgkg.vision.training import Losses, optimise
+from fgkg.weights import shipped
 from fgkg.weights.files import new_weights_path
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ def train_pooling(
     limit: int,
     epochs: int,
     vision: SceneReader,
+    fresh: bool = False,
 ) -> Path:
     """Trains on up to `limit` pairs, and returns `out`. `backdrops` are the street's and the home's."""
     if not isinstance(vision.detector, Detector):
@@ -61,7 +63,8 @@ def train_pooling(
             with atomic_write(file) as draft:
                 torch.save(maker.shard(number), draft)
             log.info("encoded %d of %d shards", number + 1, len(files))
-    fit_pooling([torch.load(file, mmap=True) for file in files], vision.tagger, epochs).save(out)
+    start = None if fresh else PoolingNetwork.load(shipped("pooling"))
+    fit_pooling([torch.load(file, mmap=True) for file in files], vision.tagger, epochs, start).save(out)
     shutil.rmtree(folder)
     return out
 
@@ -81,8 +84,7 @@ class Examples:
         tokens, kinds = torch.stack([self.tokens[row] for row in rows.tolist()]), self.kinds[rows]
         if network.training:
             kinds[torch.rand(len(rows)) < UNNAMED, 1] = len(network.categories)
-        with torch.autocast("cpu", torch.bfloat16):
-            return network.forward(tokens, Regions(self.coverage[rows], self.summary[rows]), kinds)
+        return network.forward(tokens.float(), Regions(self.coverage[rows], self.summary[rows]), kinds)
 
 
 class Objective(nn.Module):
@@ -98,9 +100,8 @@ class Objective(nn.Module):
         self.scales = (deviations * (variances / deviations).mean()).sqrt()
         self.axes = axes
         products, self.answers = examples.product.unique(return_inverse=True)
-        shots = torch.zeros(len(products), WIDTH).index_put((self.answers,), examples.target)
-        self.centred_shots, self.shots_on_mean = (shots - self.mean).bfloat16(), shots @ self.mean
-        self.whitened_shots = functional.normalize((shots - self.mean) @ self.whiten).bfloat16()
+        self.shots = torch.zeros(len(products), WIDTH).index_put((self.answers,), examples.target)
+        self.whitened_shots = functional.normalize((self.shots - self.mean) @ self.whiten)
         # Each catalogue's studio moves its vectors. The network gives those of the pairs' studio.
         self.studios = nn.Embedding(int(examples.shop.max()) + 1, WIDTH, padding_idx=0)
         nn.init.zeros_(self.studios.weight)
@@ -110,13 +111,11 @@ class Objective(nn.Module):
         shops, targets, answers = self.examples.shop[rows], self.examples.target[rows], self.answers[rows]
         pooled = pooled + 0.02 * self.studios(shops)
         unit = functional.normalize(pooled)
-        whitened = functional.normalize((pooled - self.mean) @ self.whiten).bfloat16() @ self.whitened_shots.T
-        # The cosines less a constant, from centred vectors, since bfloat16 is too coarse for plain ones.
-        cosines = ((unit - self.mean).bfloat16() @ self.centred_shots.T).float() + self.shots_on_mean
+        whitened = functional.normalize((pooled - self.mean) @ self.whiten) @ self.whitened_shots.T
         losses = {
             "distance": (((pooled - targets) @ self.axes / self.scales).square().mean(1) + 1e-3).sqrt(),
-            "whitened": functional.cross_entropy(whitened.float() / 0.05, answers, reduction="none"),
-            "cosine": functional.cross_entropy(cosines / 0.01, answers, reduction="none"),
+            "whitened": functional.cross_entropy(whitened / 0.05, answers, reduction="none"),
+            "cosine": functional.cross_entropy(unit @ self.shots.T / 0.01, answers, reduction="none"),
             "tags": self.tags(unit, targets, self.examples.kinds[rows, 1]),
         }
         weights = torch.where(shops > 0, CUT_OUT_WEIGHT, 1)
@@ -144,13 +143,16 @@ class TagLoss:
         return -torch.sum(true.exp() * estimated * self.asked[categories], 1)
 
 
-def fit_pooling(shards: Sequence[Shard], tagger: Tagger, epochs: int) -> PoolingNetwork:
+def fit_pooling(
+    shards: Sequence[Shard], tagger: Tagger, epochs: int, start: PoolingNetwork | None
+) -> PoolingNetwork:
     torch.manual_seed(0)
-    network = PoolingNetwork()
+    network = (start or PoolingNetwork()).train()
     held_out = HELD_OUT_SHARDS if len(shards) > 2 * HELD_OUT_SHARDS else 0
     examples = Examples(shards[held_out:], network)
     objective = Objective(examples, network, tagger)
-    network.mean[:], network.unwhiten[:] = objective.mean, (objective.axes * objective.scales).T
+    if not start:
+        network.mean[:], network.unwhiten[:] = objective.mean, (objective.axes * objective.scales).T
     learnt = [one for one in (*network.parameters(), *objective.parameters()) if one.requires_grad]
     large, small = (
         [one for one in learnt if (one.ndim == 2 and len(one) >= WIDTH) == is_large]
