@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from fgkg.vision.runtime.versions import fingerprint, short_hash
 
 _KEPT = 3
 """For each collection: the latest snapshots of as many models."""
+_MAX_WRITE_SECONDS = 3600
 
 
 def snapshot_folder(collection: str) -> Path:
@@ -42,6 +43,14 @@ def read_snapshot(collection: str, version: str) -> dict[str, NDArray[Any]] | No
         return None
 
 
+def _abandoned(parent: Path) -> Iterator[Path]:
+    """The drafts of writers that were killed."""
+    for draft in parent.glob(".*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _MAX_WRITE_SECONDS:
+                yield draft
+
+
 def write_snapshot(collection: str, version: str, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Each gets a new folder, since Windows cannot replace a file that a process has mapped."""
     parent, ending = snapshot_folder(collection), f"-{version}-{_code_version()}"
@@ -55,7 +64,7 @@ def write_snapshot(collection: str, version: str, arrays: Mapping[str, NDArray[A
             older = sorted(parent.glob("[0-9]*"))
             draft.rename(parent / f"{time.time_ns()}{ending}")
             others = [one for one in older if not one.name.endswith(ending)]
-            for old in set(older) - set(others[1 - _KEPT :]):
+            for old in {*older, *_abandoned(parent)} - set(others[1 - _KEPT :]):
                 with suppress(OSError):
                     old.rename(Path(scratch, old.name))  # in one step, so that no reader finds half of it
     except OSError as error:

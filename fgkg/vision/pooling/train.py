@@ -158,8 +158,9 @@ def fit_pooling(
         [one for one in learnt if (one.ndim == 2 and len(one) >= WIDTH) == is_large]
         for is_large in (True, False)
     )
-    groups = [{"params": large, "weight_decay": 0.1}, {"params": small, "lr": 3 * RATE}]
-    optimiser = torch.optim.AdamW(groups, RATE, fused=True)
+    rate = RATE / 2 if start else RATE
+    groups = [{"params": large, "weight_decay": 0.1}, {"params": small, "lr": 3 * rate}]
+    optimiser = torch.optim.AdamW(groups, rate, fused=True)
     size = min(BATCH, len(examples.tokens))
     order = torch.cat([torch.randperm(len(examples.tokens)) for _ in range(epochs)])
     batches = order[: len(order) // size * size].view(-1, size)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from fgkg.datasets import attribute_sets as sets
 from fgkg.datasets.attribute_sets import TaggedPhoto
 from fgkg.datasets.ccp import CCP_STYLES, Ccp
 from fgkg.datasets.pairs import ProductPhotos, answers_of, read_pairs, ruled_out_by, shuffled_pairs
 from fgkg.domain.geometry import decode_mask
+from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.readers.annotations.scenes import annotated_scene
 from fgkg.readers.annotations.sources import read_labelled_images
@@ -19,8 +21,8 @@ from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
 from fgkg.vision.colors import find_shades
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.encoder.model import ImageEncoder
-from fgkg.vision.masks import resized, working_picture
+from fgkg.vision.encoder.model import SIDE, ImageEncoder
+from fgkg.vision.masks import mask_box, resized, working_picture
 from fgkg.vision.pooling.evaluate import asked_garment
 from fgkg.vision.pooling.model import MaskedGarment
 from fgkg.vision.product_shots import product_outline
@@ -28,6 +30,7 @@ from fgkg.vision.reader import SceneReader
 from fgkg.vision.tagger.evaluate import labelled_garment
 from fgkg.vision.tagger.labels import garment_labels, product_labels
 from fgkg.vision.tagger.model import NONE
+from fgkg.vision.tagger.own_tags import is_clothing
 from fgkg.vision.tagger.questions import Example, Labels, built_in_questions
 from fgkg.vision.tagger.tags import hidden_facets, photo_context, view_of
 
@@ -36,6 +39,8 @@ PAIRS_SHARE, WORN_SHARE = 3, 9
 gives that many times fewer worn photos, which cost more to read."""
 _UNSEEN_PAIRS_FROM = 0.25
 """The pooling network is too good on the pairs that it learnt from, which come first."""
+_OF_THE_OUTLINE = ("length", "shape", "fit", "waistline", "waistband")
+"""A cut-out cannot tell these: the pose and other garments shape its outline."""
 Sample = list[tuple[int, dict[str, float]]]
 """Positions, each with how many garments it stands for, by question."""
 
@@ -105,7 +110,7 @@ class ExampleReader:
         pairs = pairs[round(_UNSEEN_PAIRS_FROM * len(pairs)) :]
         labelled = [_pair_labels(one) for one, _ in pairs]
         for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
-            shot, scene = self._embedded(pairs[at][0].shot), self._scene(pairs[at][1])
+            shot, (scene,) = self._embedded(pairs[at][0].shot), self.reader.read([load_photo(pairs[at][1])])
             if garment := asked_garment(scene, self.reader.tagger.category(shot)):
                 example = _as_seen(labelled[at], garment, scene, stands_for)
                 # On a person, an open collar or a lapel makes a V, and Stanford's set calls it one.
@@ -124,11 +129,12 @@ class ExampleReader:
     def _worn(self, tagged: Sequence[TaggedPhoto], as_shots_too: bool = False) -> Iterator[Example]:
         labelled = [Labels(answers=dict(one.answers), group=one.path.stem) for one in tagged]
         for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
-            scene = self._scene(tagged[at].path)
+            (scene,) = self.reader.read([photo := load_photo(tagged[at].path)])
             if as_shots_too and scene.embedding is not None:
                 yield Example(replace(labelled[at], category="dress"), scene.embedding, stands_for=stands_for)
             if garment := labelled_garment(tagged[at], scene):
-                yield _as_seen(labelled[at], garment, scene, stands_for)
+                shot = scene.embedding if as_shots_too else self._cut_out(photo, garment)
+                yield _on_the_street(_as_seen(labelled[at], garment, scene, stands_for), garment, scene, shot)
 
     def _snapshots(self, file: Path) -> Iterator[Example]:
         tagged = list(sets.read_snapshots(file))
@@ -141,12 +147,19 @@ class ExampleReader:
     def _ccp(self, folder: Path) -> Iterator[Example]:
         ccp = Ccp(folder)
         for name in ccp.names("train")[: self.limit // WORN_SHARE]:
-            (scene,), label_map = self.reader.read([load_photo(ccp.photo(name))]), ccp.label_map(name)
+            (scene,), label_map = (
+                self.reader.read([photo := load_photo(ccp.photo(name))]),
+                ccp.label_map(name),
+            )
             for garment in {one.category: one for one in reversed(scene.garments) if one.mask}.values():
                 under = label_map[decode_mask(garment.mask or "", scene.width, scene.height)]
-                if style := CCP_STYLES.get(ccp.labels[np.bincount(under, minlength=1).argmax()]):
-                    labels = Labels(answers={style[0]: frozenset(style[1].split("|"))}, group=name)
-                    yield _as_seen(labels, garment, scene, {})
+                style = CCP_STYLES.get(ccp.labels[np.bincount(under, minlength=1).argmax()])
+                answers = {style[0]: frozenset(style[1].split("|"))} if style else {}
+                example = _as_seen(Labels(answers=answers, group=name), garment, scene, {})
+                if is_clothing(garment.category):
+                    yield _on_the_street(example, garment, scene, self._cut_out(photo, garment))
+                elif style:
+                    yield example
 
     def _labels(self, source: Path) -> Iterator[Example]:
         for image in read_labelled_images(source, use="train"):
@@ -166,8 +179,11 @@ class ExampleReader:
     def _embedded(self, path: Path) -> Floats:
         return np.asarray(self.encoder.embed([load_photo(path).picture])[0])
 
-    def _scene(self, path: Path) -> SceneGraph:
-        return self.reader.read([load_photo(path)])[0]
+    def _cut_out(self, photo: Photo, garment: Garment) -> Floats:
+        """The vector of the garment alone on white, in a square that keeps its shape."""
+        mask = resized(decode_mask(garment.mask or "", photo.width, photo.height), photo.picture.size)
+        alone = Image.fromarray(np.where(mask[..., None], photo.picture, 255)).crop(mask_box(mask))
+        return np.asarray(self.encoder.embed([ImageOps.pad(alone, (SIDE, SIDE), color="white")])[0])
 
 
 def _pair_labels(product: ProductPhotos) -> Labels:
@@ -186,6 +202,14 @@ def _as_seen(labels: Labels, garment: Garment, scene: SceneGraph, stands_for: di
         photo=photo_context(garment, scene),
         stands_for=stands_for,
     )
+
+
+def _on_the_street(example: Example, garment: Garment, scene: SceneGraph, shot: Floats | None) -> Example:
+    """With a stand-in for its product shot, so that fabrics and styles are not learnt in a studio alone."""
+    for facet in (*hidden_facets(garment, scene), *sets.STANFORD_CLASSES, *_OF_THE_OUTLINE):
+        example.labels.answers.setdefault(facet, frozenset())
+    example.shot = shot
+    return example
 
 
 def _mask_of(garment: Garment, scene: SceneGraph) -> np.ndarray:

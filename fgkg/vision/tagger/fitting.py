@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from fgkg.vision.tagger.model import NONE, Head, with_photo
 from fgkg.vision.tagger.questions import Example
@@ -14,6 +15,9 @@ from fgkg.vision.tagger.questions import Example
 MIN_PRECISION = {"audience": 0.95, "metal": 0.85}
 MIN_ATTRIBUTE_PRECISION = 0.8
 MIN_THRESHOLD = 0.4
+MIN_SHOT_THRESHOLD = {"audience": 0.85}
+MIN_WORN_THRESHOLD = {"pattern": 0.6, "neckline": 0.6, "length": 0.7}
+"""Higher, as close calls on these are mostly wrong outside the sets that the heads learnt from."""
 FOLDS = 4
 MIN_TO_RECALIBRATE = 50
 """With fewer examples of a value than this, the threshold that it has already is the better one."""
@@ -85,13 +89,22 @@ def fit_head(name: str, start: Head, cases: Cases) -> Head:
 
 
 def _corrected(name: str, start: Head, cases: Cases, penalty: float) -> Head:
-    """Maximises the probability of each case's allowed values, less a penalty on the change."""
+    """Minimises the cross-entropy with the labels, and a penalty on the change.
+
+    A label that allows several values is shared among them as the exact labels teach. Left free, "women or
+    men" on every home snapshot would be learnt as "a home snapshot is of menswear".
+    """
+    is_exact = cases.allowed.sum(1) == 1
+    guide = (
+        _corrected(name, start, cases[is_exact], penalty) if is_exact.any() and not is_exact.all() else start
+    )
+    shares = functional.normalize((cases.probabilities(guide) + 1e-9) * cases.allowed, p=1)
     _, kinds, counts = cases.allowed.unique(dim=0, return_inverse=True, return_counts=True)
     balance = BALANCE.get(name, 0.4)
     weights = cases.weights ** (1 - 2 * balance) * (counts[kinds] + 20.0) ** -balance
     weights /= weights.mean()
     weight, bias, mean = torch.from_numpy(start.weight), torch.from_numpy(start.bias), cases.vectors.mean(0)
-    centred, log_allowed = FEATURE_SCALE * (cases.vectors - mean), cases.allowed.clamp(min=1e-20).log()
+    centred = FEATURE_SCALE * (cases.vectors - mean)
     before = torch.addmm(bias[cases.rows], cases.vectors, weight.T)
     # A few corrections say nothing of how common a value is.
     shift_penalty = 0.5 if len(weights) >= 50 else 20.0
@@ -100,10 +113,8 @@ def _corrected(name: str, start: Head, cases: Cases, penalty: float) -> Head:
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        logits = before + centred @ change.T + shift + row_shift[cases.rows]
-        total: Tensor = (
-            penalty * change.square().sum() - (logits.log_softmax(1) + log_allowed).logsumexp(1) @ weights
-        )
+        logs = (before + centred @ change.T + shift + row_shift[cases.rows]).log_softmax(1)
+        total: Tensor = penalty * change.square().sum() - (shares * logs).sum(1) @ weights
         total += shift_penalty * sum(part.square().sum() for part in parts[1:])
         total.backward()
         return total
@@ -119,8 +130,10 @@ def _calibrated(name: str, head: Head, cases: Cases, held_out: Tensor) -> Head:
     """The head with the lowest threshold for each value at which it is precise enough, if there is one."""
     thresholds, checks = dict(head.thresholds), dict(head.checks)
     chances, best = held_out.max(1)
+    is_worn = head.photo_weight > 0
+    floor = (MIN_WORN_THRESHOLD if is_worn else MIN_SHOT_THRESHOLD).get(name, MIN_THRESHOLD)
     # A label that allows `none` as well says only what the garment is not.
-    is_vague = cases.allowed[:, head.values.index(NONE)] == 1 if NONE in head.values else chances < 0
+    is_vague = cases.allowed[:, [value == NONE for value in head.values]].any(1)
     for number, value in enumerate(head.values):
         right = cases.allowed[:, number]
         says = ~(is_vague & (right == 1)) & ~cases.corrections
@@ -129,7 +142,7 @@ def _calibrated(name: str, head: Head, cases: Cases, held_out: Tensor) -> Head:
             continue
         thresholds.pop(value, None)
         checks.pop(value, None)
-        counted = (says & (best == number) & (chances >= MIN_THRESHOLD)).nonzero()[:, 0]
+        counted = (says & (best == number) & (chances >= floor)).nonzero()[:, 0]
         counted = counted[chances[counted].argsort(descending=True)]
         counts, weights = torch.arange(1, len(counted) + 1), cases.weights[counted]
         precisions = (weights * right[counted]).cumsum(0) / weights.cumsum(0)
@@ -138,13 +151,13 @@ def _calibrated(name: str, head: Head, cases: Cases, held_out: Tensor) -> Head:
             needed := MIN_PRECISION.get(name, MIN_ATTRIBUTE_PRECISION)
         )
         # A studio's easy photos of worn clothes must not make up for the street's.
-        for source in cases.sources[counted].unique() if head.photo_weight else ():
+        for source in cases.sources[counted].unique() if is_worn else ():
             own = cases.sources[counted] == source
             in_source = (own * weights * right[counted]).cumsum(0) / (own * weights).cumsum(0)
             passing &= (in_source >= needed) | (own.cumsum(0) < MIN_TO_RECALIBRATE)
         if passing.any():
             last = int(passing.nonzero().max())
             lowest = float(chances[counted[last]])
-            thresholds[value] = round(lowest if last + 1 < len(counted) else min(lowest, 0.5), 3)
+            thresholds[value] = round(lowest if last + 1 < len(counted) else min(lowest, max(floor, 0.5)), 3)
             checks[value] = round(float(precisions[last]), 3), last + 1
     return replace(head, thresholds=thresholds, checks=checks)

@@ -29,12 +29,12 @@ class LearntTag:
     """Of the untagged items, how many it would tag."""
 
 
+def is_clothing(category: str) -> bool:
+    return slot_of(category) not in ("shoes", "bag", "accessory")
+
+
 def family_of(categories: Sequence[str]) -> list[str]:
     """What a tag is looked for on. One that was given to a dress suits all clothes, but no shoes."""
-
-    def is_clothing(category: str) -> bool:
-        return slot_of(category) not in ("shoes", "bag", "accessory")
-
     clothes = [name for name in GARMENTS if is_clothing(name)] if any(map(is_clothing, categories)) else []
     return list(dict.fromkeys([*clothes, *categories]))
 

@@ -32,7 +32,10 @@ USUAL_GARMENTS: tuple[str, ...] = ("dress", "top", "jacket", "skirt", "pants")
 ZERO_SHOT_SCALE = 80.0
 SWATCH_WEIGHT = 6
 SURE_TEACHER = 0.65
+UNLIKELY = 0.05
 MIN_TRIED = 20
+PHOTO_WEIGHTS = {"pattern": 8.0, "neckline": 1.0, "length": 1.0}
+"""The whole photo's vector tells a print better than a garment's own does, and the shape of an edge worse."""
 SHOT_ONLY = ("audience", "metal")
 """No data checks these on worn garments, where the wearer would sway the audience."""
 
@@ -78,7 +81,7 @@ def _worn_head(
     name: str, question: Question, shot: Head, known: Head | None, examples: Sequence[Example], embed: Embed
 ) -> Head:
     """What holds for product shots must be shown again, so it is asked only of kinds that were tried."""
-    weight = PHOTO_WEIGHT if question.facet else 0
+    weight = PHOTO_WEIGHTS.get(name, PHOTO_WEIGHT) if question.facet else 0
     start = _starting_point(
         question, embed, known or replace(shot, thresholds={}, checks={}, photo_weight=weight)
     )
@@ -107,13 +110,20 @@ def _fitted(
         answer = question.answer(example.labels, name)
         is_open = head.suits(example.labels.category) and question.facet not in example.labels.answers
         if teacher and example.shot is not None and is_open:
-            chances = teacher.probabilities(example.shot, example.labels.category)
-            sure = frozenset(value for value in chances if _is_sure(teacher, value, chances[value]))
-            answer = sure & (answer or sure) or answer
+            taught = _taught(teacher, teacher.probabilities(example.shot, example.labels.category))
+            answer = taught & (answer or taught) or answer
         if answer:
             answered.append(example)
             allowed.append([float(value in answer) for value in head.values])
     return fit_head(name, head, Cases.of(name, head, answered, allowed)) if answered else head
+
+
+def _taught(teacher: Head, chances: dict[str, float]) -> frozenset[str]:
+    """The value that it is sure of. An unsure teacher still rules out the unlikely attributes."""
+    sure = frozenset(value for value in chances if _is_sure(teacher, value, chances[value]))
+    if sure or NONE not in chances or not teacher.facet:
+        return sure
+    return frozenset({NONE, *(value for value in chances if chances[value] >= UNLIKELY)})
 
 
 def _is_sure(teacher: Head, value: str, chance: float) -> bool:

@@ -117,29 +117,23 @@ class TrainingSet:
             self.add_products(read_catalogue(source).products, max_products)
 
     def add_coco(self, file: Path) -> None:
-        images = read_labelled_images(file, use="train")
-        regions = [region for image in images for region in image.regions]
-        self._learn_names((region.category, region.is_part) for region in regions)
-        labelled = frozenset(region.category for region in regions)
+        photos = self._read_labels(file)
+        labelled = frozenset(region.category for _, _, regions in photos for region in regions)
         # A file with nearly all of our categories, such as a part of Fashionpedia, labels the rest too.
         labelled |= set(CATEGORIES) if len(labelled & set(CATEGORIES)) > 40 else set()
-        photos = [(image.path, (image.width, image.height), image.regions) for image in images]
         self._add_photos(photos, labelled, str(file), self._target)
 
     def add_coarse(self, file: Path, groups: Mapping[str, Sequence[str]]) -> None:
         """Adds a COCO or YOLO set whose classes stand for groups of categories. The rest are ignored."""
         members = {name: tuple(names) for names in groups.values() for name in names}
         self._learn_names((name, False) for name in members)
-        images = read_labelled_images(file, use="train")
-        photos = [(image.path, (image.width, image.height), image.regions) for image in images]
 
         def target(region: Region | LabelledRegion) -> Target:
             if names := members.get(region.category):
                 return Target(region.box, names, region.mask, coarse=True)
             return Target(region.box, (region.category,), ignored=True)
 
-        self._learn_names((one.category, one.is_part) for image in images for one in image.regions)
-        self._add_photos(photos, frozenset(members), str(file), target)
+        self._add_photos(self._read_labels(file), frozenset(members), str(file), target)
 
     def add_scenes(self, scenes: Iterable[SceneGraph]) -> None:
         """Annotated photos, and those that someone corrected, whose other predictions count as checked."""
@@ -172,6 +166,11 @@ class TrainingSet:
                 absent_parts = () if category in UPPER_BODY else UPPER_BODY_PARTS
                 labelled = frozenset({*GARMENTS, WEARER, *absent_parts})
                 self.samples.append(Sample(path, picture.size, [target], labelled, "product", "product"))
+
+    def _read_labels(self, file: Path) -> list[LabelledPhoto]:
+        images = read_labelled_images(file, use="train")
+        self._learn_names((one.category, one.is_part) for image in images for one in image.regions)
+        return [(image.path, (image.width, image.height), image.regions) for image in images]
 
     def _learn_names(self, names: Iterable[tuple[str, bool]]) -> None:
         for name, is_part in dict.fromkeys(names):
