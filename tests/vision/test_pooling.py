@@ -136,11 +136,13 @@ def test_street_to_shop_ranks_all_the_shots_for_each_worn_photo(reader, pairs):
         street_to_shop_figures(pairs, None, Predictor(reader))
 
 
-def test_training_writes_a_network_that_loads(reader, pairs, tmp_path):
+@pytest.mark.parametrize("fresh", [True, False])
+def test_training_writes_a_network_that_loads(reader, pairs, tmp_path, fresh):
     catalogue, out = tmp_path / "products.csv", tmp_path / "pooling.safetensors"
     catalogue.write_text(f"id,category,image\n1,bag,{PHOTOS / 'brown-bag.jpg'}\n")
-    train_pooling(pairs, [catalogue], (PHOTOS, PHOTOS), out, 3, 3, reader)
+    train_pooling(pairs, [catalogue], (PHOTOS, PHOTOS), out, 3, 3, reader, fresh)
     network = PoolingNetwork.load(out)
+    assert network.unwhiten.equal(reader.pooler.network.unwhiten) != fresh
     assert network.out.weight.abs().max() > 0 and network.unwhiten.isfinite().all()
     assert not out.with_suffix(".checkpoint").exists()
 

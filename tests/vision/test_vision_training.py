@@ -67,7 +67,7 @@ def test_a_coarse_label_teaches_one_of_its_categories_as_often_as_the_network_ex
 
 def test_a_locator_learns_where_its_training_photos_have_their_garments(run, client, tmp_path):
     out, photo = tmp_path / "locator.safetensors", PHOTOS / "black-coat.jpg"
-    more = ["--photos", PHOTOS / "t-shirt-and-jeans.jpg"]
+    more = ["--photos", PHOTOS / "t-shirt-and-jeans.jpg", "--unworn", PHOTOS / "blue-jeans.jpg"]
     run("train", "locator", coco_file(tmp_path, 3), *more, "--epochs", 40, "--out", out)
     (located,) = Locator(out, "cpu").locate(client.vision.encoder.encode([load_photo(photo).picture]))
     on_it, beside = located.logits_in(np.float32([[0.3, 0.3, 0.7, 0.7], [0, 0, 0.1, 1]]), ["haori"])[:, 0]
