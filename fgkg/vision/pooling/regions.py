@@ -36,7 +36,7 @@ def _squashed(mask: NDArray[Any]) -> NDArray[Any]:
     """Averages nine samples a cell, which is several times faster than averaging every pixel."""
     values = mask.view(np.uint8) if mask.dtype == bool else mask
     samples = cv2.resize(values, (3 * MASK_SIDE, 3 * MASK_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.resize(samples.astype(np.float32), (MASK_SIDE, MASK_SIDE), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(samples.astype(np.float32), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA))
 
 
 def describe_regions(pixels: Tensor, early_tokens: Tensor, masks: Tensor) -> Regions:

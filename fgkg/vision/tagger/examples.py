@@ -182,7 +182,9 @@ class ExampleReader:
     def _cut_out(self, photo: Photo, garment: Garment) -> Floats:
         """The vector of the garment alone on white, in a square that keeps its shape."""
         mask = resized(decode_mask(garment.mask or "", photo.width, photo.height), photo.picture.size)
-        alone = Image.fromarray(np.where(mask[..., None], photo.picture, 255)).crop(mask_box(mask))
+        alone = Image.fromarray(np.where(mask[..., None], np.asarray(photo.picture), 255)).crop(
+            mask_box(mask)
+        )
         return np.asarray(self.encoder.embed([ImageOps.pad(alone, (SIDE, SIDE), color="white")])[0])
 
 
