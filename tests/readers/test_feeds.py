@@ -65,7 +65,7 @@ def test_a_feed_loads_as_it_was_downloaded(read, tmp_path):
         assert [product.model_dump() for product in read(content, name).products] == [expected]
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"id\n" + b"1\n" * 99)[:-9], b"<html>502</html>"])
+@pytest.mark.parametrize("content", [gzip.compress(b"id\n" + b"1\n" * 99, mtime=0)[:-9], b"<html>502</html>"])
 def test_a_damaged_download_is_refused_whole(read, content):
     with pytest.raises(InputError, match="cannot be unpacked"):
         read(content, "a.csv.gz")
