@@ -14,6 +14,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+import torch
 from PIL import Image
 
 from fgkg.cli.output import print_rows
@@ -21,28 +22,26 @@ from fgkg.datasets.ccp import CCP_NAMES, Ccp
 from fgkg.domain.ontology import COLORS, slot_of
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
-from fgkg.vision.colors import find_shades
 from fgkg.vision.masks import mask_box
-from fgkg.vision.pooling.model import MaskedGarment
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.pooling.regions import square_masks
 from fgkg.vision.product_shots import varied_products
 from fgkg.vision.reader import SceneReader
+from fgkg.vision.shades import find_shades
 
 WAYS = ("crop", "pooled", "far, one pass", "far, two passes")
 
 
 def vectors_each_way(
-    reader: SceneReader, picture: Image.Image, outfit: list[MaskedGarment]
+    reader: SceneReader, picture: Image.Image, masks: np.ndarray, categories: list[str]
 ) -> Iterator[np.ndarray]:
-    yield reader.encoder.embed([picture.crop(mask_box(one.mask)) for one in outfit])
-    yield reader.pooler.outfit_vectors(picture, *reader.encoder.encode([picture]), outfit)
+    yield reader.encoder.embed([picture.crop(mask_box(mask)) for mask in masks])
+    yield reader.pooler.outfit_vectors(*reader.encoder.encode([picture]), torch.tensor(masks), categories)
     margins = [(picture.height,) * 2, (picture.width,) * 2]
     wide = Image.fromarray(np.pad(np.asarray(picture), [*margins, (0, 0)], mode="edge"))
-    far = [MaskedGarment(one.category, np.pad(one.mask, margins)) for one in outfit]
-    (encoded,) = reader.encoder.encode([wide])
-    masks = square_masks([one.mask for one in far])
-    yield reader.pooler.pool(encoded, masks, [one.category for one in far]).cpu().numpy()
-    yield reader.pooler.outfit_vectors(wide, encoded, far)
+    (encoded,), far = reader.encoder.encode([wide]), torch.tensor(np.pad(masks, [(0, 0), *margins]))
+    yield reader.pooler.pool(encoded, square_masks(far), categories).cpu().numpy()
+    yield reader.pooler.outfit_vectors(encoded, far, categories)
 
 
 @click.command(help=__doc__)
@@ -59,13 +58,13 @@ def main(folder: Path, catalogue: Path) -> None:
             for index in np.unique(labels)
             if ccp.labels[index] in CCP_NAMES
         }
-        outfit = [MaskedGarment(accepted[0], labels == index) for index, accepted in names.items()]
-        ways = np.stack(list(vectors_each_way(reader, picture, outfit)), 1)
-        for garment, accepted, vectors in zip(outfit, names.values(), ways, strict=True):
-            shades = find_shades(np.asarray(picture), garment.mask)
+        masks = np.stack([labels == index for index in names])
+        ways = np.stack(list(vectors_each_way(reader, picture, masks, [one[0] for one in names.values()])), 1)
+        clusters = find_shades(as_pixels(picture), torch.tensor(masks))
+        for shades, accepted, vectors in zip(clusters, names.values(), ways, strict=True):
             color = reader.tagger.colors.name(shades, np.zeros(len(COLORS), np.float32))[0][0].name
             nearest = [products[place] for place in (shots @ vectors.T).argmax(0)]
-            kind = slot if (slot := slot_of(garment.category)) in ("shoes", "bag", "accessory") else "clothes"
+            kind = slot if (slot := slot_of(accepted[0])) in ("shoes", "bag", "accessory") else "clothes"
             right[kind, "category"].append([one.category in accepted for one in nearest])
             right[kind, "colour"].append([one.color_name == color for one in nearest])
     print_rows(

@@ -28,7 +28,7 @@ from fgkg.cli.output import print_rows
 from fgkg.domain.geometry import box_ious
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, batches
+from fgkg.ingest.overlap import batches, block_size
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
@@ -72,6 +72,7 @@ def outside_networks(reader: SceneReader, paths: Sequence[Path]) -> float:
 
         return call
 
+    reader.read([load_photo(paths[0])])
     for network in (reader.encoder.runner, reader.detector.runner):
         network.each = timed(network.each)
     reader.locator.maps, reader.pooler.pool = timed(reader.locator.maps), timed(reader.pooler.pool)
@@ -130,11 +131,12 @@ def main(folder: Path, count: int, slow_photos: int, device: str, other: Path | 
     os.environ.pop("FGKG_FEATURE_CACHE", None)
     warm_up, *paths = find_photos([folder])[: count + 1]
     photos, device = [load_photo(path) for path in paths], resolve_device(device)
-    batch_size = CPU_BATCH if device == "cpu" else GPU_BATCH
+    batch_size = block_size(device)
     with fgkg.connect(f"ingest-{uuid.uuid4().hex[:8]}", device) as client:
         try:
             client.ingest(warm_up)
             reader, few, rest = client.vision, photos[:slow_photos], photos[slow_photos:]
+            reader.read(photos[:2])
             alone_on_few = seconds(lambda: read_all(reader, few, batch_size))
             alone = alone_on_few + seconds(lambda: read_all(reader, rest, batch_size))
             whole = seconds(lambda: client.ingest(paths))

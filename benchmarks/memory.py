@@ -17,20 +17,21 @@ from pathlib import Path
 
 import click
 import psutil
+from torch import Tensor
 
 import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.readers.photos import find_photos
-from fgkg.vision.runtime.runner import Network, Outputs, Pixels
+from fgkg.vision.runtime.runner import Network
 
 
 def replay_in(network: Network, every: int) -> None:
     run, known, calls = network.each, {}, count(1)
 
-    def replay(pictures: Sequence[Pixels]) -> list[Outputs]:
+    def replay(pictures: Sequence[Tensor]) -> list[list[Tensor]]:
         outputs = []
         for one in pictures:
-            key = hashlib.sha1(one.tobytes()).digest()
+            key = hashlib.sha1(one.numpy().tobytes()).digest()
             if key not in known or next(calls) % every == 0:
                 (known[key],) = run([one])
             outputs.append(known[key])

@@ -15,6 +15,7 @@ from fgkg.vision.detector.detections import WHOLE_PICTURE
 from fgkg.vision.detector.looks import STEP, Look
 from fgkg.vision.detector.network import DetectorNetwork
 from fgkg.vision.options import VisionOptions
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.runtime.dino import Dino
 from fgkg.vision.runtime.runner import Network, resolve_device
 from fgkg.weights import shipped
@@ -100,8 +101,9 @@ def parser_appearance(options: VisionOptions) -> Appearance:
     parser = Network(__name__, build, weights, STEP, options.device, options.runtime)
 
     def read(picture: Image.Image) -> tuple[Floats, Floats]:
-        ((logits, features),) = parser.each([Look(WHOLE_PICTURE, PARSER_PATCHES).pixels(picture)])
-        return np.moveaxis(logits, 0, -1), np.moveaxis(features, 0, -1)
+        (maps,) = parser.each([Look(WHOLE_PICTURE, PARSER_PATCHES).pixels(as_pixels(picture))])
+        logits, features = (one.permute(1, 2, 0).cpu().numpy() for one in maps)
+        return logits, features
 
     return read
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from PIL import Image
 
 from fgkg.coparsing.folder import Coparsing, ParsedPhoto
@@ -21,9 +22,10 @@ from fgkg.ingest.writes.settle import settle
 from fgkg.readers.photos import load_photo
 from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.layering import relate
-from fgkg.vision.masks import Mask, mask_box, resized, working_picture
-from fgkg.vision.pooling.model import MaskedGarment, with_other_of_pair
+from fgkg.vision.masks import Mask, mask_box, resized, working_size
+from fgkg.vision.painting import with_pairs_joined
 from fgkg.vision.reader import SceneReader, empty_scene
+from fgkg.vision.shades import find_shades
 from fgkg.vision.tagger.coloring import color_garment
 from fgkg.vision.tagger.tags import tag_garments
 
@@ -85,12 +87,14 @@ def _add_vectors_and_colors(
     garments: list[Garment], masks: list[Mask], photo: Photo, encoded: Encoded, vision: SceneReader
 ) -> None:
     """Gives each garment its embedding and colours. The masks are at the photo's full size."""
-    picture = working_picture(photo.picture)
-    reduced = zip(garments, (resized(mask, picture.size) for mask in masks), strict=True)
+    size = working_size(photo.picture.size)
+    reduced = zip(garments, (resized(mask, size) for mask in masks), strict=True)
     if not (shown := [(garment, mask) for garment, mask in reduced if mask.any()]):
         return
-    outfit = [MaskedGarment(garment.category, mask) for garment, mask in shown]
-    vectors, pixels = vision.pooler.outfit_vectors(photo.picture, encoded, outfit), np.asarray(picture)
-    for (garment, _), one, embedding in zip(shown, outfit, vectors, strict=True):
+    stacked = torch.from_numpy(np.stack([mask for _, mask in shown])).to(encoded.picture.device)
+    categories = [garment.category for garment, _ in shown]
+    vectors = vision.pooler.outfit_vectors(encoded, stacked, categories)
+    shades = find_shades(encoded.picture, with_pairs_joined(stacked, categories))
+    for (garment, _), embedding, own in zip(shown, vectors, shades, strict=True):
         garment.embedding = embedding
-        color_garment(garment, pixels, with_other_of_pair(one, outfit), vision.tagger, "worn")
+        color_garment(garment, own, vision.tagger, "worn")

@@ -12,12 +12,11 @@ from fgkg.domain.machine import usable_cores
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
-from fgkg.vision.runtime.runner import pictures_at_once
+from fgkg.vision.runtime.runner import pictures_at_once, reading_pool
 
 T = TypeVar("T")
 
 CPU_BATCH = 4
-"""The jobs that are sent to another process at a time."""
 GPU_BATCH = 32
 WRITE_BATCH = 256
 _WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
@@ -42,14 +41,24 @@ def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
         yield pending.popleft().result()
 
 
+def block_size(device: str) -> int:
+    """How many jobs are sent to another process at a time."""
+    return CPU_BATCH if device == "cpu" else GPU_BATCH
+
+
 def run_here(jobs: Iterable[Job], models: Models, device: str) -> Iterator[JobResult]:
     """A GPU takes one batch after another. On a CPU, several photos are read at once, each by a thread."""
     size, at_once = (1, pictures_at_once()) if device == "cpu" else (GPU_BATCH, 1)
-    with ThreadPoolExecutor(THREADS, "decode") as decoders, ThreadPoolExecutor(at_once, "read") as readers:
+    with ThreadPoolExecutor(THREADS, "decode") as decoders, reading_pool() as readers:
         decoded = ahead(
             (decoders.submit(lambda job: (job, decode(job)), job) for job in jobs), size + THREADS
         )
-        submitted = (readers.submit(models.run, batch) for batch in batches(decoded, size))
+        waiting = batches(decoded, size)
+        first = list(islice(waiting, 2))
+        if at_once == 1 or len(first) == 1:
+            yield from chain.from_iterable(map(models.run, chain(first, waiting)))
+            return
+        submitted = (readers.submit(models.run, batch) for batch in chain(first, waiting))
         # The first runs alone, so that only one thread loads the models.
         for results in chain(ahead(islice(submitted, 1), depth=0), ahead(submitted, depth=2 * at_once - 1)):
             yield from results

@@ -12,7 +12,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from fgkg.domain.errors import ModelError
 from fgkg.domain.machine import THREAD_VARIABLES, usable_cores, usable_memory
 from fgkg.ingest.jobs import Job, JobResult, Models
-from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, ahead, batches, run_here, run_in_worker
+from fgkg.ingest.overlap import ahead, batches, block_size, run_here, run_in_worker
 from fgkg.ingest.summary import IngestOptions
 from fgkg.vision.runtime.runner import resolve_device
 
@@ -29,7 +29,6 @@ def run_models(jobs: Iterator[Job], models: Models, options: IngestOptions) -> I
 
         return run_on_ray(jobs, models, options.ray, options.workers)
     device = resolve_device(models.reader.options.device)
-    batch_size = CPU_BATCH if device == "cpu" else GPU_BATCH
     workers = options.workers or 1
     if options.workers is None and device != "cpu":
         first = list(islice(jobs, _MIN_PHOTOS_FOR_WORKERS))
@@ -37,7 +36,7 @@ def run_models(jobs: Iterator[Job], models: Models, options: IngestOptions) -> I
         workers = _workers_for(_devices(device)) if len(first) == _MIN_PHOTOS_FOR_WORKERS else 1
     if workers == 1:
         return run_here(jobs, models, device)
-    return _run_in_processes(jobs, models, list(islice(cycle(_devices(device)), workers)), batch_size)
+    return _run_in_processes(jobs, models, list(islice(cycle(_devices(device)), workers)))
 
 
 def _devices(device: str) -> list[str]:
@@ -63,9 +62,7 @@ def _workers_for(gpus: list[str]) -> int:
     return max(1, int(min(limits)))
 
 
-def _run_in_processes(
-    jobs: Iterator[Job], models: Models, devices: list[str], batch_size: int
-) -> Iterator[JobResult]:
+def _run_in_processes(jobs: Iterator[Job], models: Models, devices: list[str]) -> Iterator[JobResult]:
     threads = os.environ.get("FGKG_THREADS") or str(max(1, usable_cores() // len(devices)))
     limits = dict.fromkeys(("FGKG_THREADS", *THREAD_VARIABLES), threads)
     with ExitStack() as stack:
@@ -77,7 +74,7 @@ def _run_in_processes(
             pools[device].submit(
                 run_in_worker, replace(models.reader.options, device=device), models.landmark_weights, batch
             )
-            for device, batch in zip(cycle(devices), batches(jobs, batch_size))
+            for device, batch in zip(cycle(devices), batches(jobs, block_size(devices[0])))
         )
         try:
             for results in ahead(submitted, depth=2 * len(devices)):

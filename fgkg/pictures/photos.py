@@ -11,7 +11,7 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Box
-from fgkg.readers.photos import load_photo
+from fgkg.readers.photos import MIN_SHOWN_SIDE, load_photo
 
 _MARGIN = 0.06
 
@@ -20,7 +20,7 @@ def find_photo(image_id: str | None, paths: Iterable[AnyPath | None]) -> Photo |
     """The photo at the first path that still holds that very image. Without an id, any photo will do."""
     for path in filter(None, paths):
         with suppress(InputError):
-            photo = load_photo(path)
+            photo = load_photo(path, MIN_SHOWN_SIDE)
             if image_id in (None, photo.id):
                 return photo
     return None

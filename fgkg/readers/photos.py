@@ -29,8 +29,10 @@ PHOTO_SUFFIXES = frozenset(
 )
 MAX_BYTES = 300_000_000
 MAX_PIXELS = 160_000_000
-MIN_REDUCED_SIDE = 1440
+MIN_REDUCED_SIDE = 1000
 """A large photo is reduced by a whole factor, which is quick, as far as leaves its longer side this long."""
+MIN_SHOWN_SIDE = 1440
+"""The same for a picture that a person will see, such as a cut-out."""
 MAX_HASH_DIFFERENCE = 4
 """Of 255, in any one cell of two `picture_hash` values. docs/photos.md has the measurement."""
 
@@ -159,9 +161,9 @@ def photo_id(path: AnyPath) -> str:
     return hashlib.sha256(read_photo_bytes(path)).hexdigest()
 
 
-def load_photo(path: AnyPath) -> Photo:
+def load_photo(path: AnyPath, min_side: int = MIN_REDUCED_SIDE) -> Photo:
     """Raises InputError with the path and the cause. Safe to call from several threads."""
-    return decode_photo(read_photo_bytes(path), str(Path(path).absolute()))
+    return decode_photo(read_photo_bytes(path), str(Path(path).absolute()), min_side)
 
 
 def open_image(content: bytes, name: str) -> Image.Image:
@@ -204,35 +206,37 @@ def _frame(image: Image.Image) -> tuple[int, int, int]:
     return (image.height, image.width, orientation) if sideways else (*image.size, orientation)
 
 
-def decode_photo(content: bytes, path: str) -> Photo:
+def decode_photo(content: bytes, path: str, min_side: int = MIN_REDUCED_SIDE) -> Photo:
     image = open_image(content, path)
     try:
-        width, height, picture = _decode(image)
+        width, height, picture = _decode(image, min_side)
     except Exception as error:  # decoders raise many kinds for damaged files
-        if not (repaired := _decode_repaired(content)):
+        if not (repaired := _decode_repaired(content, min_side)):
             raise InputError(f"{path}: truncated or damaged ({' '.join(str(error).split())})") from error
         width, height, picture = repaired
     return Photo(hashlib.sha256(content).hexdigest(), path, width, height, picture, date_of(image))
 
 
-def _decode_repaired(content: bytes) -> tuple[int, int, Image.Image] | None:
+def _decode_repaired(content: bytes, min_side: int) -> tuple[int, int, Image.Image] | None:
     with suppress(Exception):
-        first, *others = (_decode(open_image(one, "")) for one in completions(without_metadata(content)))
+        first, *others = (
+            _decode(open_image(one, ""), min_side) for one in completions(without_metadata(content))
+        )
         if all(other == first for other in others):
             return first
     return None
 
 
-def _decode(image: Image.Image) -> tuple[int, int, Image.Image]:
+def _decode(image: Image.Image, min_side: int) -> tuple[int, int, Image.Image]:
     """The full upright width and height, and the picture at the working size."""
     width, height = image.size
-    if (scale := MIN_REDUCED_SIDE / max(width, height)) < 1:
+    if (scale := min_side / max(width, height)) < 1:
         image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
     image.load()
     if (orientation := orientation_of(image)) in _UPRIGHT:
         image = image.transpose(_UPRIGHT[orientation])
     picture = _as_srgb(image)
-    if (factor := max(picture.size) // MIN_REDUCED_SIDE) > 1:
+    if (factor := max(picture.size) // min_side) > 1:
         picture = picture.reduce(factor)
     picture.info = {}
     return (height, width, picture) if orientation >= 5 else (width, height, picture)

@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from fgkg.datasets.ccp import Ccp
 from fgkg.domain.errors import InputError
@@ -18,8 +19,10 @@ from fgkg.readers.tables import read_table
 from fgkg.readers.text import read_json
 from fgkg.search.query_graph import MAX_OBJECTS, QueryGraph, QueryObject, QueryRelation
 from fgkg.search.train import VALIDATION_STEP, labelled_scenes
-from fgkg.vision.colors import ColorNamer, find_shades
+from fgkg.vision.colors import ColorNamer
 from fgkg.vision.masks import Mask
+from fgkg.vision.pixels import as_pixels
+from fgkg.vision.shades import find_shades
 from fgkg.vision.tagger.model import Tagger
 from fgkg.weights import shipped
 
@@ -123,9 +126,10 @@ def _ccp(ccp: Ccp, split: str, words: Mapping[str, str]) -> Protocol:
 
 def _swapped_colors(path: Path, masks: Mapping[str, Mask], namer: ColorNamer) -> Iterator[SwappedColors]:
     """The sentences for the largest two garments that differ in colour, as computed from the true masks."""
-    pixels, no_prior = np.asarray(load_photo(path).picture), np.zeros(len(COLORS), np.float32)
+    pixels, no_prior = as_pixels(load_photo(path).picture), np.zeros(len(COLORS), np.float32)
     largest = sorted(masks, key=lambda word: -masks[word].sum())
-    colors = {word: namer.name(find_shades(pixels, masks[word]), no_prior)[0][0].name for word in largest}
+    shades = find_shades(pixels, torch.from_numpy(np.stack([masks[word] for word in largest])))
+    colors = {word: namer.name(own, no_prior)[0][0].name for word, own in zip(largest, shades, strict=True)}
     for first, second in combinations(largest, 2):
         if colors[first] != colors[second]:
             true = f"{_phrase(colors[first], first)} and {_phrase(colors[second], second)}"

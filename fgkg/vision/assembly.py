@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.special import softmax
+from torch import Tensor
 
 from fgkg.domain.geometry import box_coverage
 from fgkg.domain.ontology import PAIRED, UPPER_BODY, UPPER_BODY_PARTS
@@ -13,8 +15,9 @@ from fgkg.vision.backdrops import has_plain_backdrop
 from fgkg.vision.detector.detections import Detection, Detections, Floats
 from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.layering import NOBODY, relate, wearer_numbers
-from fgkg.vision.masks import Mask, encode_at_size, paint_masks, working_picture
-from fgkg.vision.pooling.model import GarmentPooler, MaskedGarment, with_other_of_pair
+from fgkg.vision.masks import Mask, encode_at_size, working_size
+from fgkg.vision.painting import paint_masks, with_pairs_joined
+from fgkg.vision.pooling.model import GarmentPooler
 from fgkg.vision.selection import (
     choose_garments,
     lone_item,
@@ -22,6 +25,7 @@ from fgkg.vision.selection import (
     reweighted,
     with_close_up_named,
 )
+from fgkg.vision.shades import find_shades
 from fgkg.vision.tagger.coloring import color_garment
 from fgkg.vision.tagger.model import Tagger, View
 from fgkg.vision.tagger.tags import tag_garments
@@ -57,26 +61,28 @@ class SceneAssembler:
         if not detections.wearers:
             min_score = min_unworn_score(tagger.shows_fashion(encoded.vector))
             selected = {index: found for index, found in selected.items() if found.score >= min_score}
-        picture = working_picture(photo.picture)
-        self.pixels = np.asarray(picture)
-        masks = paint_masks(list(selected.values()), detections.window, picture.size)
-        self.chosen = list(map(ChosenGarment, selected.values(), masks, selected))
+        self.masks = torch.empty(0)
+        if selected:
+            masks = paint_masks(list(selected.values()), detections.window, working_size(photo.picture.size))
+            self.masks = masks.to(encoded.picture.device)
+        self.chosen = list(map(ChosenGarment, selected.values(), self.masks.cpu().numpy(), selected))
         categories = [found.category for found in selected.values()]
         is_pair = len(categories) == 2 and categories[0] == categories[1] and categories[0] in PAIRED
-        is_alone = masks and (self.lone or (is_pair and not detections.wearers))
-        self.view: View = "shot" if is_alone and has_plain_backdrop(picture, np.any(masks, 0)) else "worn"
+        is_alone = selected and (self.lone or (is_pair and not detections.wearers))
+        self.view: View = "shot" if is_alone and has_plain_backdrop(encoded.picture, self.masks) else "worn"
 
     def add_garments(self, scene: SceneGraph, pooler: GarmentPooler) -> None:
         wearers = wearer_numbers([chosen.found.box for chosen in self.chosen], self.detections.wearers)
         made: dict[int, Garment] = {}
         for wearer in np.unique(wearers):
             numbers = np.flatnonzero(wearers == wearer).tolist()
-            outfit = [MaskedGarment(self.chosen[n].found.category, self.chosen[n].mask) for n in numbers]
-            for number, one, vector in zip(numbers, outfit, self._vectors(outfit, pooler), strict=True):
-                made[number] = garment = self._garment(
-                    self.chosen[number], vector, f"{scene.id[:16]}-{number}"
-                )
-                color_garment(garment, self.pixels, with_other_of_pair(one, outfit), self.tagger, self.view)
+            masks = torch.stack([self.masks[number] for number in numbers])
+            categories = [self.chosen[number].found.category for number in numbers]
+            shades = find_shades(self.encoded.picture, with_pairs_joined(masks, categories))
+            vectors = self._vectors(masks, categories, pooler)
+            for number, vector, own in zip(numbers, vectors, shades, strict=True):
+                made[number] = self._garment(self.chosen[number], vector, f"{scene.id[:16]}-{number}")
+                color_garment(made[number], own, self.tagger, self.view)
         garments = [made[number] for number in range(len(made))]
         scene.doubts = self._proposals(self._attach_parts(garments))
         scene.garments = sorted(garments, key=lambda garment: -garment.score)
@@ -87,11 +93,11 @@ class SceneAssembler:
             scene.relations += relate(worn)
         tag_garments(scene, self.tagger)
 
-    def _vectors(self, outfit: list[MaskedGarment], pooler: GarmentPooler) -> Floats:
+    def _vectors(self, masks: Tensor, categories: list[str], pooler: GarmentPooler) -> Floats:
         """A product shot's garment has the photo's own vector. Any other has an estimate of its shot's."""
         if self.view == "shot":
-            return np.tile(self.encoded.vector, (len(outfit), 1))
-        return pooler.outfit_vectors(self.photo.picture, self.encoded, outfit)
+            return np.tile(self.encoded.vector, (len(masks), 1))
+        return pooler.outfit_vectors(self.encoded, masks, categories)
 
     def _garment(self, chosen: ChosenGarment, vector: Floats, garment_id: str) -> Garment:
         found = self.lone or reweighted(chosen.found, vector, self.tagger.heads_for(self.view)["category"])

@@ -1,22 +1,24 @@
 """Tells a studio's product shot from any other photo of one item."""
 
 import numpy as np
-from PIL import Image
+from torch import Tensor
 
-from fgkg.vision.masks import Mask
+from fgkg.vision.pixels import scaled
 
 LIGHT_BACKDROP = 170
+_LUMA = (0.299, 0.587, 0.114)
 
 
-def has_light_sides(picture: Image.Image) -> bool:
+def has_light_sides(pixels: Tensor) -> bool:
     """Whether its left and right edges could be a studio's backdrop."""
-    small = np.asarray(picture.resize((48, 48), Image.Resampling.NEAREST))
-    return bool(np.quantile(small[:, [0, -1]], 0.15) > LIGHT_BACKDROP)
+    height, width, _ = pixels.shape
+    sides = pixels[(2 * np.arange(48) + 1)[:, None] * height // 96, [width // 96, 95 * width // 96]]
+    return bool(np.quantile(sides.cpu().numpy(), 0.15) > LIGHT_BACKDROP)
 
 
-def has_plain_backdrop(picture: Image.Image, mask: Mask) -> bool:
+def has_plain_backdrop(pixels: Tensor, masks: Tensor) -> bool:
     """Whether all but the item is a studio's light backdrop, or there is hardly anything but the item."""
-    small = np.asarray(picture.convert("L").resize((48, 48), Image.Resampling.BOX))
-    covered = np.asarray(Image.fromarray(mask).convert("L").resize((48, 48), Image.Resampling.BOX))
-    backdrop = small[covered == 0]
-    return backdrop.size < 0.25 * small.size or bool(np.quantile(backdrop, 0.15) > LIGHT_BACKDROP)
+    item = 255 * masks.byte().amax(0)[..., None]
+    small, covered = (scaled(one, (96, 96), "bilinear").cpu().numpy() for one in (pixels, item))
+    backdrop = small[covered[..., 0] < 3] @ _LUMA
+    return backdrop.size < 0.25 * covered.size or bool(np.quantile(backdrop, 0.15) > LIGHT_BACKDROP)

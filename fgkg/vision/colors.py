@@ -1,23 +1,16 @@
-"""A garment's colours: its pixels are grouped into shades in CIELAB, and each shade is named."""
+"""Names a garment's shades, which are clusters of its pixels in CIELAB."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Color
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.masks import Mask, mask_box
 
-SAMPLED_PIXELS = 250
-SHADE_RADIUS = 15.0
-AXIS_WEIGHTS = (0.55, 1, 1)
-"""Folds change a fabric's lightness much more than its hue."""
 MIN_SHARE = 0.12
 MAX_HINT = 5.0
 """In logits: the embedding decides close calls, but cannot make a white stripe blue."""
@@ -26,30 +19,6 @@ MAX_HINT = 5.0
 class Shade(NamedTuple):
     lab: Floats
     share: float
-
-
-def find_shades(pixels: NDArray[np.uint8], mask: Mask) -> list[Shade]:
-    """The densest clusters among the masked pixels, largest first."""
-    x1, y1, x2, y2 = mask_box(mask)
-    region = np.s_[y1:y2, x1:x2]
-    # The rim is where skin and background leak in.
-    rim = 2 * round(0.015 * min(x2 - x1, y2 - y1) + 0.5) + 1
-    core = cv2.erode(mask[region].astype(np.uint8), np.ones((rim, rim), np.uint8), borderValue=0) > 0
-    is_thick = np.count_nonzero(core) > 0.2 * np.count_nonzero(mask[region])
-    places = np.flatnonzero(core if is_thick else mask[region])
-    # Golden-ratio steps spread evenly without falling into step with stripes.
-    chosen = (np.arange(SAMPLED_PIXELS) * 0.6180339887 % 1 * len(places)).astype(int)
-    rgb = pixels[region][np.unravel_index(places[chosen], core.shape)]
-    lab = cv2.cvtColor(rgb[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
-    points = lab * AXIS_WEIGHTS / SHADE_RADIUS
-    closeness = (1 - cdist(points, points)).clip(min=0)
-    free = np.ones(len(lab), bool)
-    shades: list[Shade] = []
-    while free.mean() > 0.03 and len(shades) < 6:
-        members = free & (closeness[((closeness @ free) * free).argmax()] > 0)
-        shades.append(Shade(np.median(lab[members], axis=0), float(members.mean())))
-        free &= ~members
-    return sorted(shades, key=lambda shade: -shade.share)
 
 
 def shade_features(lab: Floats) -> Floats:

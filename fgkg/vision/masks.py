@@ -1,6 +1,4 @@
-"""Garment masks: painted at a working resolution, and stored at the photo's own."""
-
-from collections.abc import Sequence
+"""Single masks as arrays: their boxes, their pieces, and their run lengths at a photo's full size."""
 
 import cv2
 import numpy as np
@@ -8,51 +6,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from pycocotools import mask as coco_mask
 
-from fgkg.vision.detector.detections import Detection, Floats
-
 Mask = NDArray[np.bool_]
-BOX_MARGIN = 0.04
 MIN_WORKING_SIDE = 768
 """Four times the resolution of the detector's mask logits, on a person who fills the photo."""
 
 
-def working_picture(picture: Image.Image) -> Image.Image:
-    """The picture for painting masks and reading colours. A large one is reduced by a whole factor."""
-    factor = max(picture.size) // MIN_WORKING_SIDE
-    return picture.reduce(factor) if factor > 1 else picture
-
-
-def paint_masks(garments: Sequence[Detection], window: Floats, size_wh: tuple[int, int]) -> list[Mask]:
-    """One mask per garment. A pixel goes to the highest logit, so a top keeps only its visible part."""
-    highest = np.zeros(size_wh[::-1], np.float32)
-    regions = [_box_logits(garment, window, size_wh) for garment in garments]
-    for region, logits in regions:
-        np.maximum(highest[region], logits, out=highest[region])
-    masks = []
-    for region, logits in regions:
-        mask = np.zeros(highest.shape, bool)
-        mask[region] = logits >= highest[region]
-        if not mask[region].any():
-            mask[region] = logits >= np.quantile(logits, 0.7)
-        masks.append(mask)
-    return masks
-
-
-def _box_logits(
-    garment: Detection, window: Floats, size_wh: tuple[int, int]
-) -> tuple[tuple[slice, slice], Floats]:
-    """The region around the garment's box, and its mask logit for each pixel there."""
-    assert garment.mask is not None
-    size = np.array(size_wh)
-    margin = BOX_MARGIN * (garment.box[2:] - garment.box[:2])
-    low = np.floor((garment.box[:2] - margin) * size).clip(0, size - 1).astype(int)
-    high = np.ceil((garment.box[2:] + margin) * size).clip(low + 1, size).astype(int)
-    scale = garment.mask.shape[::-1] / ((window[2:] - window[:2]) * size)
-    to_logits = np.column_stack([np.diag(scale), (low + 0.5 - window[:2] * size) * scale - 0.5])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    extent = (high - low).tolist()
-    logits = cv2.warpAffine(garment.mask, to_logits, extent, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return (slice(low[1], high[1]), slice(low[0], high[0])), logits
+def working_size(picture_wh: tuple[int, int]) -> tuple[int, int]:
+    """The size at which masks are painted. A large picture's is smaller by a whole factor."""
+    factor = max(1, max(picture_wh) // MIN_WORKING_SIDE)
+    return -(-picture_wh[0] // factor), -(-picture_wh[1] // factor)
 
 
 def components(mask: Mask, gap: int) -> list[Mask]:

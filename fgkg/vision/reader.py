@@ -93,7 +93,7 @@ class SceneReader:
         from fgkg.vision.assembly import SceneAssembler
 
         passes = self.encoder.encode(pictures)
-        found, scenes = self.detector.detect(pictures, self.locator.locate(passes)), []
+        found, scenes = self.detector.detect([one.picture for one in passes], self.locator.locate(passes)), []
         for photo, encoded, detections in zip(photos, passes, found, strict=True):
             scenes.append(empty_scene(photo, encoded.vector, model))
             assembler = SceneAssembler(photo, encoded, detections, self.tagger, self.detector.thresholds)

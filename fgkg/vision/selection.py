@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-import numpy as np
+import torch
 
 from fgkg.domain.geometry import box_areas, box_coverage
 from fgkg.domain.ontology import slot_of
@@ -70,7 +70,7 @@ def lone_item(
     candidates = [found for found in detections.garments if found.score >= MIN_LONE_ITEM_SCORE]
     if not candidates:
         # A close-up of the cloth has no outline to detect.
-        frame = Detection(WHOLE_PICTURE, _best_few(tagged, fashion), np.ones((2, 2), np.float32))
+        frame = Detection(WHOLE_PICTURE, _best_few(tagged, fashion), torch.ones(2, 2))
         return frame if fashion > SURELY_FASHION else None
     item, *others = candidates
     if any(other.score >= threshold and box_coverage(other.box, item.box).item() < 0.7 for other in others):

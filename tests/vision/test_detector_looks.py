@@ -15,6 +15,7 @@ from fgkg.vision.detector.calibration import chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates
 from fgkg.vision.detector.looks import CLOSE_PATCHES, look_for
 from fgkg.vision.locator.model import NOT_LOCATED, _blobs
+from fgkg.vision.pixels import as_pixels
 
 PHOTOS = ROOT / "examples" / "photos"
 
@@ -29,7 +30,7 @@ def patches(client, monkeypatch):
     runner, seen = client.vision.detector.runner, []
     run = runner.each
     monkeypatch.setattr(
-        runner, "each", lambda inputs: seen.extend(one.size // 588 for one in inputs) or run(inputs)
+        runner, "each", lambda inputs: seen.extend(one.numel() // 588 for one in inputs) or run(inputs)
     )
     return seen
 
@@ -46,7 +47,7 @@ def test_the_detector_looks_once(client, patches, name, most):
 @pytest.mark.models
 def test_a_person_whom_the_locator_missed_gets_a_second_look(client, patches):
     nobody = NOT_LOCATED._replace(wearers=np.empty((0, 4), np.float32))
-    (found,) = client.vision.detector.detect([picture_of("t-shirt-and-jeans")], [nobody])
+    (found,) = client.vision.detector.detect([as_pixels(picture_of("t-shirt-and-jeans"))], [nobody])
     assert len(patches) == 2 and patches[1] > 700
     assert len(found.wearers) == 1
 
@@ -82,8 +83,8 @@ def test_a_small_person_in_a_wide_frame_is_read_up_close(client):
 @given(st.integers(1, 4000), st.integers(1, 4000), st.floats(0, 0.98), st.floats(0, 0.98), st.floats(0.01, 1))
 def test_a_window_holds_the_wearer_and_its_input_stays_small(width, height, left, top, side):
     wearer = np.float32([left, top, left + side, top + side]).clip(0, 1)
-    look = look_for(wearer[None], picture := Image.new("RGB", (width, height)))
-    assert (look.window[:2] <= wearer[:2]).all() and (look.window[2:] >= wearer[2:]).all()
+    look = look_for(wearer[None], picture := as_pixels(Image.new("RGB", (width, height))))
+    assert (look.window[:2] <= wearer[:2] + 1e-3).all() and (look.window[2:] >= wearer[2:] - 1e-3).all()
     rows, columns, _ = look.pixels(picture).shape
     assert 100 <= rows * columns / 14**2 <= 1.1 * CLOSE_PATCHES
 

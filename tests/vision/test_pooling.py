@@ -17,7 +17,6 @@ from fgkg.vision.encoder.model import build_image_network, square_pixels
 from fgkg.vision.pooling import collages
 from fgkg.vision.pooling.evaluate import street_to_shop_figures
 from fgkg.vision.pooling.examples import product_among
-from fgkg.vision.pooling.model import MaskedGarment
 from fgkg.vision.pooling.network import PoolingNetwork
 from fgkg.vision.pooling.train import train_pooling
 from fgkg.vision.predictions import Predictor
@@ -50,8 +49,10 @@ def nearest_shot(reader):
 @pytest.fixture
 def passes(reader, monkeypatch):
     """The number of pictures in each call for patch tokens."""
-    counts, encode = [], reader.encoder.encode
-    monkeypatch.setattr(reader.encoder, "encode", lambda some: counts.append(len(some)) or encode(some))
+    counts, encode = [], reader.encoder.encode_pixels
+    monkeypatch.setattr(
+        reader.encoder, "encode_pixels", lambda some: counts.append(len(some)) or encode(some)
+    )
     return counts
 
 
@@ -92,18 +93,22 @@ def test_a_small_person_gets_a_pass_of_their_own(reader, nearest_shot, passes):
     picture = picture_of("t-shirt-and-jeans")
     near, margins = read(reader, picture).garments, [(0, 900), (1500, 300)]
     wide = Image.fromarray(np.pad(np.asarray(picture), [*margins, (0, 0)], mode="edge"))
-    outfit = [MaskedGarment(one.category, np.pad(decode_mask(one.mask, 600, 900), margins)) for one in near]
-    vectors = reader.pooler.outfit_vectors(wide, *reader.encoder.encode([wide]), outfit)
+    masks = torch.tensor(np.stack([np.pad(decode_mask(one.mask, 600, 900), margins) for one in near]))
+    vectors = reader.pooler.outfit_vectors(
+        *reader.encoder.encode([wide]), masks, [one.category for one in near]
+    )
     found = {one.category: nearest_shot(vector) for one, vector in zip(near, vectors, strict=True)}
     assert found.items() >= WORN["t-shirt-and-jeans"].items()
     assert passes == [1, 1, 1]
 
 
 def test_a_box_a_users_own_category_and_an_empty_mask_all_give_a_vector(reader, nearest_shot):
-    picture, (box, empty) = picture_of("t-shirt-and-jeans"), np.zeros((2, 900, 600), bool)
-    box[400:812, 221:379] = True
-    outfit = [MaskedGarment("pants", box), MaskedGarment("hakama", box), MaskedGarment("hat", empty)]
-    vectors = reader.pooler.outfit_vectors(picture, *reader.encoder.encode([picture]), outfit)
+    (encoded,), masks = (
+        reader.encoder.encode([picture_of("t-shirt-and-jeans")]),
+        torch.zeros(3, 900, 600).bool(),
+    )
+    masks[:2, 400:812, 221:379] = True
+    vectors = reader.pooler.outfit_vectors(encoded, masks, ["pants", "hakama", "hat"])
     assert nearest_shot(vectors[0]) == "blue-jeans"
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
 

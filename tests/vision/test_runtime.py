@@ -139,12 +139,13 @@ def test_a_batch_stays_on_the_gpu_in_half_precision(build, size, shapes, half_pr
 @pytest.mark.models
 def test_locating_and_pooling_stay_on_the_gpu():
     pooler, locator = GarmentPooler(ImageEncoder("cpu"), "cpu"), Locator(shipped("locator"), "cpu")
-    floats = (np.zeros(shape, np.float32) for shape in (768, (196, 1536), (196, 768)))
-    encoded = Encoded(np.zeros((224, 224, 3), np.uint8), *floats)
     with FakeTensorMode(allow_non_fake_inputs=True):
+        pixels = torch.empty(224, 224, 3, dtype=torch.uint8, device="cuda")
+        tokens = (torch.empty(196, width, device="cuda") for width in (1536, 768))
+        encoded = Encoded(pixels, pixels, np.zeros(768, np.float32), *tokens)
         pooler.network, pooler.device = on_fake_gpu(pooler.network), "cuda"
         vectors = pooler.pool(encoded, torch.ones(2, 112, 112), ["top", "shoe"])
         locator.network, locator.device = on_fake_gpu(locator.network), "cuda"
-        maps = locator.maps(encoded)
-    assert (maps.device.type, maps.shape[1:], maps.dtype) == ("cuda", (14, 14), torch.float32)
+        maps = locator.maps([encoded] * 3)
+    assert (maps.device.type, len(maps), maps.shape[2:], maps.dtype) == ("cuda", 3, (14, 14), torch.float32)
     assert (vectors.device.type, vectors.shape, vectors.dtype) == ("cuda", (2, 768), torch.float32)

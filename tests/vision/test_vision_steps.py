@@ -6,20 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis.extra.numpy import array_shapes, arrays
-from hypothesis.strategies import integers
 from safetensors.torch import load_file
 
 from fgkg.domain.errors import ModelError
-from fgkg.domain.geometry import encode_mask
 from fgkg.domain.scene import Garment
-from fgkg.vision.colors import find_shades
 from fgkg.vision.detector.decoding import merge_rows
 from fgkg.vision.detector.detections import Detection, Detections
 from fgkg.vision.detector.refiner import propose
 from fgkg.vision.layering import NOBODY, relate, wearer_numbers
-from fgkg.vision.masks import encode_at_size, paint_masks
 from fgkg.vision.runtime.backbones import DINO, pretrained
 from fgkg.vision.runtime.compiling import SmoothedLinear
 from fgkg.vision.runtime.dino import Dino, normalise
@@ -103,28 +97,6 @@ def test_neighbouring_locations_make_one_proposal_between_their_boxes():
     assert 100 < proposed.boxes[0, 0, 3] < 105
 
 
-def test_a_pixel_goes_to_the_surer_garment():
-    left_half = np.tile(np.array([9, 9, -9, -9], np.float32), (4, 1))
-    whole = np.array([0, 0, 1, 1], np.float32)
-    garments = [
-        Detection(whole, {"top": 1}, np.ones((4, 4), np.float32)),
-        Detection(whole, {"coat": 1}, left_half),
-    ]
-    top, coat = paint_masks(garments, whole, (40, 20))
-    assert coat[:, :19].all() and top[:, 21:].all()
-    assert (top ^ coat).all()
-
-
-def test_folds_are_one_shade_stripes_are_two_and_the_background_is_none():
-    pixels = np.full((100, 100, 3), (0, 255, 0), np.uint8)
-    mask = np.zeros((100, 100), bool)
-    mask[10:90, 10:90] = True
-    pixels[10:90, 10:90] = np.linspace(0.8, 1, 80)[:, None, None] * [222, 200, 170]
-    assert [shade.share for shade in find_shades(pixels, mask)] == [1]
-    pixels[10:90:4, 10:90] = (20, 20, 90)
-    assert [shade.share for shade in find_shades(pixels, mask)] == pytest.approx([0.75, 0.25], abs=0.05)
-
-
 def test_layers_and_order_within_an_outfit():
     outfit = [garment("coat", 0, 0, 50, 90), garment("top", 15, 0, 35, 50), garment("skirt", 10, 50, 40, 100)]
     outfit.append(garment("bag", 40, 60, 60, 80))
@@ -156,14 +128,3 @@ def test_a_garment_that_is_there_under_one_name_or_another_is_written():
     names = {"sweater": 0.3, "cardigan": 0.25, "top": 0.2}
     unnamed, unlikely = Detection(np.array([0, 0, 1, 0.5]), names), Detection(np.ones(4), {"belt": 0.35})
     assert list(choose_garments(Detections([unlikely, unnamed]), 0.4)) == [1]
-
-
-@settings(derandomize=True, deadline=None)
-@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=7)), integers(0, 20), integers(0, 20))
-def test_a_mask_is_encoded_at_full_size_as_its_enlarged_bitmap_would_be(mask, wider, higher):
-    height, width = mask.shape[0] + higher, mask.shape[1] + wider
-    rows, columns = (
-        (2 * np.arange(big) + 1) * small // (2 * big)
-        for small, big in zip(mask.shape, (height, width), strict=True)
-    )
-    assert encode_at_size(mask, (width, height)) == encode_mask(mask[np.ix_(rows, columns)])

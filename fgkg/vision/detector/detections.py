@@ -1,9 +1,13 @@
 """What a detector finds in one picture."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Floats = NDArray[np.float32]
 WHOLE_PICTURE = np.array([0, 0, 1, 1], np.float32)
@@ -15,8 +19,8 @@ class Detection:
     """xyxy, as shares of the picture's width and height."""
     probabilities: dict[str, float]
     """By category: the likeliest few, best first."""
-    mask: Floats | None = None
-    """A garment's logits, over `Detections.window`."""
+    mask: "Tensor | None" = None
+    """A garment's logits, over `Detections.window`, on the detector's device."""
     owners: Floats | None = None
     """A part's logit for belonging to each of `Detections.garments`."""
 

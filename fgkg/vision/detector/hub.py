@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from torch import Tensor
 
 from fgkg.domain.errors import ModelError
 from fgkg.domain.geometry import box_areas, box_coverage
@@ -17,6 +17,7 @@ from fgkg.vision.runtime.backbones import pretrained
 from fgkg.vision.runtime.runner import resolve_device
 
 PERSON = "person"
+MASK_SIDE = 256
 
 
 class HubDetector:
@@ -40,12 +41,14 @@ class HubDetector:
         self.categories = {index: mapping[label] for index, label in labels.items() if label in mapping}
 
     @torch.inference_mode()
-    def detect(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[Detections]:
+    def detect(self, pictures: Sequence[Tensor], located: Sequence[Located]) -> list[Detections]:
         """It looks at each whole picture, wherever the people are."""
         return [self._detect(picture) for picture in pictures]
 
-    def _detect(self, picture: Image.Image) -> Detections:
-        outputs = self.model(**self.processor(picture, return_tensors="pt").to(self.model.device))
+    def _detect(self, picture: Tensor) -> Detections:
+        channels = picture.permute(2, 0, 1).cpu()
+        inputs = self.processor(channels, input_data_format="channels_first", return_tensors="pt")
+        outputs = self.model(**inputs.to(self.model.device))
         result = self.processor.post_process_object_detection(outputs, threshold=self.thresholds[0])[0]
         detections = Detections()
         for index in result["scores"].argsort(descending=True).tolist():
@@ -58,7 +61,7 @@ class HubDetector:
                 (detections.parts if category in PARTS else detections.garments).append(found)
         boxes = np.array([garment.box for garment in detections.garments], np.float32).reshape(-1, 4)
         for garment, area in zip(detections.garments, box_areas(boxes), strict=True):
-            garment.mask = np.full((2, 2), 2 - area, np.float32)
+            garment.mask = torch.full((MASK_SIDE, MASK_SIDE), float(8 - 4 * area), device=picture.device)
         for part in detections.parts:
             part.owners = (10 * box_coverage(part.box, boxes)[0] - box_areas(boxes)).astype(np.float32)
         if PERSON not in self.categories.values() and len(boxes) > 1:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from torch import Tensor
 
 from fgkg.vision.detector.calibration import UNCALIBRATED, chances, with_second_opinion
 from fgkg.vision.detector.decoding import Candidates, merge_rows
@@ -16,6 +16,7 @@ from fgkg.vision.detector.matching import box_nesting
 from fgkg.vision.detector.ownership import FEATURES, OwnershipModel, Regions
 from fgkg.vision.locator.model import Located
 from fgkg.vision.options import Runtime
+from fgkg.vision.pixels import size_of
 from fgkg.vision.runtime.runner import Network
 from fgkg.weights.files import read_weights, unpack_into
 
@@ -37,7 +38,7 @@ class WindowOutput:
     garments: Candidates
     parts: Candidates
     """Their boxes are in the input's pixels."""
-    prototypes: Floats
+    prototypes: Tensor
     wearers: Floats = field(init=False)
     """In shares of the whole picture."""
 
@@ -71,10 +72,10 @@ class Detector:
         self.thresholds = self.calibration["garment"]["threshold"], self.calibration["part"]["threshold"]
         """The minimum score at which a garment, and a part, is written."""
 
-    def detect(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[Detections]:
+    def detect(self, pictures: Sequence[Tensor], located: Sequence[Located]) -> list[Detections]:
         return list(map(self.interpret, self.outputs(pictures, located)))
 
-    def outputs(self, pictures: Sequence[Image.Image], located: Sequence[Located]) -> list[WindowOutput]:
+    def outputs(self, pictures: Sequence[Tensor], located: Sequence[Located]) -> list[WindowOutput]:
         """One look at each picture, and a second where it shows people that can be seen much closer."""
         looks = [
             look_for(one.wearers, picture, self.shot) for picture, one in zip(pictures, located, strict=True)
@@ -82,7 +83,7 @@ class Detector:
         outputs, better = self.run(pictures, looks, located), {}
         for index, (picture, output) in enumerate(zip(pictures, outputs, strict=True)):
             look = look_for(output.wearers, picture, self.shot)
-            if look.density(picture.size) > SECOND_LOOK_GAIN * looks[index].density(picture.size):
+            if look.density(size_of(picture)) > SECOND_LOOK_GAIN * looks[index].density(size_of(picture)):
                 better[index] = look
         again = self.run(
             [pictures[index] for index in better], list(better.values()), [located[index] for index in better]
@@ -92,14 +93,14 @@ class Detector:
         return outputs
 
     def run(
-        self, pictures: Sequence[Image.Image], looks: Sequence[Look], located: Sequence[Located]
+        self, pictures: Sequence[Tensor], looks: Sequence[Look], located: Sequence[Located]
     ) -> list[WindowOutput]:
         inputs = [look.pixels(picture) for picture, look in zip(pictures, looks, strict=True)]
         outputs = []
         for index, (*rows, prototypes) in enumerate(self.runner.each(inputs)):
-            garments, parts, wearers = map(merge_rows, rows, (len(self.garments), len(self.parts), 1))
-            height, width, _ = inputs[index].shape
-            output = WindowOutput(looks[index].window, (width, height), garments, parts, prototypes)
+            tables = (table.cpu().numpy() for table in rows)
+            garments, parts, wearers = map(merge_rows, tables, (len(self.garments), len(self.parts), 1))
+            output = WindowOutput(looks[index].window, size_of(inputs[index]), garments, parts, prototypes)
             logits = located[index].logits_in(output.in_picture(garments.boxes), self.garments)
             output.garments = with_second_opinion(garments, logits)
             min_score = WEARER_SCORE
@@ -115,8 +116,10 @@ class Detector:
         parts = self._likely(output, output.parts, self.parts, "part")
         with torch.inference_mode():
             owners = self.ownership(_regions(output.parts), _regions(output.garments)).numpy()
-        masks = np.tensordot(output.garments.features[list(garments), FEATURES:], output.prototypes, 1)
-        for garment, mask in zip(garments.values(), masks, strict=True):
+        weights = output.prototypes.new_tensor(output.garments.features[list(garments), FEATURES:])
+        for garment, mask in zip(
+            garments.values(), torch.tensordot(weights, output.prototypes, 1), strict=True
+        ):
             garment.mask = mask
         for index, part in parts.items():
             part.owners = owners[index, list(garments)]

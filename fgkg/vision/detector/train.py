@@ -21,6 +21,7 @@ from fgkg.vision.detector.training.frozen import cached_pictures
 from fgkg.vision.detector.training.loop import Schedule, fit_detector
 from fgkg.vision.detector.training.samples import Sample, TrainingSet
 from fgkg.vision.options import Runtime
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.compiling import calibrate
 from fgkg.vision.runtime.dino import Dino
@@ -48,7 +49,7 @@ def train_detector(
     folder, options = new_weights_path(out).with_suffix(".checkpoint"), vision.options
     device, start = resolve_device(options.device), None if fresh else options.detector or shipped("detector")
     varied = data.samples[:: max(1, len(data.samples) // 12)]
-    typical = [WHOLE.pixels(_picture(sample)) for sample in varied]
+    typical = [WHOLE.pixels(as_pixels(_picture(sample))).numpy() for sample in varied]
     torch.manual_seed(schedule.seed)
     if start:
         trained = DetectorNetwork.load(Path(start))
@@ -76,7 +77,8 @@ def train_detector(
     detector = Detector(out, device, "eager")
     outputs = []
     for picture in map(_picture, data.held_out):
-        outputs += detector.outputs([picture], vision.locator.locate(vision.encoder.encode([picture])))
+        (encoded,) = vision.encoder.encode([picture])
+        outputs += detector.outputs([encoded.picture], vision.locator.locate([encoded]))
     settings["calibration"] = {
         "garment": score_calibration(outputs, data.held_out, "garments", network.garments),
         "part": score_calibration(outputs, data.held_out, "parts", network.parts),

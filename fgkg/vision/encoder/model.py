@@ -14,11 +14,11 @@ from PIL import Image
 
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.backbones import SIGLIP
-from fgkg.vision.runtime.runner import Network, Pixels
+from fgkg.vision.runtime.runner import Network, Pixels, resolve_device
 from fgkg.weights import shipped
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 Vectors = NDArray[np.float32]
 EMBEDDING_MODEL = SIGLIP
@@ -34,16 +34,20 @@ def build_image_network() -> "nn.Module":
 
 def square_pixels(picture: Image.Image, side: int = SIDE) -> Pixels:
     """The picture squashed to a square rather than cropped, as in SigLIP 2's training."""
-    return np.array(picture.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3))
+    from fgkg.vision.pixels import as_pixels, scaled
+
+    return scaled(as_pixels(picture), (side, side), "bilinear").numpy()
 
 
 class Encoded(NamedTuple):
-    """One picture's encoder pass."""
+    """One picture's encoder pass. The tensors are on the encoder's device."""
 
-    pixels: Pixels
+    picture: "Tensor"
+    square: "Tensor"
+    """The encoder's input."""
     vector: Vectors
-    early_tokens: Vectors
-    tokens: Vectors
+    early_tokens: "Tensor"
+    tokens: "Tensor"
     """[patches, 768], row by row."""
 
 
@@ -56,8 +60,20 @@ class ImageEncoder:
         self.runner = Network(module, build_image_network, weights, 16, device, runtime)
 
     def encode(self, pictures: Sequence[Image.Image]) -> list[Encoded]:
-        pixels = [square_pixels(picture) for picture in pictures]
-        return [Encoded(one, *outputs) for one, outputs in zip(pixels, self.runner.each(pixels), strict=True)]
+        from fgkg.vision.pixels import as_pixels
+
+        device = resolve_device(self.runner.device)
+        return self.encode_pixels([as_pixels(picture, device) for picture in pictures])
+
+    def encode_pixels(self, pictures: Sequence["Tensor"]) -> list[Encoded]:
+        from fgkg.vision.pixels import scaled
+
+        squares = [scaled(picture, (SIDE, SIDE), "bilinear") for picture in pictures]
+        outputs = zip(pictures, squares, self.runner.each(squares), strict=True)
+        return [
+            Encoded(picture, square, vector.cpu().numpy(), *tokens)
+            for picture, square, (vector, *tokens) in outputs
+        ]
 
     def embed(self, pictures: Sequence[Image.Image], side: int = SIDE) -> Vectors:
         if not pictures:

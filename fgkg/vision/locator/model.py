@@ -48,16 +48,15 @@ class Locator:
         self.network = LocatorNetwork.load(weights).to(self.device)
 
     def locate(self, passes: Sequence[Encoded]) -> list[Located]:
-        # One at a time, since a batch's size changes the last digits, and so now and then a window.
-        maps = (self.maps(encoded).cpu().numpy() for encoded in passes)
+        # A batch's size changes the last digits, and so now and then a window. Only a GPU gains from it.
+        groups = [[one] for one in passes] if self.device == "cpu" else [passes]
+        maps = (one for group in groups for one in self.maps(group).cpu().numpy())
         return [Located(_blobs(one[-1]), self.network.categories, one[:-1]) for one in maps]
 
     @torch.inference_mode()
-    def maps(self, encoded: Encoded) -> torch.Tensor:
-        features, vector = (
-            torch.from_numpy(array[None]).to(self.device) for array in (features_of(encoded), encoded.vector)
-        )
-        return self.network.forward(features, vector).squeeze(0)
+    def maps(self, passes: Sequence[Encoded]) -> torch.Tensor:
+        vectors = torch.from_numpy(np.stack([one.vector for one in passes])).to(self.device)
+        return self.network.forward(torch.stack(list(map(features_of, passes))), vectors)
 
 
 def _blobs(logits: Floats) -> Floats:

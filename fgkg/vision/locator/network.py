@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fgkg.vision.encoder.model import Encoded, Vectors
+from fgkg.vision.encoder.model import Encoded
 from fgkg.vision.encoder.siglip import GRID, WIDTH
 from fgkg.weights.files import pack, read_weights, unpack_into, write_weights
 
 HIDDEN = 128
 
 
-def features_of(encoded: Encoded) -> Vectors:
+def features_of(encoded: Encoded) -> Tensor:
     """[patches, 2 * WIDTH]: the last tokens, and earlier ones that keep more to their own patch."""
-    return np.concatenate([encoded.early_tokens[:, -WIDTH:], encoded.tokens], 1)
+    return torch.cat([encoded.early_tokens[:, -WIDTH:], encoded.tokens], 1)
 
 
 def box_cells(boxes: Tensor) -> Tensor:

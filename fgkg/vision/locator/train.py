@@ -24,6 +24,7 @@ from fgkg.vision.detector.training.samples import WEARER, Target, TrainingSet
 from fgkg.vision.encoder.siglip import GRID, WIDTH
 from fgkg.vision.locator.model import NOT_LOCATED
 from fgkg.vision.locator.network import LocatorNetwork, box_cells, features_of
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.training import Losses, optimise
 from fgkg.weights.files import new_weights_path
@@ -54,7 +55,7 @@ def train_locator(
         with file.open("wb") as stream:
             for picture, canvas in examples(batches, find_photos(photos), find_photos(unworn), detector):
                 (encoded,) = vision.encoder.encode([picture])
-                features_of(encoded).astype(np.float16).tofile(stream)
+                features_of(encoded).half().cpu().numpy().tofile(stream)
                 vectors.append(encoded.vector)
                 rows.append(targets_of(canvas, batches))
         features = np.memmap(file, np.float16, "r").reshape(len(rows), GRID**2, 2 * WIDTH)
@@ -81,7 +82,8 @@ def examples(
         yield Image.fromarray(canvas.pixels), canvas
     for path in unlabelled:
         picture = load_photo(path).picture
-        boxes = detector.run([picture], [WHOLE], [NOT_LOCATED])[0].wearers * np.tile(picture.size, 2)
+        (output,) = detector.run([as_pixels(picture)], [WHOLE], [NOT_LOCATED])
+        boxes = output.wearers * np.tile(picture.size, 2)
         wearers = [Target(tuple(box), (WEARER,)) for box in boxes]
         yield picture, labelled(picture.size, wearers, frozenset({WEARER}))
     for picture in (load_photo(path).picture for path in unworn):

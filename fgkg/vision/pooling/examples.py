@@ -22,7 +22,9 @@ from fgkg.vision.detector.looks import PRODUCT_SHOT
 from fgkg.vision.detector.model import Detector
 from fgkg.vision.encoder.model import ImageEncoder
 from fgkg.vision.locator.model import NOT_LOCATED
-from fgkg.vision.masks import Mask, mask_box, paint_masks
+from fgkg.vision.masks import Mask, mask_box
+from fgkg.vision.painting import paint_masks
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.pooling import collages
 from fgkg.vision.pooling.collages import Collage, Piece
 from fgkg.vision.pooling.regions import describe_regions, square_masks
@@ -99,10 +101,10 @@ class ShardMaker:
             if shown := collage.shown():
                 (encoded,) = self.encoder.encode([Image.fromarray(collage.pixels)])
                 masks = [_filled(mask) if random.random() < BOX_ONLY else mask for _, mask in shown]
-                pixels, early_tokens = map(torch.from_numpy, (encoded.pixels, encoded.early_tokens))
-                regions.append(describe_regions(pixels, early_tokens, square_masks(masks)))
+                squares = square_masks(torch.from_numpy(np.stack(masks)))
+                regions.append(describe_regions(encoded.square.cpu(), encoded.early_tokens.cpu(), squares))
                 rows += [(len(tokens), kind, piece) for piece, _ in shown]
-                tokens.append(torch.from_numpy(encoded.tokens).bfloat16())
+                tokens.append(encoded.tokens.cpu().bfloat16())
         views, kinds, pieces = zip(*rows, strict=True)
         return Shard(
             tokens=torch.stack(tokens),
@@ -137,14 +139,17 @@ class ShardMaker:
     def _person(self, pair: int, shot: Floats) -> Piece | None:
         """The worn photo with the product's mask, or None if the detector does not find the product."""
         picture = load_photo(self.pairs[pair][1]).picture
-        detections = self.detector.interpret(self.detector.run([picture], [PRODUCT_SHOT], [NOT_LOCATED])[0])
+        (output,) = self.detector.run([as_pixels(picture)], [PRODUCT_SHOT], [NOT_LOCATED])
+        detections = self.detector.interpret(output)
         found = (
             list(choose_garments(detections, self.detector.thresholds[0]).values()) or detections.garments[:1]
         )
         tagged = self.tagger.heads["category"].probabilities(shot)
         category, indices = product_among(found, tagged, worn=bool(detections.wearers))
-        masks = np.array(paint_masks(found, detections.window, picture.size))
-        if not indices or (garment := np.asarray(masks[indices].any(0))).sum() <= 40:
+        if not indices:
+            return None
+        masks = paint_masks(found, detections.window, picture.size).cpu().numpy()
+        if (garment := np.asarray(masks[indices].any(0))).sum() <= 40:
             return None
         pixels = np.asarray(picture)
         opacity = collages.person_opacity(pixels, np.asarray(masks.any(0)))

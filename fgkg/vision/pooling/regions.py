@@ -1,13 +1,9 @@
 """What the pooling network is told about each garment, from its mask and the photo's one encoder pass."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -27,16 +23,15 @@ class Regions(NamedTuple):
     """[garments, SUMMARY_SIZE]: the mean of the early tokens, the pixels' colours, and the mask's area."""
 
 
-def square_masks(masks: Sequence[NDArray[Any]]) -> Tensor:
-    """Masks from 0 to 1, squashed as their photo is: [garments, MASK_SIDE, MASK_SIDE]."""
-    return torch.from_numpy(np.stack([_squashed(mask) for mask in masks]))
+def square_masks(masks: Tensor) -> Tensor:
+    """Masks from 0 to 1, squashed as their photo is: [garments, MASK_SIDE, MASK_SIDE].
 
-
-def _squashed(mask: NDArray[Any]) -> NDArray[Any]:
-    """Averages nine samples a cell, which is several times faster than averaging every pixel."""
-    values = mask.view(np.uint8) if mask.dtype == bool else mask
-    samples = cv2.resize(values, (3 * MASK_SIDE, 3 * MASK_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
-    return np.asarray(cv2.resize(samples.astype(np.float32), (MASK_SIDE,) * 2, interpolation=cv2.INTER_AREA))
+    It averages four samples a cell, which is several times faster than averaging every pixel.
+    """
+    values = masks.view(torch.uint8) if masks.dtype == torch.bool else masks
+    samples = functional.interpolate(values[None], (SIDE, SIDE), mode="nearest-exact")[0]
+    rows = samples[:, ::2] + samples[:, 1::2]
+    return (rows[..., ::2] + rows[..., 1::2]) / 4
 
 
 def describe_regions(pixels: Tensor, early_tokens: Tensor, masks: Tensor) -> Regions:

@@ -1,6 +1,7 @@
 """Runs a network on batches of pixels: ONNX Runtime on a CPU, half-precision PyTorch on CUDA."""
 
 import logging
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +21,10 @@ from fgkg.vision.runtime.sessions import ArrayRunner, compiled_file, session_run
 from fgkg.vision.runtime.versions import code_fingerprint, fingerprint, short_hash
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 log = logging.getLogger(__name__)
+_thread, _loading = threading.local(), threading.Lock()
 Pixels = NDArray[np.uint8]
 Outputs = list[NDArray[Any]]
 Runner = Callable[[Pixels], Outputs]
@@ -32,6 +34,11 @@ Runner = Callable[[Pixels], Outputs]
 def pictures_at_once() -> int:
     """On a CPU. One alone leaves a quarter of the cores' time idle between a network's layers."""
     return min(compute_threads(), 4)
+
+
+def reading_pool() -> ThreadPoolExecutor:
+    """Threads that each take a picture at a time. The networks that they call leave the others a core."""
+    return ThreadPoolExecutor(pictures_at_once(), "read", lambda: setattr(_thread, "is_reader", True))
 
 
 def resolve_device(device: str) -> str:
@@ -84,10 +91,13 @@ class Network:
     """On a GPU. It is halved whenever memory runs out."""
 
     def __call__(self, pixels: Pixels) -> Outputs:
-        return [np.stack(outputs) for outputs in zip(*self.each(list(pixels)), strict=True)]
+        import torch
 
-    def each(self, pictures: Sequence[Pixels]) -> list[Outputs]:
-        """The outputs for each picture, [height, width, 3]. Their sizes may differ."""
+        outputs = self.each(torch.from_numpy(pixels.copy()).unbind())
+        return [torch.stack(alike).cpu().numpy() for alike in zip(*outputs, strict=True)]
+
+    def each(self, pictures: Sequence["Tensor"]) -> list[list["Tensor"]]:
+        """The outputs for each picture, [height, width, 3], left on the device. Their sizes may differ."""
         return self._run(pictures) if pictures else []
 
     @cached_property
@@ -106,44 +116,55 @@ class Network:
         compile_network(self.build(), self.stride, self.weights if self.runtime == "int8" else None, out)
 
     @cached_property
-    def _run(self) -> Callable[[Sequence[Pixels]], list[Outputs]]:
+    def _run(self) -> Callable[[Sequence["Tensor"]], list[list["Tensor"]]]:
         if (device := resolve_device(self.device)) != "cpu" or self.runtime == "eager":
-            return partial(self._run_eagerly, self.build().eval().to(device), device)
-        return partial(_run_compiled, session_runner(self.compiled_file()))
+            return partial(self.run_eagerly, self.build().eval().to(device), device)
+        return partial(_run_compiled, cache(partial(session_runner, self.compiled_file())))
 
-    def _run_eagerly(self, module: "nn.Module", device: str, pictures: Sequence[Pixels]) -> list[Outputs]:
+    def run_eagerly(
+        self, module: "nn.Module", device: str, pictures: Sequence["Tensor"]
+    ) -> list[list["Tensor"]]:
         by_shape = defaultdict(list)
         for index, pixels in enumerate(pictures):
             by_shape[pixels.shape].append(index)
-        outputs: dict[int, Outputs] = {}
+        outputs: dict[int, list[Tensor]] = {}
         for indices in by_shape.values():
-            alike = np.stack([pictures[index] for index in indices])
+            alike = [pictures[index] for index in indices]
             outputs.update(zip(indices, self._in_batches(module, device, alike), strict=True))
         return [outputs[index] for index in range(len(pictures))]
 
-    def _in_batches(self, module: "nn.Module", device: str, pixels: Pixels) -> Iterator[Outputs]:
+    def _in_batches(
+        self, module: "nn.Module", device: str, pictures: Sequence["Tensor"]
+    ) -> Iterator[list["Tensor"]]:
         import torch
 
         on_gpu = device != "cpu"
-        while len(pixels):
-            batch = torch.from_numpy(pixels[: self.batch_size if on_gpu else 1])
+        while batch := list(pictures[: self.batch_size if on_gpu else 1]):
             try:
-                with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=on_gpu):
-                    outputs = module(batch.pin_memory().to(device, non_blocking=True) if on_gpu else batch)
-                yield from map(list, zip(*(one.float().cpu().numpy() for one in outputs), strict=True))
-                pixels = pixels[len(batch) :]
+                with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=on_gpu):
+                    outputs = [one.float() for one in module(torch.stack(batch).to(device))]
+                yield from map(list, zip(*outputs, strict=True))
+                pictures = pictures[len(batch) :]
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
                 self.batch_size = len(batch) // 2
 
 
-def _run_compiled(run: ArrayRunner, pictures: Sequence[Pixels]) -> list[Outputs]:
-    # A call for each: int8 ranges are taken per call, and a result must not depend on its neighbours.
-    def outputs(pixels: Pixels) -> Outputs:
-        return [output[0] for output in run(pixels[None])]
+def _run_compiled(
+    session_with: Callable[[int], ArrayRunner], pictures: Sequence["Tensor"]
+) -> list[list["Tensor"]]:
+    import torch
 
-    if len(pictures) == 1:
-        return [outputs(pictures[0])]
-    with ThreadPoolExecutor(pictures_at_once(), "network") as pool:
+    # A call for each: int8 ranges are taken per call, and a result must not depend on its neighbours.
+    def outputs(pixels: "Tensor") -> list["Tensor"]:
+        # A session's threads are its caller and a pool, which all its callers share.
+        other_readers = pictures_at_once() - 1 if hasattr(_thread, "is_reader") else 0
+        with _loading:
+            run = session_with(compute_threads() - other_readers)
+        return [torch.from_numpy(output[0]) for output in run(pixels.numpy()[None])]
+
+    if len(pictures) == 1 or hasattr(_thread, "is_reader"):
+        return list(map(outputs, pictures))
+    with reading_pool() as pool:
         return list(pool.map(outputs, pictures))

@@ -24,12 +24,12 @@ def compiled_file(name: str, compile_to: Callable[[Path], None], suffix: str = "
     return path
 
 
-def session_runner(path: Path) -> ArrayRunner:
+def session_runner(path: Path, threads: int | None = None) -> ArrayRunner:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = compute_threads()
+    options.intra_op_num_threads = threads or compute_threads()
     # Idle threads that spin would take the cores from decoding and writing.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

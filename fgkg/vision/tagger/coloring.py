@@ -6,15 +6,13 @@ from importlib.resources import files
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ImageColor
 
 from fgkg.domain.kinds import color_of
 from fgkg.domain.ontology import slot_of
 from fgkg.domain.scene import Color, Garment
-from fgkg.vision.colors import find_shades
+from fgkg.vision.colors import Shade
 from fgkg.vision.detector.detections import Floats
-from fgkg.vision.masks import Mask
 from fgkg.vision.tagger.model import Tagger, View
 
 SWATCHES = tomllib.loads(files(__package__).joinpath("swatches.toml").read_text("utf-8"))
@@ -24,11 +22,8 @@ SHOT_HINT_WEIGHT = 1.5
 """The head learnt its colours from product shots of one shade, and names those better than pixels do."""
 
 
-def color_garment(
-    garment: Garment, pixels: NDArray[np.uint8], mask: Mask, tagger: Tagger, view: View
-) -> None:
+def color_garment(garment: Garment, clusters: list[Shade], tagger: Tagger, view: View) -> None:
     assert garment.embedding is not None
-    clusters = find_shades(pixels, mask)
     if view == "shot":
         weight = 1 + SHOT_HINT_WEIGHT * clusters[0].share ** 2
     else:

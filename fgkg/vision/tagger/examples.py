@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image, ImageOps
 
 from fgkg.datasets import attribute_sets as sets
@@ -19,14 +20,14 @@ from fgkg.readers.annotations.scenes import annotated_scene
 from fgkg.readers.annotations.sources import read_labelled_images
 from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
-from fgkg.vision.colors import find_shades
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.encoder.model import SIDE, ImageEncoder
-from fgkg.vision.masks import mask_box, resized, working_picture
+from fgkg.vision.masks import mask_box, resized, working_size
+from fgkg.vision.pixels import as_pixels
 from fgkg.vision.pooling.evaluate import asked_garment
-from fgkg.vision.pooling.model import MaskedGarment
 from fgkg.vision.product_shots import product_outline
 from fgkg.vision.reader import SceneReader
+from fgkg.vision.shades import find_shades
 from fgkg.vision.tagger.evaluate import labelled_garment
 from fgkg.vision.tagger.labels import garment_labels, product_labels
 from fgkg.vision.tagger.model import NONE
@@ -96,7 +97,7 @@ class ExampleReader:
             pixels, category = np.asarray(picture), labelled[at].category or ""
             is_plain = "color" in labelled[at].answers and "plain" in labelled[at].attributes
             if is_plain and (outline := product_outline(pixels, category)):
-                example.shade = find_shades(pixels, outline[0])[0].lab
+                example.shade = find_shades(as_pixels(picture), torch.tensor(outline[0])[None])[0][0].lab
             yield example
 
     def _pairs(self, file: Path) -> Iterator[Example]:
@@ -164,12 +165,16 @@ class ExampleReader:
     def _labels(self, source: Path) -> Iterator[Example]:
         for image in read_labelled_images(source, use="train"):
             photo = load_photo(image.path)
-            scene, size = annotated_scene(image, photo), working_picture(photo.picture).size
-            outfit = [
-                MaskedGarment(one.category, resized(_mask_of(one, scene), size)) for one in scene.garments
-            ]
-            (encoded,) = self.encoder.encode([photo.picture])
-            vectors = self.reader.pooler.outfit_vectors(photo.picture, encoded, outfit) if outfit else ()
+            scene, size = annotated_scene(image, photo), working_size(photo.picture.size)
+            if not scene.garments:
+                continue
+            masks = torch.from_numpy(
+                np.stack([resized(_mask_of(one, scene), size) for one in scene.garments])
+            )
+            (encoded,) = self.reader.encoder.encode([photo.picture])
+            vectors = self.reader.pooler.outfit_vectors(
+                encoded, masks, [one.category for one in scene.garments]
+            )
             scene.embedding = encoded.vector
             for garment, vector in zip(scene.garments, vectors, strict=True):
                 yield Example(garment_labels(garment), vector, "worn", photo=photo_context(garment, scene))
