@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from fgkg.domain.errors import InputError
 from fgkg.graph.absent import bring_back
 from fgkg.graph.database import Transaction
 from fgkg.graph.identity import uids
-from fgkg.ingest.overlap import batches
+from fgkg.ingest.overlap import ahead, batches
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.product_ids import KnownProducts
 from fgkg.ingest.sync import check_feed, remove_from_feed
@@ -77,11 +78,12 @@ class ProductIngest:
         done = 0
         for some in _growing_chunks(products):
             chunk = _Chunk(feed, catalogue, self._ingest_photos(some, done, len(products)))
-            for batch in batches(some, _PER_TRANSACTION):
-                for outcome, number in self._write(chunk, batch).items():
-                    self.summary.count(f"products {outcome}", number)
-                done += len(batch)
-                self.photos.report("products", done, len(products))
+            # The few changes of a nightly feed share their transactions.
+            for batch in batches(self._differing(chunk, some, done, len(products)), _PER_TRANSACTION):
+                if not self.options.dry_run:
+                    work = partial(self._apply, chunk=chunk, products=batch, write=True)
+                    self.database.change(self.collection, work)
+            done += len(some)
         if self.options.dry_run:
             self.planned |= {name: one.id for one in products for name in (*one.skus, one.id)}
 
@@ -98,14 +100,21 @@ class ProductIngest:
                 "or colour only updates products; ingest their catalogue first."
             )
 
-    def _write(self, chunk: _Chunk, products: list[Product]) -> Counter[str]:
-        """Writes the products that differ. It compares first without the lock, so a rerun blocks no one."""
-        outcomes, pending = self.database.read_with(partial(self._apply, chunk=chunk, products=products))
-        if pending and not self.options.dry_run:
-            self.database.change(
-                self.collection, partial(self._apply, chunk=chunk, products=pending, write=True)
+    def _differing(
+        self, chunk: _Chunk, products: Sequence[Product], done: int, total: int
+    ) -> Iterator[Product]:
+        """Counts all, and gives those that need writing. It takes no lock, so a rerun blocks no one."""
+        # One thread compares while the other waits for Neo4j.
+        with ThreadPoolExecutor(2, "compare") as pool:
+            works = (
+                partial(self._apply, chunk=chunk, products=one) for one in batches(products, _PER_TRANSACTION)
             )
-        return outcomes
+            for outcomes, pending in ahead((pool.submit(self.database.read_with, work) for work in works), 2):
+                for outcome, number in outcomes.items():
+                    self.summary.count(f"products {outcome}", number)
+                yield from pending
+                done += outcomes.total()
+                self.photos.report("products", done, total)
 
     def _apply(
         self, tx: Transaction, chunk: _Chunk, products: list[Product], write: bool = False

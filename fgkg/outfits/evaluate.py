@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,8 @@ def evaluate_compat(
     device: str,
 ) -> list[CompatFigure]:
     """Asks the files' questions. With `negatives` or without files, it makes questions from real outfits."""
+    if unknown := set(without) - set(get_args(TagKind)):
+        raise InputError(f"the kinds of tag are {', '.join(get_args(TagKind))}; got {min(unknown)!r}")
     hidden = [*without, *["shade"] * ("color" in without), *HIDDEN_BY_MODALITY[modality]]
     loaded = {str(one): OutfitModel(weights_path(one), device, True, hidden) for one in models or MODELS}
     items: dict[str, Facts] = {}

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from fgkg.domain.filters import COLOR_SHARE, Filters
+from fgkg.search.crf import MISSED_QUALITY, MISSED_RARE
 from fgkg.search.evidence import EDGE_TRUST, Evidence, SceneObject
 from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import ANY, shipped_mixtures
@@ -21,8 +22,9 @@ from fgkg.search.words import exact_keys, product_words
 EVERY, PHOTO, PRODUCT, ONLY_EMBEDDED, CLUTTER = "every", "photo", "product", "only embedded", "clutter"
 STEM_LENGTH = 8
 _DIGITS = [f"{level // 16}{level // 4 % 4}{level % 4}" for level in range(64)]
-_MAX_COST = 3.0
-"""A cost is minus a log probability. Levels are even in its root: finest where the best hits are."""
+_MAX_COST = -math.log(MISSED_RARE)
+"""A cost is minus a log probability, down to the CRF's lowest floor.
+Levels are even in its root: finest where the best hits are."""
 _MIN_PROBABILITY = math.exp(-_MAX_COST)
 _BOUNDS = [-math.exp(-_MAX_COST * (level / len(_DIGITS)) ** 2) for level in range(1, len(_DIGITS))]
 """The boundaries between the levels, as negated probabilities, so that they ascend."""
@@ -116,11 +118,9 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
             ]
         for name, probability in likely.items():
             relative = probability / best[name]
-            for quality, chance in qualities if probability > 0.1 else ():
-                if probability * chance > _MIN_PROBABILITY:
-                    fact = f"{name}|{quality}"
-                    if relative * chance > described.get(fact, 0.0):
-                        described[fact] = relative * chance
+            for quality, chance in qualities:
+                if relative * chance > described.get(fact := f"{name}|{quality}", MISSED_QUALITY):
+                    described[fact] = relative * chance
     mixtures = shipped_mixtures()
     for edge, stored in evidence.edges.items():
         ceiling = EDGE_TRUST * stored + 1 - EDGE_TRUST

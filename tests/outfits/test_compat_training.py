@@ -112,6 +112,8 @@ def test_training_says_what_it_lacks(shop, client, tmp_path):
         shop.train_compat(tmp_path / "m", modality="visual")
     with pytest.raises(InputError, match="no test outfits"):
         client.eval_compat()
+    with pytest.raises(InputError, match="the kinds of tag are color, attribute, part; got 'colors'"):
+        client.eval_compat(without=["colors"])
     assert not (tmp_path / "m").exists()
 
 

@@ -97,7 +97,10 @@ class ProductRows:
         ]
 
     def first(self, row: Row, role: Role) -> str | None:
-        return next(iter(self.values(row, role)), None) if self.keys.get(role) else None
+        for key in self.keys.get(role, ()):
+            if (cell := row.cells.get(key)) and cell.lower() not in NOT_GIVEN:
+                return decode_entities(cell)
+        return None
 
     def identifier(self, row: Row, role: Role) -> str:
         name = unguarded(next((row.cells[key] for key in self.keys.get(role, ()) if key in row.cells), ""))

@@ -22,7 +22,7 @@ from fgkg.readers.catalogues.files import read_catalogue
 from fgkg.readers.photos import load_photo
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.encoder.model import SIDE, ImageEncoder
-from fgkg.vision.masks import mask_box, resized, working_size
+from fgkg.vision.masks import Mask, mask_box, resized, working_size
 from fgkg.vision.pixels import as_pixels
 from fgkg.vision.pooling.evaluate import asked_garment
 from fgkg.vision.product_shots import product_outline
@@ -38,8 +38,8 @@ from fgkg.vision.tagger.tags import hidden_facets, photo_context, view_of
 PAIRS_SHARE, WORN_SHARE = 3, 9
 """The pairs give this many times fewer product shots than a catalogue, as their labels say less. Any source
 gives that many times fewer worn photos, which cost more to read."""
-_UNSEEN_PAIRS_FROM = 0.25
-"""The pooling network is too good on the pairs that it learnt from, which come first."""
+_UNSEEN_PAIRS_FROM = 0.42
+"""The pooling network is too good on the pairs that it learnt from, the first two fifths of MANGO's."""
 _OF_THE_OUTLINE = ("length", "shape", "fit", "waistline", "waistband")
 """A cut-out cannot tell these: the pose and other garments shape its outline."""
 Sample = list[tuple[int, dict[str, float]]]
@@ -130,11 +130,12 @@ class ExampleReader:
     def _worn(self, tagged: Sequence[TaggedPhoto], as_shots_too: bool = False) -> Iterator[Example]:
         labelled = [Labels(answers=dict(one.answers), group=one.path.stem) for one in tagged]
         for at, stands_for in varied(labelled, self.limit // WORN_SHARE):
-            (scene,) = self.reader.read([photo := load_photo(tagged[at].path)])
+            photo = load_photo(tagged[at].path)
+            (scene,) = self.reader.read([photo])
             if as_shots_too and scene.embedding is not None:
                 yield Example(replace(labelled[at], category="dress"), scene.embedding, stands_for=stands_for)
             if garment := labelled_garment(tagged[at], scene):
-                shot = scene.embedding if as_shots_too else self._cut_out(photo, garment)
+                shot = scene.embedding if as_shots_too else self._cut_out(photo, _mask_of(garment, scene))
                 yield _on_the_street(_as_seen(labelled[at], garment, scene, stands_for), garment, scene, shot)
 
     def _snapshots(self, file: Path) -> Iterator[Example]:
@@ -148,17 +149,15 @@ class ExampleReader:
     def _ccp(self, folder: Path) -> Iterator[Example]:
         ccp = Ccp(folder)
         for name in ccp.names("train")[: self.limit // WORN_SHARE]:
-            (scene,), label_map = (
-                self.reader.read([photo := load_photo(ccp.photo(name))]),
-                ccp.label_map(name),
-            )
+            photo, label_map = load_photo(ccp.photo(name)), ccp.label_map(name)
+            (scene,) = self.reader.read([photo])
             for garment in {one.category: one for one in reversed(scene.garments) if one.mask}.values():
-                under = label_map[decode_mask(garment.mask or "", scene.width, scene.height)]
-                style = CCP_STYLES.get(ccp.labels[np.bincount(under, minlength=1).argmax()])
+                mask = _mask_of(garment, scene)
+                style = CCP_STYLES.get(ccp.labels[np.bincount(label_map[mask], minlength=1).argmax()])
                 answers = {style[0]: frozenset(style[1].split("|"))} if style else {}
                 example = _as_seen(Labels(answers=answers, group=name), garment, scene, {})
                 if is_clothing(garment.category):
-                    yield _on_the_street(example, garment, scene, self._cut_out(photo, garment))
+                    yield _on_the_street(example, garment, scene, self._cut_out(photo, mask))
                 elif style:
                     yield example
 
@@ -184,9 +183,9 @@ class ExampleReader:
     def _embedded(self, path: Path) -> Floats:
         return np.asarray(self.encoder.embed([load_photo(path).picture])[0])
 
-    def _cut_out(self, photo: Photo, garment: Garment) -> Floats:
+    def _cut_out(self, photo: Photo, mask: Mask) -> Floats:
         """The vector of the garment alone on white, in a square that keeps its shape."""
-        mask = resized(decode_mask(garment.mask or "", photo.width, photo.height), photo.picture.size)
+        mask = resized(mask, photo.picture.size)
         alone = Image.fromarray(np.where(mask[..., None], np.asarray(photo.picture), 255)).crop(
             mask_box(mask)
         )
@@ -219,7 +218,7 @@ def _on_the_street(example: Example, garment: Garment, scene: SceneGraph, shot: 
     return example
 
 
-def _mask_of(garment: Garment, scene: SceneGraph) -> np.ndarray:
+def _mask_of(garment: Garment, scene: SceneGraph) -> Mask:
     if garment.mask:
         return decode_mask(garment.mask, scene.width, scene.height)
     mask = np.zeros((scene.height, scene.width), bool)
