@@ -4,8 +4,8 @@
     python benchmarks/large_shop.py load shop/ --collection large-shop
 
 `make` reads a stored collection that has photos and training outfits. `load` runs on any release, and times
-the first load and a nightly rerun with 1% of the products changed. No model runs: the products have no
-photos, and their vectors are written directly.
+the first load and three nightly reruns, each with 1% of the products changed. No model runs: the products
+have no photos, and their vectors are written directly.
 """
 
 import csv
@@ -28,8 +28,10 @@ RETURN p.id AS id, p.title AS title, p.category AS category, p.embedding AS vect
 OUTFITS = (
     "MATCH (o:Outfit {collection: $collection, split: 'train'}) RETURN [(o)-[:CONTAINS]->(p) | p.id] AS ids"
 )
+# Without the log of changes, the outfit models' caches read the whole collection again.
 SET_VECTORS = """
-UNWIND $rows AS row MATCH (p:Fgkg {uid: row[0]})
+MATCH (c:Fgkg {uid: $collection_uid}) REMOVE c.log
+WITH c UNWIND $rows AS row MATCH (p:Fgkg {uid: row[0]})
 CALL db.create.setNodeVectorProperty(p, 'embedding', row[1])
 """
 main = click.Group(help=__doc__)
@@ -91,15 +93,19 @@ def change_some(path: Path) -> None:
 @click.option("--collection", default="large-shop", show_default=True)
 def load(folder: Path, collection: str) -> None:
     database, vectors = fgkg.connect(collection).database, np.load(folder / "vectors.npy")
-    first = ingest(folder / "products.csv", collection)
+    first, started = ingest(folder / "products.csv", collection), time.perf_counter()
     for start in range(0, len(vectors), 2000):
         page = enumerate(vectors[start : start + 2000].tolist(), start)
         rows = [[f"Product/{collection}/P{number}", vector] for number, vector in page]
-        database.change(collection, lambda tx, rows=rows: tx.run(SET_VECTORS, rows=rows).consume())
+        values = {"rows": rows, "collection_uid": f"Collection/{collection}/"}
+        database.change(collection, lambda tx, values=values: tx.run(SET_VECTORS, values).consume())
+    print(f"first load: {first:.0f} s, and {time.perf_counter() - started:.0f} s for the vectors")
     ingest(folder / "outfits.jsonl", collection)
-    change_some(folder / "products.csv")
-    nightly = ingest(folder / "products.csv", collection)
-    print(f"first load: {first:.0f} s; nightly rerun: {nightly:.1f} s, or {nightly / first:.1%} of it")
+    # The first shares the cores with Neo4j, which is still merging the vector index.
+    for _ in range(3):
+        change_some(folder / "products.csv")
+        nightly = ingest(folder / "products.csv", collection)
+        print(f"nightly rerun: {nightly:.1f} s, or {nightly / first:.1%} of the first load")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from fgkg.outfits import rules
-from fgkg.outfits.arrays import Rows
+from fgkg.outfits.arrays import Rows, flattened
 from fgkg.outfits.candidates import Candidates, Scored
 from fgkg.outfits.results import Suggestion
 from fgkg.outfits.scorer import Members
@@ -81,12 +81,13 @@ class Completer:
     ) -> list[Suggestion]:
         picks = self.picks(outfits, k, barred)
         items = self.scorer.items(row for own in picks for row, _ in own)
-        suggestions = []
+        completed = [[*members, row] for members, own in zip(outfits, picks, strict=True) for row, _ in own]
+        clashing, suggestions = iter(self.scorer.clashing(*flattened(completed)).tolist()), []
         for name, members, own in zip(names, outfits, picks, strict=True):
             lacks = self.scorer.needs(members).lacks
             for row, score in own:
-                reason = self.scorer.clash_reason([*members, row])
+                reason = self.scorer.clash_reason([*members, row]) if next(clashing) else None
                 suggestions.append(
-                    Suggestion(**dict(items[row]), outfit=name, score=score, reason=reason, lacks=lacks)
+                    Suggestion(**vars(items[row]), outfit=name, score=score, reason=reason, lacks=lacks)
                 )
         return suggestions
