@@ -41,8 +41,19 @@ class CandidateFinder:
 
     def by_terms(self, kinds: Sequence[Kind], clauses: Sequence[Clause], limit: int) -> dict[str, Candidate]:
         """The best by the sum of their clauses. The index is read in that order until enough have passed."""
+        return self._read(self._passing_by_terms(kinds), kinds[0], limit, clauses) if clauses else {}
+
+    def by_terms_and_vector(
+        self, kinds: Sequence[Kind], clauses: Sequence[Clause], slope: float, depth: int, limit: int
+    ) -> dict[str, Candidate]:
+        """Of the first `depth` by their clauses, the best once each cosine adds `slope` times itself."""
+        nodes = f"""{self._passing_by_terms(kinds)} WITH n, score LIMIT $depth
+        WITH n ORDER BY score + $slope * coalesce({_COSINE}, 0) DESC LIMIT $limit"""
+        return self._read(nodes, kinds[0], limit, clauses, depth=depth, slope=slope)
+
+    def _passing_by_terms(self, kinds: Sequence[Kind]) -> str:
         tests = " OR ".join(f"({passes(kind, self.filters)})" for kind in kinds)
-        return self._read(f"{_BY_TERMS} WHERE {tests}", kinds[0], limit, clauses) if clauses else {}
+        return f"{_BY_TERMS}, score WHERE {tests}"
 
     def garments_by_terms(self, clauses: Sequence[Clause], limit: int) -> dict[str, Candidate]:
         """The garments of the photos that are best by the sum of their clauses."""
@@ -63,11 +74,11 @@ class CandidateFinder:
         for more while that is cheap; after that, whatever passes the filters is compared one by one.
         """
 
-        def best_of(nodes: str, count: int, **more: Any) -> dict[str, Candidate]:
+        def best_of(nodes: str, count: int) -> dict[str, Candidate]:
             # The filters cost more than the cosine, so they are tested in its order, until enough pass.
             cypher = f"""{nodes} WITH n, {_COSINE} AS cosine WHERE cosine IS NOT NULL
             WITH n ORDER BY cosine DESC SKIP 0 WHERE {passes(kind, self.filters)}"""
-            return self._read(cypher, kind, count, **more)
+            return self._read(cypher, kind, count)
 
         def exceeds(nodes: str, count: int) -> bool:
             return bool(self._read(f"{nodes} WITH n SKIP $count", kind, 1, count=count))
@@ -79,7 +90,7 @@ class CandidateFinder:
                 neighbours = max(_MIN_NEIGHBOURS, 4 * k, limit)
                 largest = max(_MAX_NEIGHBOURS, neighbours)
                 while neighbours <= largest:
-                    found = best_of(self._by_vector(kind), max(2 * k, limit), neighbours=neighbours)
+                    found = self._read(self._by_vector(kind), kind, max(2 * k, limit), neighbours=neighbours)
                     if len(found) >= 2 * k:
                         return found
                     neighbours = int(neighbours * 3 * k / max(len(found), 1))
@@ -88,10 +99,12 @@ class CandidateFinder:
         return best_of(scan(kind, self.filters), limit)
 
     def _by_vector(self, kind: Kind) -> str:
-        """Cypher that binds `n` to the index's nearest. Neo4j 2026 tests the plainest filters inside it."""
+        """Cypher that binds `n` to those of the index's nearest that pass. Neo4j 2026 filters inside it."""
         index = f"fgkg_{kind.lower()}_embedding"
+        passing = f"WITH n ORDER BY score DESC SKIP 0 WHERE {passes(kind, self.filters)}"
         if not self.database.filters_in_index:
-            return f"CALL db.index.vector.queryNodes('{index}', $neighbours, $vector) YIELD node AS n"
+            return f"""CALL db.index.vector.queryNodes('{index}', $neighbours, $vector) YIELD node AS n, score
+            {passing}"""
         by_category = bool(self.filters.categories) and kind != "Image"
         tests = [
             "n.collection = $collection",
@@ -99,7 +112,8 @@ class CandidateFinder:
             *(price_tests(self.filters) if kind == "Product" else ()),
         ]
         return f"""CYPHER 25 {"UNWIND $categories AS category" * by_category} MATCH (n:Fgkg{kind})
-        SEARCH n IN (VECTOR INDEX {index} FOR $vector WHERE {" AND ".join(tests)} LIMIT $neighbours)"""
+        SEARCH n IN (VECTOR INDEX {index} FOR $vector WHERE {" AND ".join(tests)} LIMIT $neighbours)
+        SCORE AS score {passing}"""
 
     def with_whitened_cosines(self, candidates: dict[str, Candidate], limit: int) -> dict[str, Candidate]:
         """The `limit` nearest of them with their whitened cosines, and those that have no embedding."""

@@ -1,6 +1,7 @@
 """A query as clauses for the full-text index, whose gains add up to nearly the query's score."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -63,17 +64,15 @@ class ClauseSum:
 
     def __init__(self, clauses: list[Clause]) -> None:
         self.negated = [clause for clause in clauses if clause.negated]
-        self.stems = {prefix[:STEM_LENGTH] for clause in clauses for prefix in clause.prefixes}
+        stems = {prefix[:STEM_LENGTH] for clause in clauses for prefix in clause.prefixes}
+        self.words = re.compile(rf" ((?:{'|'.join(stems) or ' '})\w*)")
         self.gains: defaultdict[str, float] = defaultdict(float)
         for clause in clauses:
             if not clause.negated:
                 self.gains[clause.prefixes[0]] += clause.gain
 
     def __call__(self, terms: str) -> float:
-        spaced = f" {terms}"
-        words = [
-            stem + rest.partition(" ")[0] for stem in self.stems for rest in spaced.split(f" {stem}")[1:]
-        ]
+        words = self.words.findall(f" {terms}")
         prefixes = {word[:length] for word in words for length in range(STEM_LENGTH, len(word) + 1)}
         gain = sum(self.gains.get(prefix, 0.0) for prefix in prefixes)
         return gain + sum(clause.gain for clause in self.negated if prefixes.isdisjoint(clause.prefixes))
@@ -85,9 +84,10 @@ class _WantedFact(NamedTuple):
     """The probability at which it starts to count."""
     has_alternatives: bool
     explains_clutter: bool = False
+    weight: float = 1.0
 
     def gain(self, probability: float) -> float:
-        gain = math.log(probability / self.floor)
+        gain = self.weight * math.log(probability / self.floor)
         # The index can only add alternatives up, and two unlikely ones must not beat one that is sure.
         if self.has_alternatives and probability < 0.5:
             gain /= 20
@@ -132,20 +132,21 @@ def _wanted_facts(crf: Crf) -> Iterator[_WantedFact]:
         seen[fact] += 1
         return f"{fact}#{seen[fact]}"
 
-    owned = {target for _, predicate, target in crf.relations if predicate == "has_part"}
     for wanted in crf.present:
         colors = [f"color {name}" for name in wanted.color] + [f"shows {name}" for name in wanted.all_colors]
         several = len(wanted.category) > 1
         for category in wanted.category or [ANY]:
-            if wanted.id not in owned:
-                yield _WantedFact(numbered(category), missed_probability(wanted), several, crf.graph.complete)
+            yield _WantedFact(numbered(category), missed_probability(wanted), several, crf.graph.complete)
             for quality in (*colors, *wanted.attributes):
                 yield _WantedFact(f"{category}|{quality}", MISSED_QUALITY, several or len(wanted.color) > 1)
     for relation in crf.relations:
         is_part, facts = relation[1] == "has_part", _relation_facts(crf, relation)
         floor = crf.missed_relation * (missed_probability(crf.by_id[relation[2]]) if is_part else 1.0)
+        # A part's fact includes the part's own probability, which has counted already. So its gain is scaled
+        # to end at that of a sure relation.
+        weight = math.log(crf.missed_relation) / math.log(floor)
         for fact in facts:
-            yield _WantedFact(numbered(fact), floor, len(facts) > 1, is_part and crf.graph.complete)
+            yield _WantedFact(numbered(fact), floor, len(facts) > 1, weight=weight)
 
 
 def _denied_facts(crf: Crf) -> Iterator[list[str]]:

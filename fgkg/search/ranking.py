@@ -4,6 +4,7 @@ import gc
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -13,17 +14,18 @@ from fgkg.search.candidates import Candidate, CandidateFinder
 from fgkg.search.evidence import Evidence, Listing
 from fgkg.search.hits import Hit
 from fgkg.search.index import evidence_of_garments, matrices_of_garments, read_evidence
-from fgkg.search.scoring import PhotoScorer, Scorer
+from fgkg.search.scoring import TEXT_SLOPE, PhotoScorer, Scorer
 from fgkg.search.words import exact_keys
 
-_SPARE_CANDIDATES = 16
-"""Each round scores this many more than twice the number of hits wanted."""
-_MAX_ROUNDS = 4
-_ESTIMATE_ERROR = 1.005
+_SPARE_CANDIDATES = 10
+"""Each round scores this many more than the number of hits wanted."""
+_MAX_ROUNDS = 8
 _CANDIDATES_PER_INDEX = 250
 _GARMENTS_PER_INDEX = 550
 _SENTENCE_DEPTH = 4
 """The vector index is asked for this many times more neighbours of a sentence, which it finds less well."""
+_COSINE_GAIN = 0.7 * TEXT_SLOPE
+"""About what a sentence's log-likelihood gains for each unit of cosine, among its better matches."""
 
 
 @contextmanager
@@ -41,8 +43,8 @@ def _without_garbage_collection() -> Iterator[None]:
 @_without_garbage_collection()
 def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[Kind]) -> list[Hit]:
     """Scores candidates in rounds, for as long as the next is expected to beat the k-th hit."""
-    step = 2 * k + _SPARE_CANDIDATES
-    candidates, estimate = _candidates(finder, scorer, k, step, kinds), scorer.estimator(finder.collection)
+    step = k + _SPARE_CANDIDATES
+    candidates, estimate = _candidates(finder, scorer, k, kinds), scorer.estimator(finder.collection)
     estimates = {uid: estimate(*candidate) for uid, candidate in candidates.items()}
     # Ties keep this order, which a larger k only extends, so that pages neither overlap nor skip a hit.
     order = {
@@ -52,7 +54,7 @@ def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[K
     top_scores = [0.0] * k
     scored: dict[str, tuple[float, Evidence]] = {}
     for start in range(0, len(promising), step):
-        if start and estimates[promising[start]] < _ESTIMATE_ERROR * top_scores[0]:
+        if start and estimates[promising[start]] <= top_scores[0]:
             break
         read = partial(read_evidence, collection=finder.collection, uids=promising[start : start + step])
         for uid, evidence in finder.database.read_with(read).items():
@@ -63,13 +65,20 @@ def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[K
 
 
 def _candidates(
-    finder: CandidateFinder, scorer: Scorer, k: int, wanted: int, kinds: Sequence[Kind]
+    finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[Kind]
 ) -> dict[str, Candidate]:
+    wanted = 2 * (k + _SPARE_CANDIDATES)
     limit = math.ceil(wanted / _CANDIDATES_PER_INDEX) * _CANDIDATES_PER_INDEX
-    candidates = finder.by_terms(kinds, scorer.clauses(finder.collection), limit)
-    for kind in kinds if scorer.vector is not None else ():
-        depth = 1 if isinstance(scorer, PhotoScorer) else _SENTENCE_DEPTH
-        candidates |= finder.nearest(kind, k, depth * limit)
+    clauses, is_sentence = scorer.clauses(finder.collection), not isinstance(scorer, PhotoScorer)
+    depth = limit * (_SENTENCE_DEPTH if is_sentence else 1)
+    with ThreadPoolExecutor(1) as pool:
+        near = [pool.submit(finder.nearest, kind, k, depth) for kind in kinds if scorer.vector is not None]
+        candidates = finder.by_terms(kinds, clauses, limit)
+        if is_sentence and near and len(candidates) == limit:
+            # A fair match of both the graph and the embedding is at the top of neither index.
+            candidates |= finder.by_terms_and_vector(kinds, clauses, _COSINE_GAIN, 4 * depth, limit // 4)
+        for found in near:
+            candidates |= found.result()
     # What shares no term with the query still counts as a match of the filters.
     if len(candidates) < (wanted if finder.filters == Filters() else k):
         for kind in kinds:
@@ -90,9 +99,10 @@ def named_products(finder: CandidateFinder, key: str, limit: int) -> list[tuple[
 def best_garments(finder: CandidateFinder, scorer: PhotoScorer, k: int) -> list[Hit]:
     """Single garments in photos, for a collection that has no products."""
     limit = max(2 * k, _GARMENTS_PER_INDEX)
-    candidates = finder.garments_by_terms(scorer.presence_clauses(finder.collection), limit)
-    if scorer.vector is not None and len(candidates) == limit:
-        candidates |= finder.nearest("Garment", k, limit)
+    with ThreadPoolExecutor(1) as pool:
+        near = None if scorer.vector is None else pool.submit(finder.nearest, "Garment", k, limit)
+        candidates = finder.garments_by_terms(scorer.presence_clauses(finder.collection), limit)
+        candidates |= near.result() if near else {}
     if len(candidates) < k:
         candidates |= finder.unranked("Garment", limit)
     estimates = {
