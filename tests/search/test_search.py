@@ -258,6 +258,30 @@ def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sent
     assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
 
 
+def test_the_index_counts_a_part_that_is_on_another_garment(client):
+    plain = [scene(f"plain{n}", garment("skirt", "red", score=0.95)) for n in range(5)]
+    beside = scene("beside", garment("skirt", "red"), garment("top", "blue", pocket=True))
+    beside.garments[1].parts[0].box = (100, 100, 130, 130)
+    store(client, *plain, beside, scene("own", garment("skirt", "red", pocket=True)))
+    scorer = GraphScorer(understand("red skirt with pockets"), shipped_mixtures())
+    finder = candidates.CandidateFinder(client.database, client.collection, Filters(), None)
+    first = finder.by_terms(["Image"], scorer.clauses(client.collection), 2)
+    assert [key.rpartition("/")[2] for key in first] == ["own", "beside"]
+
+
+def test_a_fair_match_of_both_the_graph_and_the_vector_is_a_candidate(client):
+    wanted = direction(0)
+    sure = [scene(f"sure{n}", garment("top", "red"), embedding=direction(n)) for n in range(1, 6)]
+    near = [scene(f"near{n}", garment("coat", "blue"), embedding=wanted) for n in range(5)]
+    fair = scene("fair", garment("top", "red", score=0.7), embedding=0.2 * wanted + direction(9))
+    store(client, *sure, *near, fair)
+    clauses = GraphScorer(understand("red top"), shipped_mixtures()).clauses(client.collection)
+    finder = candidates.CandidateFinder(client.database, client.collection, Filters(), wanted)
+    key = uid("Image", client.collection, "fair")
+    assert key not in finder.by_terms(["Image"], clauses, 5) | finder.nearest("Image", 5, 5)
+    assert list(finder.by_terms_and_vector(["Image"], clauses, 35, 10, 1)) == [key]
+
+
 def test_the_quickly_read_matrices_of_a_garment_are_those_of_its_whole_photo(crowd):
     garments = {
         uid("Garment", crowd.collection, one.id): (one, photo) for photo in CROWD for one in photo.garments
