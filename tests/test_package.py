@@ -66,3 +66,16 @@ print(json.dumps([files, client.query("summary")]))
     files, summary = json.loads(result.stdout)
     assert all(Path(file).is_relative_to(tmp_path) for file in files)
     assert {"kind": "Garment", "count": 1} in summary
+
+
+def test_a_clone_finds_its_own_queries_and_profiles():
+    """After a plain install, Python in the clone imports the clone, which lacks these two packages."""
+    code = """
+import sys
+sys.modules["fgkg.cypher"] = sys.modules["fgkg.profiles"] = None
+from fgkg.graph.migrations import migrations
+from fgkg.graph.named_queries import named_queries
+from fgkg.readers.catalogues.profiles import load_profile
+assert migrations() and "worn-with" in named_queries() and load_profile("shopify").variants
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], check=True)

@@ -11,6 +11,14 @@ import platformdirs
 
 from fgkg.domain.errors import InputError
 
+_PACKAGE = Path(__file__).parents[1]
+# These are installed inside the package. Python that is started in a clone imports the clone's instead.
+CYPHER_FOLDER, PROFILE_FOLDER = (
+    (_PACKAGE / "cypher", _PACKAGE / "profiles")
+    if (_PACKAGE / "cypher").is_dir()
+    else (_PACKAGE.parent / "cypher", _PACKAGE.parent / "ingest")
+)
+
 
 def home_folder() -> Path:
     """The user's data and local server."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib.resources import files
 
 from fgkg.domain.errors import DatabaseError
+from fgkg.domain.files import CYPHER_FOLDER
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid
 from fgkg.graph.vocabulary import write_ontology
@@ -21,7 +21,7 @@ _SET_VERSION = "MERGE (s:Fgkg {uid: $uid}) SET s:Schema, s.version = $version"
 
 
 def migrations() -> dict[int, str]:
-    scripts = files("fgkg.cypher").joinpath("migrations").iterdir()
+    scripts = CYPHER_FOLDER.joinpath("migrations").iterdir()
     return dict(sorted((int(script.name.split("_")[0]), script.read_text("utf-8")) for script in scripts))
 
 
@@ -57,7 +57,7 @@ def _add_vector_filters(database: Database) -> None:
         drops = [f"DROP INDEX {one['name']} IF EXISTS;\n" for one in indexes if not one["filters"]]
         _run_script(
             database,
-            "".join(drops) + files("fgkg.cypher").joinpath("vector_filters.cypher").read_text("utf-8"),
+            "".join(drops) + CYPHER_FOLDER.joinpath("vector_filters.cypher").read_text("utf-8"),
         )
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from fgkg.domain.errors import InputError
+from fgkg.domain.files import CYPHER_FOLDER
 
 if TYPE_CHECKING:
     from fgkg.graph.vocabulary import Words
@@ -88,7 +88,7 @@ def named_queries() -> dict[str, NamedQuery]:
     queries = {}
     texts = {
         file.name.removesuffix(".cypher"): file.read_text("utf-8")
-        for file in files("fgkg.cypher").joinpath("queries").iterdir()
+        for file in CYPHER_FOLDER.joinpath("queries").iterdir()
     }
     for name, cypher in sorted(one for one in texts.items() if "." not in one[0]):
         parameters = _PARAMETER.findall(cypher)

@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from fgkg.domain import synonyms
 from fgkg.domain.errors import InputError
+from fgkg.domain.files import PROFILE_FOLDER
 from fgkg.readers.catalogues.cells import setting_key
 from fgkg.readers.tables import column_key
 from fgkg.readers.text import first_complaint, read_text
@@ -170,7 +170,7 @@ class Profile(BaseModel, extra="forbid"):
 
 @cache
 def built_in_profiles() -> dict[str, Profile]:
-    found = (file.name for file in files("fgkg.profiles").iterdir() if file.name.endswith(".toml"))
+    found = (file.name for file in PROFILE_FOLDER.iterdir() if file.name.endswith(".toml"))
     names = sorted(name.removesuffix(".toml") for name in found)
     return {name: _validated(name, _settings(name)) for name in names}
 
@@ -205,7 +205,7 @@ def load_profile(name_or_path: str | Path) -> Profile:
 
 def _settings(name: str) -> dict[str, Any]:
     """A built-in profile's TOML over the one that it extends, or else over what all share with `plain`."""
-    own = tomllib.loads(files("fgkg.profiles").joinpath(f"{name}.toml").read_text("utf-8"))
+    own = tomllib.loads(PROFILE_FOLDER.joinpath(f"{name}.toml").read_text("utf-8"))
     if name == "plain":
         return own
     if "extends" in own:
