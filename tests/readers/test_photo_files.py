@@ -37,7 +37,7 @@ def saved(path, picture, **options):
 
 
 def test_a_plain_jpeg_is_exactly_what_pillow_decodes(tmp_path):
-    path = saved(tmp_path / "a.jpg", clean(2048, 96))
+    path = saved(tmp_path / "a.jpg", clean(1920, 96))
     photo = load_photo(path)
     assert photo.picture.tobytes() == Image.open(path).convert("RGB").tobytes()
     assert photo.id == photo_id(path)
@@ -65,7 +65,7 @@ def test_a_sideways_heic_comes_out_upright():
     assert_shows(load_photo(Path(__file__).parent / "data" / "sideways.heic"), clean())
 
 
-@pytest.mark.parametrize(("suffix", "height", "reduced"), [("jpg", 4200, 2100), ("png", 4500, 1500)])
+@pytest.mark.parametrize(("suffix", "height", "reduced"), [("jpg", 4200, 1050), ("png", 4500, 1125)])
 def test_a_large_photo_is_scaled_down_and_keeps_its_full_size(tmp_path, suffix, height, reduced):
     exif = Image.Exif()
     exif[274] = 6
