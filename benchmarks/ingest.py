@@ -25,10 +25,11 @@ import torch
 
 import fgkg
 from fgkg.cli.output import print_rows
+from fgkg.domain.batching import batches
 from fgkg.domain.geometry import box_ious
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import SceneGraph
-from fgkg.ingest.overlap import batches, block_size
+from fgkg.ingest.overlap import block_size
 from fgkg.readers.photos import find_photos, load_photo
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader

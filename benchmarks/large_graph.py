@@ -20,6 +20,7 @@ import numpy as np
 import fgkg
 from fgkg.cli.output import note, print_rows
 from fgkg.client import Client
+from fgkg.domain.files import collection_folder
 from fgkg.domain.ontology import COLORS
 from fgkg.domain.scene import Garment, SceneGraph, Vector
 from fgkg.graph.files import PhotoFile
@@ -112,9 +113,12 @@ def time_writes(client: Client, variations: Variations, numbers: Sequence[int]) 
 
     write_behind(map(variations.make, numbers), write)
     settle(client.database, client.collection)
+    ended = time.perf_counter()
+    client.warm_search()
     tenth = len(numbers) / 10
     rates = {
-        "all": round(len(numbers) / (time.perf_counter() - times[0])),
+        "all": round(len(numbers) / (ended - times[0])),
+        "all, with the search index": round(len(numbers) / (time.perf_counter() - times[0])),
         # The first tenth is Java's warm-up, which would flatter the comparison of the end with the start.
         "second tenth": rate(tenth, 2 * tenth),
         "last tenth": rate(9 * tenth, 10 * tenth),
@@ -142,7 +146,6 @@ def time_lookups(client: Client, image_ids: list[str], repeats: int) -> None:
                 "uncertain": {"category": category},
                 "worn-with": {"category": category},
                 "outfits-with": {"id": garment.id},
-                "similar-garments": {"garment": garment.id},
             }
             for name, parameters in lookups.items():
                 started = time.perf_counter()
@@ -183,8 +186,16 @@ def main(
         if lookups:
             time_lookups(client, stored(), lookups)
         if server_folder := client.db_status().folder:
-            size = sum(file.stat().st_size for file in Path(server_folder, "data", "databases").rglob("*"))
-            note(f"As of its last checkpoint, the whole store takes {size / photos / 1000:.0f} kB a photo.")
+            store, index = (
+                round(sum(file.stat().st_size for file in folder.rglob("*")) / photos / 1000)
+                for folder in (
+                    Path(server_folder, "data", "databases"),
+                    collection_folder("indexes", collection),
+                )
+            )
+            note(
+                f"A photo takes {store} kB in the store at its last checkpoint, and {index} kB in the index."
+            )
 
 
 if __name__ == "__main__":

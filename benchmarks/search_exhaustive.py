@@ -21,8 +21,8 @@ from fgkg.graph.scenes import id_pages, read_scenes
 from fgkg.search import searcher
 from fgkg.search.crf import MISSED_QUALITY
 from fgkg.search.evidence import Evidence, SceneObject, photo_evidence
-from fgkg.search.index import read_evidence
 from fgkg.search.matrices import Matrices, matrices_of
+from fgkg.search.reads import read_evidence
 from fgkg.search.scoring import TEXT_MIDDLE, TEXT_SLOPE, GraphScorer, PhotoScorer, Scorer
 from fgkg.vision.pooling.whitening import whitened
 
@@ -82,7 +82,7 @@ class Page:
 
     def ceilings(self, scorer: Scorer, cosines: np.ndarray) -> np.ndarray:
         if isinstance(scorer, PhotoScorer):
-            shared = sum(weight * self.cell(name) for weight, name in scorer.cells)
+            shared = sum(weight * self.cell(name) for name, weight in scorer.cells.items())
             return shared + scorer.weights.get("embedding", 0) * cosines
         logs = np.zeros(len(self.items))
         for wanted, unmatched in zip(scorer.crf.present, scorer.crf.unmatched, strict=True):

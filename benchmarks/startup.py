@@ -20,8 +20,8 @@ from PIL import Image
 import fgkg
 from fgkg.cli.output import print_rows
 from fgkg.client import Client
+from fgkg.domain.batching import batches
 from fgkg.domain.scene import SceneGraph
-from fgkg.ingest.overlap import batches
 from fgkg.ingest.writes.scenes import write_scenes
 from fgkg.readers.photos import photo_id
 

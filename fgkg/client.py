@@ -8,6 +8,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TextIO, TypeVar
 
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from fgkg.pictures.thumbnails import Ring
     from fgkg.search.evaluate import SearchFigure
     from fgkg.search.hits import SearchResult
+    from fgkg.search.index.follower import SearchIndex
     from fgkg.search.query_graph import QueryGraph
     from fgkg.search.searcher import Searcher
     from fgkg.search.train import RelationFit
@@ -67,6 +69,8 @@ T = TypeVar("T")
 DEFAULT_MODEL = "pairnet"
 _INDEXED_AT_INGEST = 10_000
 """From this many products on, `ingest` encodes them for outfits, so that no `complete` waits for that."""
+_KEPT_INDEXES = 128
+"""Those of the collections that were searched last."""
 
 
 def connect(
@@ -162,6 +166,8 @@ class Client:
             ray=ray,
         )
         summary = ingest(named, PhotoIngest(self.database, self.collection, self._reader(), options, report))
+        if not dry_run:
+            self.warm_search()
         if not dry_run and has_at_least(self.database, self.collection, "Product", _INDEXED_AT_INGEST):
             try:
                 self.warm_outfits()
@@ -236,13 +242,17 @@ class Client:
         """
         from fgkg.ingest.delete import delete
 
-        return delete(self.database, self.collection, images, as_names(products), as_names(outfits))
+        deleted = delete(self.database, self.collection, images, as_names(products), as_names(outfits))
+        self._search_index().forget_deleted()
+        return deleted
 
     def delete_photo(self, image_id: str) -> bool:
         """Deletes an image by its whole id, never by a path. Returns whether it was there."""
         from fgkg.ingest.delete import delete_photo
 
-        return delete_photo(self.database, self.collection, image_id)
+        was_there = delete_photo(self.database, self.collection, image_id)
+        self._search_index().forget_deleted()
+        return was_there
 
     def delete_collection(self) -> Deleted:
         """Leaves nothing of this client's collection, in the graph or among its downloads and uploads."""
@@ -497,7 +507,13 @@ class Client:
         """Brings search, named queries and outfits up to date after another client changed the graph."""
         from fgkg.ingest.refresh import refresh
 
-        return refresh(self.database, self.collection)
+        count = refresh(self.database, self.collection)
+        self.warm_search()
+        return count
+
+    def warm_search(self) -> None:
+        """Brings a large collection's search index up to date now, so that no later search waits for it."""
+        self._search_index().warm()
 
     # Outfits
 
@@ -1173,7 +1189,13 @@ class Client:
     def _searcher(self, mixtures: AnyPath | None = None) -> Searcher:
         from fgkg.search.searcher import Searcher
 
-        return Searcher(self.database, self.collection, mixtures, self._reader, self.text_encoder)
+        return Searcher(self._search_index(), mixtures, self._reader, self.text_encoder)
+
+    def _search_index(self) -> SearchIndex:
+        from fgkg.search.index.follower import SearchIndex
+
+        of_collection = lru_cache(_KEPT_INDEXES)(partial(SearchIndex, lambda: self.database))
+        return self.shared("search indexes", lambda: of_collection)(self.collection)
 
     def _advisor(self, model: AnyPath, source: str | None = None, person: int | None = None) -> OutfitAdvisor:
         from fgkg.outfits.advisor import OutfitModels

@@ -15,6 +15,7 @@ from processes import finish, start_fgkg
 from released_home import EDGES, NODES, model_outputs
 
 import fgkg
+from fgkg.graph import vector_indexes
 
 pytestmark = pytest.mark.models
 
@@ -96,6 +97,7 @@ def assert_whole(client, expected):
         ("product", "attribute", "stripe"),
     }
     assert Path(expected["upload"]).is_file()
+    assert {row["name"] for row in client.database.read("SHOW VECTOR INDEXES")} == set(vector_indexes.NAMES)
     assert client.search("green shorts", k=1)[0].path.endswith("t-shirt-and-jeans.jpg")
     assert client.query("with-part", category="coat", part="bow")[0]["path"].endswith("black-coat.jpg")
 

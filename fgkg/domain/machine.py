@@ -1,6 +1,9 @@
 """The cores and the memory that this process may use, which in a container are not the machine's."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -8,6 +11,7 @@ from loky import cpu_count
 
 _MEMORY_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
 """Where a container finds its limit, under version 2 and version 1 of control groups."""
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 """PyTorch and NumPy read these as they are imported."""
 
@@ -32,3 +36,15 @@ def limit_library_threads() -> None:
     """Left alone, they take a thread for every core of the machine, whatever a container's limit."""
     for name in THREAD_VARIABLES:
         os.environ.setdefault(name, str(compute_threads()))
+
+
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """For work that holds many records. Python would spend a third of its time searching them for cycles."""
+    earlier = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        if earlier[0] != _OBJECTS_BETWEEN_COLLECTIONS:  # or it is another thread's to set back
+            gc.set_threshold(*earlier)

@@ -12,9 +12,10 @@ from fgkg.graph.database import Database, Row, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix
 
 LARGE = 2000
-"""A collection with fewer products and fewer garments has no log, and is read again as a whole."""
+"""With fewer photos, products and garments each, a collection has no log, and is read again as a whole."""
 _KEPT_ENTRIES = 2000
-_LOGGED = ("Product", "Garment", "Outfit")
+_COUNTED = ("Image", "Product", "Garment")
+_LOGGED = (*_COUNTED, "Outfit")
 
 _NEW_END = """
 MATCH (c:Fgkg {uid: $uid})
@@ -69,7 +70,7 @@ def clear_log(tx: Transaction, collection: str) -> None:
 
 
 def _parameters(collection: str) -> Row:
-    prefixes = [uid_prefix(label, collection) for label in ("Product", "Garment")]
+    prefixes = [uid_prefix(label, collection) for label in _COUNTED]
     return {"uid": uid("Collection", collection), "prefixes": prefixes, "smaller": LARGE - 1}
 
 

@@ -13,7 +13,7 @@ _STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.embedding_model AS model"
 
 _MARK_STALE = """
 MATCH (c:Fgkg) WHERE c.uid STARTS WITH 'Collection/' + coalesce($collection + '/', '')
-SET c:FgkgStale, c.stale = randomUUID(), c.revision = randomUUID(), c.log = null
+SET c:FgkgStale, c.stale = randomUUID(), c.revision = randomUUID()
 """
 _STALE = "MATCH (c:FgkgStale) RETURN c.collection AS name, c.stale AS mark"
 _MARK_FRESH = "MATCH (c:Fgkg {uid: $uid}) WHERE c.stale = $mark REMOVE c:FgkgStale, c.stale"
@@ -55,10 +55,11 @@ def claim_embedding_model(tx: Transaction, collection: str, model: str) -> None:
         _require_same(collection, row["model"], model)
 
 
-def check_embedding_model(database: Database, collection: str, model: str) -> None:
-    """Call before comparing a new vector with stored ones."""
-    for row in database.read(_STATE, uid=uid("Collection", collection)):
-        _require_same(collection, row["model"] or model, model)
+def check_embedding_model(database: Database, collection: str, model: str) -> bool:
+    """Call before comparing a new vector with stored ones. Returns whether the collection has any."""
+    stored = next((row["model"] for row in database.read(_STATE, uid=uid("Collection", collection))), None)
+    _require_same(collection, stored or model, model)
+    return stored is not None
 
 
 def _require_same(collection: str, stored: str, model: str) -> None:

@@ -1,5 +1,6 @@
 """How nodes are keyed. A uid is `Label/collection/id`, so one index also lists a collection's nodes."""
 
+import hashlib
 from collections.abc import Iterable
 
 from fgkg.domain.errors import InputError
@@ -33,6 +34,11 @@ def uid_prefix(label: str, collection: str) -> str:
 def uid_end(label: str, collection: str) -> str:
     """The first text past every uid with that prefix, for `WHERE n.uid > $after AND n.uid < $end`."""
     return uid_prefix(label, collection)[:-1] + chr(ord("/") + 1)
+
+
+def stable_hash(text: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def term_uid(label: str, name: str) -> str:

@@ -55,7 +55,7 @@ def convert(database: Database) -> None:
         for start in range(0, len(keys), _BATCH):
             database.write(partial(_convert_some, name=name, keys=keys[start : start + _BATCH], step=step))
     database.write(lambda tx: rows(tx, _MARK_OWN_MODELS, shipped=_SHIPPED_MODEL))
-    # The first command after the migration then rebuilds the search terms and the lookups' properties.
+    # The first command after the migration then writes the lookups' properties.
     database.write(lambda tx: mark_stale(tx, None))
 
 

@@ -15,6 +15,7 @@ from fgkg.graph.collections import has_other_collections, mark_stale
 from fgkg.graph.database import Database, Row, rows
 from fgkg.graph.guard import check_reach, uses_collection
 from fgkg.graph.named_queries import find_named_query
+from fgkg.graph.vector_indexes import build_named_indexes
 from fgkg.graph.vocabulary import Words
 
 _BULKY_PROPERTIES = ("embedding", "search_terms", "picture_hash", "uncorrected")
@@ -62,9 +63,11 @@ def run_query(
     if named := find_named_query(cypher.strip()):
         given = {name: value for name, value in parameters.items() if name != "collection"}
         bound = named.in_ontology(named.bind(given), Words(database, parameters["collection"]))
-        cypher = named.cypher_2026 if database.filters_in_index else named.cypher
+        has_choice = named.cypher_2026 != named.cypher
+        cypher = named.cypher_2026 if has_choice and database.filters_in_index else named.cypher
         parameters = bound | {"collection": parameters["collection"]}
     check_reach(cypher)
+    build_named_indexes(database, cypher, parameters)
     prefix = _PLAN_PREFIX.match(cypher)
     explain = neo4j.Query(f"EXPLAIN {cypher[prefix.end() if prefix else 0 :]}", timeout=timeout)
     with _explained_errors(timeout):

@@ -35,7 +35,7 @@ PROPERTIES = {
         *("doubts", "annotation", "embedding_model", "landmark_model"),
     ],
     "Garment": [
-        *(*_REGION, "embedding", "title", "audience"),
+        *(*_REGION, "embedding", "search_terms", "title", "audience"),
         *("category_probabilities", "attribute_probabilities", "color_probabilities"),
     ],
     "Product": [*_KEYS, *_INDEXED, *Product.model_fields, *STATED.values()],

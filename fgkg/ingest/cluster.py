@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from fgkg.domain.batching import batches
 from fgkg.domain.errors import FgkgError, InputError
 from fgkg.ingest.jobs import Job, JobResult, Models
-from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, batches, run_in_worker
+from fgkg.ingest.overlap import CPU_BATCH, GPU_BATCH, run_in_worker
 from fgkg.vision.options import VisionOptions
 
 _WORKERS_PER_GPU = 4

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from fgkg.domain import synonyms
+from fgkg.domain.batching import batches
 from fgkg.domain.catalogue import Outfit, OutfitItem, Product
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
 from fgkg.graph.items import existing_ids, products_by_sku
-from fgkg.ingest.overlap import batches
 from fgkg.ingest.products import ProductIngest
 from fgkg.ingest.sync import check_feed, remove_from_feed
 from fgkg.ingest.writes.outfits import OUTCOMES, LinkedOutfit, write_outfits

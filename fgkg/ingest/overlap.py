@@ -8,7 +8,8 @@ from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
-from fgkg.domain.machine import usable_cores
+from fgkg.domain.batching import ahead, batches
+from fgkg.domain.machine import rare_garbage_collection, usable_cores
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
@@ -22,23 +23,6 @@ WRITE_BATCH = 256
 _WRITERS = 3  # one prepares its batch while Neo4j runs the second's and commits the third's
 _SECONDS_BETWEEN_WRITES = 2.0
 THREADS = min(usable_cores(), 8)
-
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
-def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
-    """The results in order. Unlike `Executor.map`, it submits no more than `depth` ahead of its reader."""
-    pending: deque[Future[T]] = deque()
-    for future in submitted:
-        pending.append(future)
-        if len(pending) > depth:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
 
 
 def block_size(device: str) -> int:
@@ -74,6 +58,7 @@ def _worker_models(options: VisionOptions, landmark_weights: str | None) -> Mode
     return Models(SceneReader(options), landmark_weights)
 
 
+@rare_garbage_collection()
 def write_behind(results: Iterable[T], write: Callable[[list[T]], None]) -> None:
     """Writes on other threads, every few seconds or whenever a batch is full.
 

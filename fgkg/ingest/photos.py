@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from fgkg.domain.arguments import Report, no_report
+from fgkg.domain.batching import batches
 from fgkg.domain.errors import InputError
 from fgkg.domain.scene import Garment, Part, SceneGraph
 from fgkg.graph.collections import check_embedding_model
@@ -16,7 +17,7 @@ from fgkg.graph.scenes import read_scenes
 from fgkg.ingest.corrections.apply import uncorrect
 from fgkg.ingest.jobs import Job, JobResult, Models
 from fgkg.ingest.models import remember, remembered_landmark_weights
-from fgkg.ingest.overlap import batches, run_here, write_behind
+from fgkg.ingest.overlap import run_here, write_behind
 from fgkg.ingest.summary import IngestOptions, IngestSummary
 from fgkg.ingest.survey import Survey, survey
 from fgkg.ingest.workers import run_models

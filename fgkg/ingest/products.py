@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from fgkg.domain.batching import ahead, batches
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
 from fgkg.graph.absent import bring_back
 from fgkg.graph.database import Transaction
 from fgkg.graph.identity import uids
-from fgkg.ingest.overlap import ahead, batches
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.product_ids import KnownProducts
 from fgkg.ingest.sync import check_feed, remove_from_feed

@@ -7,6 +7,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from fgkg.domain.errors import DatabaseError
+from fgkg.domain.machine import rare_garbage_collection
 from fgkg.domain.scene import Edits
 from fgkg.graph.changes import clear_log
 from fgkg.graph.collections import mark_fresh, stale_collections
@@ -18,7 +19,7 @@ from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.writes.product_facts import refresh_products
 from fgkg.ingest.writes.settle import settle
 from fgkg.readers.text import first_complaint
-from fgkg.search.index import reindex
+from fgkg.search.reindex import reindex
 
 _ITEMS = """
 UNWIND $uids AS uid
@@ -71,8 +72,12 @@ def refresh(database: Database, collection: str) -> int:
         raise DatabaseError(
             f"the collection {collection!r} holds a value that fgkg cannot read: {cause}"
         ) from error
+    finally:
+        database.change(collection, partial(clear_log, collection=collection))
+        settle(database, collection)
 
 
+@rare_garbage_collection()
 def _refresh(database: Database, collection: str) -> int:
     # Products come first: a change to a garment derives its product again, from the product's corrections.
     for label in ("Product", "Image"):
@@ -80,10 +85,7 @@ def _refresh(database: Database, collection: str) -> int:
             database.change(
                 collection, partial(_adopt, collection=collection, keys=uids(label, collection, ids))
             )
-    database.change(collection, partial(clear_log, collection=collection))
-    count = reindex(database, collection)
-    settle(database, collection)
-    return count
+    return reindex(database, collection)
 
 
 def refresh_stale(database: Database) -> None:

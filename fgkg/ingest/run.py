@@ -8,6 +8,7 @@ from pathlib import Path
 from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.domain.landmarks import TERMS
+from fgkg.domain.machine import rare_garbage_collection
 from fgkg.graph.files import files_under
 from fgkg.ingest.listings import ingest_listings
 from fgkg.ingest.photos import PhotoIngest
@@ -18,6 +19,7 @@ from fgkg.readers.annotations.sources import read_label_sets
 from fgkg.readers.photos import PHOTO_SUFFIXES, find_photos
 
 
+@rare_garbage_collection()
 def ingest(paths: Sequence[Path], photos: PhotoIngest) -> IngestSummary:
     """Loads the paths, which are absolute and exist."""
     started = time.monotonic()

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from fgkg.domain.batching import batches
 from fgkg.domain.errors import InputError
 from fgkg.graph.feeds import listed_in_feed, unlist
 from fgkg.graph.files import files_under, unlink_files
-from fgkg.ingest.overlap import batches
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.readers.photos import photo_id
 

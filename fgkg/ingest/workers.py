@@ -9,10 +9,11 @@ from itertools import chain, cycle, islice
 # Unlike multiprocessing, loky never runs the caller's script again.
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from fgkg.domain.batching import ahead, batches
 from fgkg.domain.errors import ModelError
 from fgkg.domain.machine import THREAD_VARIABLES, usable_cores, usable_memory
 from fgkg.ingest.jobs import Job, JobResult, Models
-from fgkg.ingest.overlap import ahead, batches, block_size, run_here, run_in_worker
+from fgkg.ingest.overlap import block_size, run_here, run_in_worker
 from fgkg.ingest.summary import IngestOptions
 from fgkg.vision.runtime.runner import resolve_device
 

@@ -3,7 +3,6 @@
 An item can be a member of a graph several times over, each time with other training outfits left out.
 """
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from fgkg.graph.identity import stable_hash
 from fgkg.outfits.arrays import PADDING, Floats, OutfitRows, Rows, batches, flattened
 
 A = TypeVar("A")
@@ -154,11 +154,6 @@ class History:
     def graph_of(self, rows: Rows, content: Floats, category: Rows, *left_out: Rows) -> MemberGraph:
         """The graph whose members are these rows of `content` and `category`."""
         return self.graph(content[rows], category[rows], self.memberships(rows, *left_out), content)
-
-
-def stable_hash(text: str) -> int:
-    """The same in every process, unlike `hash`."""
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def fingerprints(hashes: Rows, sizes: Rows) -> Rows:

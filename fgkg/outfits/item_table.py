@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.ontology import COLORS
+from fgkg.graph.identity import stable_hash
 from fgkg.outfits import rules
 from fgkg.outfits.arrays import Floats, Rows
-from fgkg.outfits.graphs import stable_hash
 from fgkg.outfits.reads import Facts
 
 COARSE = 64

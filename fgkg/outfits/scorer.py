@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
+from fgkg.graph.identity import stable_hash
 from fgkg.graph.items import read_items
 from fgkg.outfits import rules
 from fgkg.outfits.arrays import Floats, Rows, batches, flattened
-from fgkg.outfits.graphs import MemberGraph, fingerprints, stable_hash
+from fgkg.outfits.graphs import MemberGraph, fingerprints
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.reads import Facts, read_embeddings
 from fgkg.outfits.results import Member

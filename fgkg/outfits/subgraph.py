@@ -13,10 +13,11 @@ from fgkg.domain.errors import InputError
 from fgkg.domain.kinds import color_of
 from fgkg.graph.collections import check_embedding_model
 from fgkg.graph.database import Database, Row
+from fgkg.graph.identity import stable_hash
 from fgkg.graph.named_queries import named_queries
 from fgkg.outfits import rules
 from fgkg.outfits.arrays import flattened
-from fgkg.outfits.graphs import History, fingerprints, stable_hash
+from fgkg.outfits.graphs import History, fingerprints
 from fgkg.outfits.model import OutfitModel
 from fgkg.outfits.models.geometric import HeteroData
 from fgkg.outfits.reads import Facts, as_facts

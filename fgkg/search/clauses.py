@@ -1,164 +1,97 @@
-"""A query as clauses for the full-text index, whose gains add up to nearly the query's score."""
+"""A query graph as clauses for the index, whose gains add up to nearly the CRF's log-likelihood."""
 
-import math
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
-from fgkg.domain.filters import Filters
-from fgkg.search.crf import MISSED_QUALITY, Crf, log_absence, missed_probability
-from fgkg.search.evidence import clutter_of
-from fgkg.search.query_graph import QueryRelation
+import numpy as np
+
+from fgkg.search.crf import MISSED_QUALITY, Crf, missed_probability
+from fgkg.search.evidence import SEEN_IF_WORN
+from fgkg.search.index.codes import Floats
+from fgkg.search.index.table import Clause
+from fgkg.search.query_graph import QueryObject, QueryRelation
 from fgkg.search.relation_mixtures import ANY
-from fgkg.search.terms import (
-    CLUTTER,
-    EVERY,
-    MAX_CLUTTER,
-    STEM_LENGTH,
-    filter_facts,
-    linear_levels,
-    probability_levels,
-    stem,
-)
-
-_LUCENE_LIMIT = 1000
-"""Lucene refuses a query of more than 1,024 words."""
-_MAX_FACTS = 200
-_DIGITS_BY_FACTS = {4: 3, 40: 2, _MAX_FACTS: 1}
-"""Up to each number of facts, the digits of their levels: more facts get coarser levels."""
-# An unwanted fact whose probability is above the first number of a pair costs as if it were the second.
-_COARSE_DENIALS = ((0.05, 0.2), (0.4, 0.6), (0.75, 0.9))
-_FINE_DENIALS = tuple((typical - 1e-6, typical) for _, typical in reversed([*probability_levels("", "", 2)]))
+from fgkg.search.terms import CLUTTER, MAX_CLUTTER, presence_fact
 
 
-class Clause(NamedTuple):
-    """Adds `gain` to whatever has a word with its one prefix; or, if `negated`, with none of its prefixes."""
+def graph_clauses(crf: Crf) -> list[Clause]:
+    """The log-likelihood is about `crf.no_match` plus their gains.
 
-    prefixes: tuple[str, ...]
-    gain: float
-    negated: bool = False
-
-
-def lucene_query(collection: str, clauses: Iterable[Clause], filters: Filters) -> str:
-    """The first clauses, as many as Lucene takes.
-
-    A prefix query scores exactly its boost, where a plain word would be weighed by its rarity.
+    Each fact is a photo's best for it, so the sum is too high where those are not of one garment.
     """
-    required = [[stem(collection, fact) for fact in facts] for facts in filter_facts(filters)]
-    pieces, words = [f"+({' '.join(stems)})^0" for stems in required], sum(map(len, required))
-    for prefixes, gain, negated in clauses:
-        if (words := words + len(prefixes) + negated) > _LUCENE_LIMIT:
-            break
-        if negated:
-            excluded = " ".join(f"-{prefix}*" for prefix in prefixes)
-            pieces.append(f"(+{stem(collection, EVERY)}* {excluded})^{gain:.5f}")
-        else:
-            pieces.append(f"{prefixes[0]}*^{gain:.5f}")
-    return " ".join(pieces) or stem(collection, EVERY)
+    clutter = [Clause({CLUTTER: 1}, lambda shares: -MAX_CLUTTER * shares)] * crf.graph.complete
+    denied = (Clause(dict.fromkeys(facts, 1), _log_absence) for facts in _denied_facts(crf))
+    return [*_wanted_clauses(crf), *denied, *clutter]
 
 
-class ClauseSum:
-    """Adds up clauses over one string of terms, as the index does, but with no limit on their number."""
-
-    def __init__(self, clauses: list[Clause]) -> None:
-        self.negated = [clause for clause in clauses if clause.negated]
-        stems = {prefix[:STEM_LENGTH] for clause in clauses for prefix in clause.prefixes}
-        self.words = re.compile(rf" ((?:{'|'.join(stems) or ' '})\w*)")
-        self.gains: defaultdict[str, float] = defaultdict(float)
-        for clause in clauses:
-            if not clause.negated:
-                self.gains[clause.prefixes[0]] += clause.gain
-
-    def __call__(self, terms: str) -> float:
-        words = self.words.findall(f" {terms}")
-        prefixes = {word[:length] for word in words for length in range(STEM_LENGTH, len(word) + 1)}
-        gain = sum(self.gains.get(prefix, 0.0) for prefix in prefixes)
-        return gain + sum(clause.gain for clause in self.negated if prefixes.isdisjoint(clause.prefixes))
+def presence_facts(crf: Crf) -> list[str]:
+    """What has none of these is no match, unless there are none."""
+    garments = [wanted for wanted in crf.present if not wanted.is_part]
+    return [f"{category}#1" for wanted in garments or crf.present for category in _categories(wanted)]
 
 
-class _WantedFact(NamedTuple):
-    fact: str
-    floor: float
-    """The probability at which it starts to count."""
-    has_alternatives: bool
-    explains_clutter: bool = False
-    weight: float = 1.0
-
-    def gain(self, probability: float) -> float:
-        gain = self.weight * math.log(probability / self.floor)
-        # The index can only add alternatives up, and two unlikely ones must not beat one that is sure.
-        if self.has_alternatives and probability < 0.5:
-            gain /= 20
-        return gain + self.explains_clutter * clutter_of(probability)
-
-
-def graph_clauses(crf: Crf, collection: str, finest: bool) -> tuple[float, list[Clause]]:
-    """A base and clauses: the CRF's log-likelihood is about the base plus the gains of those that hold."""
-    wanted_facts = list(islice(_wanted_facts(crf), _MAX_FACTS))
-    digits = (
-        3
-        if finest
-        else next(digits for count, digits in _DIGITS_BY_FACTS.items() if len(wanted_facts) <= count)
-    )
-    clauses = [
-        Clause((prefix,), wanted.gain(probability))
-        for wanted in wanted_facts
-        for prefix, probability in probability_levels(collection, wanted.fact, digits)
-        if probability > wanted.floor
-    ]
-    base = crf.no_match
-    for facts in islice(_denied_facts(crf), _MAX_FACTS):
-        levels = [level for fact in facts[:_MAX_FACTS] for level in probability_levels(collection, fact, 2)]
-        cost = 0.0
-        for limit, typical in _FINE_DENIALS if finest else _COARSE_DENIALS:
-            prefixes = tuple(prefix for prefix, probability in levels if probability > limit)
-            clauses.append(Clause(prefixes, cost - log_absence(typical), negated=True))
-            cost = log_absence(typical)
-        base += cost
-    if crf.graph.complete:
-        clutter = linear_levels(collection, CLUTTER)
-        clauses += [Clause((prefix,), (1 - value) * MAX_CLUTTER) for prefix, value in clutter]
-        base -= MAX_CLUTTER
-    return base, clauses
-
-
-def _wanted_facts(crf: Crf) -> Iterator[_WantedFact]:
+def _wanted_clauses(crf: Crf) -> Iterator[Clause]:
     seen: Counter[str] = Counter()
 
-    def numbered(fact: str) -> str:
+    def numbered(facts: Iterable[str]) -> dict[str, float]:
         """The second shoe of a query is matched with the second most probable shoe of a photo."""
-        seen[fact] += 1
-        return f"{fact}#{seen[fact]}"
+        seen.update(names := list(facts))
+        return {f"{fact}#{seen[fact]}": 1.0 for fact in names}
 
+    owned = {relation[2]: relation for relation in crf.relations if relation[1] == "has_part"}
     for wanted in crf.present:
-        colors = [f"color {name}" for name in wanted.color] + [f"shows {name}" for name in wanted.all_colors]
-        several = len(wanted.category) > 1
-        for category in wanted.category or [ANY]:
-            yield _WantedFact(numbered(category), missed_probability(wanted), several, crf.graph.complete)
-            for quality in (*colors, *wanted.attributes):
-                yield _WantedFact(f"{category}|{quality}", MISSED_QUALITY, several or len(wanted.color) > 1)
+        categories, floor = _categories(wanted), missed_probability(wanted)
+        facts = classes = numbered(categories)
+        if relation := owned.get(wanted.id):
+            # The relation's fact includes the part's own probability. A part of another garment counts less.
+            facts = dict.fromkeys(classes, crf.missed_relation) | numbered(_relation_facts(crf, relation))
+            floor *= crf.missed_relation
+        denials = len(wanted.not_colors) + len(wanted.not_attributes)
+        yield Clause(facts, partial(_gain, floor=floor * MISSED_QUALITY**denials))
+        if crf.graph.complete:
+            yield Clause(dict.fromkeys([*classes, *map(presence_fact, classes)], 1), _clutter)
+        colors = [f"color {name}" for name in wanted.color]
+        for qualities in filter(None, [colors, *([f"shows {name}"] for name in wanted.all_colors)]):
+            yield _quality_clause(categories, qualities)
+        yield from (_quality_clause(categories, [name]) for name in wanted.attributes)
     for relation in crf.relations:
-        is_part, facts = relation[1] == "has_part", _relation_facts(crf, relation)
-        floor = crf.missed_relation * (missed_probability(crf.by_id[relation[2]]) if is_part else 1.0)
-        # A part's fact includes the part's own probability, which has counted already. So its gain is scaled
-        # to end at that of a sure relation.
-        weight = math.log(crf.missed_relation) / math.log(floor)
-        for fact in facts:
-            yield _WantedFact(numbered(fact), floor, len(facts) > 1, weight=weight)
+        if owned.get(relation[2]) != relation:
+            yield Clause(numbered(_relation_facts(crf, relation)), partial(_gain, floor=crf.missed_relation))
+
+
+def _quality_clause(categories: Iterable[str], qualities: list[str]) -> Clause:
+    facts = {f"{category}|{quality}": 1.0 for category in categories for quality in qualities}
+    return Clause(facts, partial(_gain, floor=MISSED_QUALITY))
+
+
+def _gain(probabilities: Floats, floor: float) -> Floats:
+    return np.maximum(np.log(probabilities / floor), 0)
+
+
+def _clutter(probabilities: Floats) -> Floats:
+    """What a complete graph wins back for an object that it lists."""
+    return -np.log1p(-SEEN_IF_WORN * probabilities)
+
+
+def _log_absence(probabilities: Floats) -> Floats:
+    return np.log(np.maximum(1 - probabilities, MISSED_QUALITY))
+
+
+def _categories(wanted: QueryObject) -> list[str]:
+    return list(wanted.category) or [ANY]
 
 
 def _denied_facts(crf: Crf) -> Iterator[list[str]]:
     for wanted in crf.absent:
         qualities = [*(f"color {name}" for name in wanted.color), *wanted.attributes]
         ending = f"|{qualities[0]}" if qualities else "#1"
-        yield [category + ending for category in wanted.category or [ANY]]
+        yield [category + ending for category in _categories(wanted)]
     for relation in crf.absent_relations:
         yield [f"{fact}#1" for fact in _relation_facts(crf, relation)]
     for wanted in crf.present:
         for name in (*(f"color {name}" for name in wanted.not_colors), *wanted.not_attributes):
-            yield [f"{category}|{name}" for category in wanted.category or [ANY]]
+            yield [f"{category}|{name}" for category in _categories(wanted)]
 
 
 def _relation_facts(crf: Crf, relation: QueryRelation) -> list[str]:

@@ -26,6 +26,8 @@ TITLE_CATEGORY = 0.1
 """The probability of the category that a title names, where the shop lists the product under another."""
 EDGE_TRUST = 0.6
 """The stored edge's share of a relation's probability; the boxes' layout gives the rest."""
+SEEN_IF_WORN = 0.95
+"""How likely a complete query graph is to list a thing that is there."""
 _UNKNOWN = "garment"
 """The class of a product that has no category."""
 _MIN_COVERAGE = 0.8
@@ -108,6 +110,11 @@ class Evidence:
         return scene is not None and not (scene.garments or scene.annotation or scene.model)
 
     @property
+    def has_no_graph(self) -> bool:
+        """Whether its embedding and its text are all that there is to search."""
+        return self.only_embedded and not any(one.category for one in self.objects)
+
+    @property
     def clutter(self) -> float:
         return sum(clutter_of(found.probability) for found in self.objects)
 
@@ -136,7 +143,7 @@ class Evidence:
 
 def clutter_of(probability: float) -> float:
     """The log-likelihood that an object costs a complete query graph which does not list it."""
-    return -math.log(1 - 0.95 * probability)
+    return -math.log(1 - SEEN_IF_WORN * probability)
 
 
 def photo_evidence(scene: SceneGraph) -> Evidence:

@@ -1,26 +1,30 @@
 """The two ways to score a photo or product: against a query graph, and against another photo.
 
-Both scorers give `clauses` for the full-text index, an `estimator` of the score from a candidate's terms
-alone, the exact `score`, and the `hit` that explains it. `cosine` is that of a candidate's embedding with
-the scorer's `vector`.
+Both scorers give an `estimator` of the score from the index alone, the exact `score`, and the `hit` that
+explains it. `cosine` is that of a candidate's embedding with the scorer's `vector`.
 """
 
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from fgkg.domain.errors import InputError
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
-from fgkg.search.clauses import Clause, ClauseSum, graph_clauses
+from fgkg.search.clauses import graph_clauses, presence_facts
 from fgkg.search.crf import Crf, object_probability
 from fgkg.search.evidence import Evidence, SceneObject
 from fgkg.search.hits import Hit, Match, RelationMatch
+from fgkg.search.index.codes import Floats
+from fgkg.search.index.segment import Mask
+from fgkg.search.index.table import Clause, IndexTable, Rows
 from fgkg.search.matrices import Matrices, cosines, matrices_of
 from fgkg.search.relation_mixtures import RelationMixtures
 from fgkg.search.sentences import Understanding
-from fgkg.search.terms import ONLY_EMBEDDED, linear_levels, stem, word_fact
-from fgkg.search.words import DENIED, DESCRIPTION_WEIGHT, product_words, stems_of
+from fgkg.search.terms import NO_GRAPH, cell_fact, word_fact
+from fgkg.search.words import DENIED, product_words, stems_of
 
 # A sentence's cosine with a photo becomes a probability: sigmoid(slope * (cosine - middle)).
 TEXT_SLOPE = 50.0
@@ -30,10 +34,8 @@ MIN_PRODUCT_COSINE, MIN_PHOTO_COSINE = 0.10, 0.05
 """Under these, the embedding is no match. A photo has no text to be found by, so it is given more leeway."""
 WORDS_TRUST = 0.9
 """How much of the remaining doubt goes when a product's text has all of a sentence's words."""
-_WORDS_GAIN = 2.0
-_MAX_CELLS = 12
-"""The full-text index is asked only for this many of the largest cells of a photo's matrices."""
-Estimator = Callable[[str, float | None], float]
+Estimate = Callable[[Rows, Floats], Floats]
+"""From rows of a table and their cosines, NaN for none, to their likely scores."""
 
 
 class GraphScorer:
@@ -54,44 +56,34 @@ class GraphScorer:
         self.uses_text = vector is not None or bool(self.words)
         self.factors = max(self.crf.factors + self.uses_text, 1)
 
-    def clauses(self, collection: str) -> list[Clause]:
-        clauses = self._word_clauses(collection, _WORDS_GAIN)
-        clauses += [
-            Clause(tuple(stem(collection, word_fact(word, 1.0)) for word in stems), _WORDS_GAIN, negated=True)
-            for stems in self.not_words
-        ]
-        return clauses + self._graph_clauses(collection, finest=False)[1]
-
-    def _word_clauses(self, collection: str, total_gain: float) -> list[Clause]:
-        return [
-            Clause((stem(collection, word_fact(word, weight)),), total_gain * weight / len(self.words))
-            for word in sorted(self.words)
-            for weight in (1.0, DESCRIPTION_WEIGHT)
-        ]
-
-    def _graph_clauses(self, collection: str, finest: bool) -> tuple[float, list[Clause]]:
-        base, clauses = graph_clauses(self.crf, collection, finest)
-        if self.vector is not None and base:
-            # Photos that were only embedded meet no other clause, and must not rank last for that.
-            clauses.insert(0, Clause((stem(collection, ONLY_EMBEDDED),), -base / 2))
-        return base, clauses
-
-    def estimator(self, collection: str) -> Estimator:
-        base, clauses = self._graph_clauses(collection, finest=True)
-        gain, share = ClauseSum(clauses), ClauseSum(self._word_clauses(collection, 1.0))
-        return lambda terms, cosine: math.exp(
-            (base + gain(terms) + self._log_text(cosine, share(terms))) / self.factors
+    def estimator(self, table: IndexTable) -> tuple[Estimate, Mask]:
+        """Also says which rows may match at all."""
+        graph = self.crf.no_match + table.total(graph_clauses(self.crf))
+        shares = table.total(
+            Clause({word_fact(word): 1 / len(self.words)}, np.positive) for word in self.words
         )
+        by_text_alone = table.having([NO_GRAPH] * (self.vector is not None))
+        needed = [] if self.head_words else presence_facts(self.crf)
+        may_match = table.having(needed) | by_text_alone if needed else table.alive
+        for stems in self.not_words:
+            in_title = table.total(Clause({word_fact(word): 1}, np.floor) for word in stems)
+            may_match = may_match & (in_title < len(stems))
+
+        def estimate(rows: Rows, cosines: Floats) -> Floats:
+            text = self._log_text(np.where(np.isnan(cosines), NO_PHOTO_COSINE, cosines), shares[rows])
+            scores: Floats = np.exp(np.where(by_text_alone[rows], text, (graph[rows] + text) / self.factors))
+            return scores
+
+        return estimate, may_match
 
     def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
         """May be 0 for what would score under `min_score`."""
         words = product_words(evidence.listing) if self.words else {}
         if any(all(words.get(word) == 1.0 for word in stems) for stems in self.not_words):
             return 0.0
-        text = self._log_text(cosine, self._share_in(words))
+        text = self._log_text(NO_PHOTO_COSINE if cosine is None else cosine, self._share_in(words))
         looks_right = (cosine or 0.0) >= (MIN_PRODUCT_COSINE if evidence.listing else MIN_PHOTO_COSINE)
-        has_no_graph = evidence.only_embedded and not any(one.category for one in evidence.objects)
-        if has_no_graph and self.vector is not None:
+        if evidence.has_no_graph and self.vector is not None:
             return math.exp(text) if looks_right or self._share_in(words) else 0.0
         if self.head_words:
             is_match = looks_right or self.head_words <= words.keys()
@@ -107,10 +99,12 @@ class GraphScorer:
     def _share_in(self, words: Mapping[str, float]) -> float:
         return sum(words.get(word, 0.0) for word in self.words) / max(len(self.words), 1)
 
-    def _log_text(self, cosine: float | None, share_of_words: float) -> float:
-        cosine = NO_PHOTO_COSINE if cosine is None else cosine
-        shown = 1 / (1 + math.exp(TEXT_SLOPE * (TEXT_MIDDLE - cosine)))
-        return math.log(shown + (1 - shown) * WORDS_TRUST * share_of_words) if self.uses_text else 0.0
+    def _log_text(self, cosine: Any, share_of_words: Any) -> Any:
+        """Of numbers, or of arrays of them."""
+        if not self.uses_text:
+            return 0.0
+        shown = 1 / (1 + np.exp(TEXT_SLOPE * (TEXT_MIDDLE - cosine)))
+        return np.log(shown + (1 - shown) * WORDS_TRUST * share_of_words)
 
     def hit(self, evidence: Evidence, cosine: float | None) -> Hit:
         crf, grounding = self.crf, self.crf.ground(evidence)
@@ -155,27 +149,16 @@ class PhotoScorer:
         self.weights = {name: weight / sum(used.values()) for name, weight in used.items()}
         self.matrices = matrices
         self.vector = vector if "embedding" in used else None
-        cells = (
-            (weight * value, f"{name} {cell}")
+        self.cells = {
+            cell_fact(name, cell): weight * value
             for name, weight in self.weights.items()
             for cell, value in matrices.get(name, {}).items()
-        )
-        self.cells = sorted(cells, reverse=True)
+        }
 
-    def clauses(self, collection: str, max_cells: int | None = _MAX_CELLS) -> list[Clause]:
-        return [
-            Clause((prefix,), weight * value)
-            for weight, fact in self.cells[:max_cells]
-            for prefix, value in linear_levels(collection, fact)
-        ]
-
-    def presence_clauses(self, collection: str) -> list[Clause]:
-        """Clauses that any level of a cell meets, as a photo's levels also depend on its other garments."""
-        return [Clause((stem(collection, fact),), weight) for weight, fact in self.cells[:_MAX_CELLS]]
-
-    def estimator(self, collection: str) -> Estimator:
-        gain, weight = ClauseSum(self.clauses(collection, None)), self.weights.get("embedding", 0.0)
-        return lambda terms, cosine: gain(terms) + weight * (cosine or 0.0)
+    def estimator(self, table: IndexTable) -> tuple[Estimate, Mask]:
+        shared = table.total(Clause({fact: weight}, np.positive) for fact, weight in self.cells.items())
+        weight = self.weights.get("embedding", 0.0)
+        return lambda rows, cosines: shared[rows] + weight * np.nan_to_num(cosines), table.alive
 
     def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
         return self.score_matrices(matrices_of(evidence), cosine)

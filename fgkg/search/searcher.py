@@ -16,9 +16,8 @@ from fgkg.domain.ontology import PAIRED
 from fgkg.domain.photo import Photo
 from fgkg.domain.scene import Garment, SceneGraph
 from fgkg.graph.collections import check_embedding_model
-from fgkg.graph.database import Database
 from fgkg.graph.filtering import Kind, resolved
-from fgkg.graph.identity import uid, uid_prefix
+from fgkg.graph.identity import uid
 from fgkg.graph.scenes import read_scenes
 from fgkg.graph.vocabulary import own_terms
 from fgkg.readers.photos import load_photo
@@ -26,13 +25,15 @@ from fgkg.search.candidates import CandidateFinder
 from fgkg.search.crf import MIN_MATCH
 from fgkg.search.evidence import Evidence, Listing, garment_object, photo_evidence
 from fgkg.search.hits import Hit, SearchResult
+from fgkg.search.index.follower import SearchIndex
+from fgkg.search.index.table import IndexTable
 from fgkg.search.matrices import DEFAULT_WEIGHTS, checked_weights, matrices_of
 from fgkg.search.query_graph import MAX_OBJECTS, QueryGraph, QueryObject, as_query_graph
 from fgkg.search.ranking import best_garments, best_hits, named_products
 from fgkg.search.relation_mixtures import RelationMixtures, shipped_mixtures
 from fgkg.search.scoring import GraphScorer, PhotoScorer
 from fgkg.search.sentences import Understanding, understand
-from fgkg.search.terms import ONLY_EMBEDDED, stem
+from fgkg.search.terms import ONLY_EMBEDDED
 from fgkg.search.words import code_key, group_key, title_key
 from fgkg.vision.encoder.text import TextEncoder
 from fgkg.vision.reader import SceneReader
@@ -44,14 +45,6 @@ MAX_SENTENCE = 1000
 _MIN_RUNNER_UP = 0.1
 _EXACT = {"score": 1.0, "matched": "id, SKU or title"}
 _PRODUCT = "MATCH (p:Fgkg {uid: $uid}) RETURN p.embedding AS embedding"
-_CONTENTS = """
-RETURN
-  [kind IN ['Image', 'Product'] WHERE EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH $prefixes[kind] }]
-    AS kinds,
-  EXISTS { CALL db.index.fulltext.queryNodes('fgkg_search_terms', $terms, {limit: 1}) YIELD node RETURN node }
-    AS only_embedded,
-  EXISTS { MATCH (c:Fgkg {uid: $uid}) WHERE c.embedding_model IS NOT NULL } AS has_embeddings
-"""
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,6 @@ class Contents:
     kinds: list[Kind]
     only_embedded: bool
     """Some photo was embedded, but never searched for garments."""
-    has_embeddings: bool
 
 
 class Searcher:
@@ -67,27 +59,24 @@ class Searcher:
 
     def __init__(
         self,
-        database: Database,
-        collection: str,
+        index: SearchIndex,
         mixtures: AnyPath | None,
         reader: Callable[[], SceneReader],
         text_encoder: TextEncoder,
     ) -> None:
-        self.database, self.collection = database, collection
+        self.index, self.database, self.collection = index, index.database(), index.collection
         self.mixtures = shipped_mixtures() if mixtures is None else RelationMixtures.load(Path(mixtures))
         self.reader, self.text_encoder = reader, text_encoder
 
     @cached_property
+    def tables(self) -> dict[Kind, IndexTable]:
+        return self.index.tables("Image", "Product")
+
+    @cached_property
     def contents(self) -> Contents:
-        (row,) = self.database.read(
-            _CONTENTS,
-            uid=uid("Collection", self.collection, ""),
-            prefixes={kind: uid_prefix(kind, self.collection) for kind in ("Image", "Product")},
-            terms=stem(self.collection, ONLY_EMBEDDED),
-        )
-        if not row["kinds"]:
+        if not (kinds := [kind for kind, table in self.tables.items() if table.alive.any()]):
             raise InputError(f"the collection {self.collection!r} is empty: fill it with `fgkg ingest`")
-        return Contents(**row)
+        return Contents(kinds, any(table.having([ONLY_EMBEDDED]).any() for table in self.tables.values()))
 
     def search(
         self,
@@ -136,8 +125,9 @@ class Searcher:
             raise InputError(f"{id}: it has neither a photo nor a category, so there is nothing to compare")
         categories = filters.categories or tuple(filter(None, [product.category]))
         filters = replace(filters, categories=categories, exclude=(*filters.exclude, *excluded))
-        finder = CandidateFinder(self.database, self.collection, filters, vector)
-        hits = best_hits(finder, PhotoScorer(matrices, vector, DEFAULT_WEIGHTS), count, ["Product"])
+        hits = best_hits(
+            self._finder(filters), PhotoScorer(matrices, vector, DEFAULT_WEIGHTS), count, ["Product"]
+        )
         return SearchResult(hits[offset:], f"like {product.name}", QueryGraph(objects=[]), [])
 
     def shop(
@@ -156,6 +146,9 @@ class Searcher:
                 results.append(self._by_garment(scene, garment, count, narrowed, weights))
         return results
 
+    def _finder(self, filters: Filters) -> CandidateFinder:
+        return CandidateFinder(self.database, self.collection, filters, self.tables)
+
     def _resolved(self, filters: Filters) -> Filters:
         self._kinds(filters)  # fails before any model loads
         return resolved(self.database, self.collection, filters)
@@ -163,7 +156,7 @@ class Searcher:
     def _named(self, key: str, count: int, filters: Filters) -> list[tuple[Listing, Evidence]]:
         if "Product" not in self.contents.kinds:
             return []
-        return named_products(CandidateFinder(self.database, self.collection, filters, None), key, count)
+        return named_products(self._finder(filters), key, count)
 
     def _by_sentence(self, sentence: str, count: int, filters: Filters) -> SearchResult:
         """The products whose id, SKU or title is the sentence come first."""
@@ -203,8 +196,7 @@ class Searcher:
 
     def _by_query(self, query: Understanding, count: int, filters: Filters) -> SearchResult:
         kinds, scorer = self._kinds(filters), self.scorer_for(query)
-        finder = CandidateFinder(self.database, self.collection, filters, scorer.vector)
-        hits = best_hits(finder, scorer, count, kinds)
+        hits = best_hits(self._finder(filters), scorer, count, kinds)
         return SearchResult(hits, query.describe(), query.graph, query.other_words)
 
     def _kinds(self, filters: Filters) -> list[Kind]:
@@ -228,8 +220,8 @@ class Searcher:
     def scorer_for(self, query: Understanding) -> GraphScorer:
         """The text model is loaded only where the graph cannot say it all."""
         vector = None
-        if query.affirmed and self.contents.has_embeddings and (query.words or self.contents.only_embedded):
-            check_embedding_model(self.database, self.collection, SIGLIP)
+        needs_vector = query.affirmed and (query.words or self.contents.only_embedded)
+        if needs_vector and check_embedding_model(self.database, self.collection, SIGLIP):
             vector = self.text_encoder.embed([query.affirmed])[0]
         return GraphScorer(query, self.mixtures, vector)
 
@@ -254,8 +246,8 @@ class Searcher:
         if filters.categories and not evidence.only_embedded:
             return self._by_garment(scene, _garment_of(scene, filters.categories), count, filters, weights)
         scorer = PhotoScorer(matrices_of(evidence), scene.embedding, weights)
-        finder = CandidateFinder(self.database, self.collection, filters, scorer.vector)
-        return _photo_result(best_hits(finder, scorer, count, self._kinds(filters)), scene.garments)
+        hits = best_hits(self._finder(filters), scorer, count, self._kinds(filters))
+        return _photo_result(hits, scene.garments)
 
     def _by_garment(
         self, scene: SceneGraph, garment: Garment, count: int, filters: Filters, weights: Mapping[str, float]
@@ -264,10 +256,10 @@ class Searcher:
         vector = scene.embedding if garment.embedding is None else garment.embedding
         among_products = "Product" in self.contents.kinds
         scorer = PhotoScorer(matrices_of(evidence), vector, weights, among_products)
-        finder = CandidateFinder(self.database, self.collection, filters, scorer.vector)
         if among_products:
-            hits = best_hits(finder, scorer, count, ["Product"])
+            hits = best_hits(self._finder(filters), scorer, count, ["Product"])
         else:
+            finder = CandidateFinder(self.database, self.collection, filters, self.index.tables("Garment"))
             hits = best_garments(finder, scorer, count)
         item = Item(
             kind="garment",

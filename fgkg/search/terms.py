@@ -1,16 +1,15 @@
-"""A photo's or product's probabilities as words for Neo4j's full-text index.
+"""A photo, product or garment as terms for the search index: facts, each with a value from 0 to 1.
 
-A word is a hash of a fact ("a black jacket, in this collection") and then digits for how probable it is. A
-query gives each level of each fact its own constant score, so the index adds up nearly the score that the
-CRF would give, over every photo, without loading any. Fewer digits in a query make coarser levels.
+A fact is such as "the likeliest jacket" or "a jacket that is black", and its value is mostly a probability.
+From these the index estimates every item's score, without loading any.
 """
 
-import math
 import zlib
-from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+
+import numpy as np
 
 from fgkg.domain.filters import COLOR_SHARE, Filters
 from fgkg.search.crf import MISSED_QUALITY, MISSED_RARE
@@ -19,73 +18,71 @@ from fgkg.search.matrices import matrices_of
 from fgkg.search.relation_mixtures import ANY, shipped_mixtures
 from fgkg.search.words import exact_keys, product_words
 
-EVERY, PHOTO, PRODUCT, ONLY_EMBEDDED, CLUTTER = "every", "photo", "product", "only embedded", "clutter"
-STEM_LENGTH = 8
-_DIGITS = [f"{level // 16}{level // 4 % 4}{level % 4}" for level in range(64)]
-_MAX_COST = -math.log(MISSED_RARE)
-"""A cost is minus a log probability, down to the CRF's lowest floor.
-Levels are even in its root: finest where the best hits are."""
-_MIN_PROBABILITY = math.exp(-_MAX_COST)
-_BOUNDS = [-math.exp(-_MAX_COST * (level / len(_DIGITS)) ** 2) for level in range(1, len(_DIGITS))]
-"""The boundaries between the levels, as negated probabilities, so that they ascend."""
-_LINEAR_LEVELS = 16
-_LINEAR_DIGITS = "0123456789abcdeff"
+TERM = np.dtype([("fact", "<u4"), ("value", "<u2")])
+"""A node's `search_terms` is a byte array of these. A change to them needs a migration."""
+FULL_VALUE = 0xFFFF
+ONLY_EMBEDDED, NO_GRAPH, CLUTTER = "only embedded", "no graph", "clutter"
 MAX_CLUTTER = 32.0
-_MAX_FILTER_FACTS = 100
+_MIN_PROBABILITY = MISSED_RARE
+"""The CRF's lowest floor."""
 
 
 @lru_cache(maxsize=1 << 16)
-def stem(collection: str, fact: str) -> str:
-    """The start of a fact's word. Where two facts share one, a candidate is wasted, but no hit is wrong."""
-    return f"{zlib.crc32(f'{collection}/{fact}'.encode(errors='replace')):08x}"
+def fact_hash(fact: str) -> int:
+    """Where two facts share one, an estimate is off, but no hit's score is."""
+    return zlib.crc32(fact.encode(errors="replace"))
 
 
-def probability_levels(collection: str, fact: str, digits: int) -> Iterator[tuple[str, float]]:
-    """Each prefix of that many digits, with the probability that it stands for."""
-    width = 4 ** (3 - digits)
-    for level in range(0, len(_DIGITS), width):
-        cost = _MAX_COST * ((level + width / 2) / len(_DIGITS)) ** 2
-        yield stem(collection, fact) + _DIGITS[level][:digits], math.exp(-cost)
-
-
-def linear_levels(collection: str, fact: str) -> Iterator[tuple[str, float]]:
-    for level in range(_LINEAR_LEVELS):
-        yield f"{stem(collection, fact)}{level:x}", (level + 0.5) / _LINEAR_LEVELS
-
-
-def search_terms(collection: str, evidence: Evidence) -> str:
-    words = [stem(collection, fact) for fact in dict.fromkeys(_plain_facts(evidence))]
-    words += [
-        stem(collection, fact) + _DIGITS[bisect(_BOUNDS, -probability)]
-        for fact, probability in _probable_facts(evidence)
-        if probability > _MIN_PROBABILITY
-    ]
-    words += [
-        stem(collection, f"{name} {cell}") + _LINEAR_DIGITS[int(value * _LINEAR_LEVELS)]
-        for name, matrix in matrices_of(evidence).items()
-        for cell, value in matrix.items()
-    ]
-    clutter = min(evidence.clutter / MAX_CLUTTER, 1.0)
-    return " ".join([*words, stem(collection, CLUTTER) + _LINEAR_DIGITS[int(clutter * _LINEAR_LEVELS)]])
-
-
-def _plain_facts(evidence: Evidence) -> Iterator[str]:
-    yield EVERY
-    yield PRODUCT if evidence.listing else PHOTO
+def search_terms(evidence: Evidence) -> bytes:
+    """Of a photo or a product."""
+    terms = {fact: value for fact, value in _probable_facts(evidence) if value > _MIN_PROBABILITY}
+    terms[CLUTTER] = evidence.clutter / MAX_CLUTTER
     if evidence.only_embedded:
-        yield ONLY_EMBEDDED
+        terms |= dict.fromkeys([ONLY_EMBEDDED, *[NO_GRAPH] * evidence.has_no_graph], 1.0)
     if evidence.listing:
-        yield from exact_keys(evidence.listing)
-        yield from (word_fact(*weighted) for weighted in sorted(product_words(evidence.listing).items()))
-    for one in evidence.described().values():
-        yield f"is {one.category}"
+        terms |= dict.fromkeys(exact_keys(evidence.listing), 1.0)
+        terms |= {word_fact(word): weight for word, weight in sorted(product_words(evidence.listing).items())}
+    return _packed(terms | _described(evidence))
+
+
+def garment_terms(evidence: Evidence, garment_id: str) -> bytes:
+    """Single garments are only searched by photo."""
+    return _packed(_described(evidence, garment_id))
+
+
+def _packed(terms: dict[str, float]) -> bytes:
+    packed = np.empty(len(terms), TERM)
+    packed["fact"] = list(map(fact_hash, terms))
+    packed["value"] = np.fromiter(terms.values(), float).clip(0, 1) * FULL_VALUE + 0.5
+    return packed.tobytes()
+
+
+def _described(evidence: Evidence, garment_id: str | None = None) -> dict[str, float]:
+    """The cells of its matrices, and what filters ask for."""
+    terms = {
+        cell_fact(name, cell): value
+        for name, matrix in matrices_of(evidence, garment_id).items()
+        for cell, value in matrix.items()
+    }
+    for one in evidence.described(garment_id).values():
+        terms[f"is {one.category}"] = 1.0
         for name in (name for name, share in one.shares.items() if share >= COLOR_SHARE):
-            yield from (f"is {one.category} {name}", f"is {ANY} {name}")
-        yield from (f"has {name}" for name in sorted(one.linked))
+            terms[f"is {one.category} {name}"] = terms[f"is {ANY} {name}"] = 1.0
+        terms |= {f"has {name}": 1.0 for name in sorted(one.linked)}
+    return terms
 
 
-def word_fact(word: str, weight: float) -> str:
-    return f"word {word} {weight:g}"
+def cell_fact(matrix: str, cell: str) -> str:
+    return f"{matrix} {cell}"
+
+
+def presence_fact(class_fact: str) -> str:
+    """That the box of a class's fact is there under any name, where that is likelier than the class."""
+    return f"there {class_fact}"
+
+
+def word_fact(word: str) -> str:
+    return f"word {word}"
 
 
 def filter_facts(filters: Filters) -> list[list[str]]:
@@ -94,9 +91,10 @@ def filter_facts(filters: Filters) -> list[list[str]]:
     colored = [
         f"is {category} {name}" for category in filters.categories or [ANY] for name in filters.color_names
     ]
-    attributes = [[f"has {name}"] for name in filters.attributes[:_MAX_FILTER_FACTS]]
-    lists = (colored or kinds, *attributes, [PRODUCT] * filters.on_offer)
-    return [facts for facts in lists if 0 < len(facts) <= _MAX_FILTER_FACTS]
+    attributes = [[f"has {name}"] for name in filters.attributes]
+    styles = [f"has {style.attribute}" for style in filters.styles]
+    all_have_styles = {style.category for style in filters.styles} >= set(filters.categories)
+    return list(filter(None, [colored or kinds, *attributes, styles * all_have_styles * bool(kinds)]))
 
 
 def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
@@ -107,6 +105,10 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
         for name, probability in likely.items():
             found[name].append(probability)
     best = {name: max(probabilities) for name, probabilities in found.items()}
+    for likely in classes:
+        for name, probability in likely.items():
+            if probability == best[name] < likely.get(ANY, 0):
+                yield presence_fact(f"{name}#1"), likely[ANY]
     described: dict[str, float] = {}
     for one, likely in zip(evidence.objects, classes, strict=True):
         if not (one.attributes or one.colors):

@@ -1,4 +1,4 @@
-"""The indexes pick what scoring every photo would, also on the paths of a large collection."""
+"""The index picks what scoring every photo would, in a small collection and in a large one."""
 
 import random
 
@@ -9,22 +9,23 @@ from search.scenes import direction, garment, ids, scene, store
 from fgkg.domain.errors import InputError
 from fgkg.domain.filters import Filters
 from fgkg.domain.ontology import COLORS, GARMENTS
-from fgkg.graph.identity import uid
+from fgkg.graph import changes
 from fgkg.search import candidates, ranking
 from fgkg.search.evidence import photo_evidence
-from fgkg.search.index import matrices_of_garments
-from fgkg.search.matrices import matrices_of
+from fgkg.search.matrices import DEFAULT_WEIGHTS, matrices_of
+from fgkg.search.query_graph import QueryGraph
 from fgkg.search.relation_mixtures import shipped_mixtures
-from fgkg.search.scoring import GraphScorer
-from fgkg.search.sentences import understand
+from fgkg.search.scoring import GraphScorer, PhotoScorer
+from fgkg.search.sentences import Understanding, understand
 
 
 def random_scene(draw, name):
     def one(category, runner_up):
         score = draw.uniform(0.4, 0.98)
         color, pattern = draw.choice(COLORS[:4]), draw.choice(["plain", "floral", "stripe"])
+        has_pocket, look = draw.random() < 0.3, direction(draw.getrandbits(32))
         return garment(
-            category, color, pattern, score, draw.random() < 0.3, **{runner_up: draw.uniform(0, 1 - score)}
+            category, color, pattern, score, has_pocket, look, **{runner_up: draw.uniform(0, 1 - score)}
         )
 
     worn = [("jacket", "coat"), ("dress", "top"), ("skirt", "dress"), ("belt", "tie")]
@@ -40,22 +41,32 @@ RARE = [
 ]
 
 
-@pytest.fixture(scope="module")
-def crowd(new_client):
+@pytest.fixture(scope="module", params=["small", "large"])
+def crowd(new_client, request):
+    """A collection is large, and its index has vectors, if it was when it last changed."""
     client = new_client()
-    store(client, *CROWD, *RARE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(changes, "LARGE", {"small": 2000, "large": 1}[request.param])
+        store(client, *CROWD, *RARE)
     return client
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    """Shrinks the limits, so that a small collection takes the paths of a large one."""
-    monkeypatch.setattr(ranking, "_SPARE_CANDIDATES", 2)
-    monkeypatch.setattr(ranking, "_CANDIDATES_PER_INDEX", 10)
-    monkeypatch.setattr(ranking, "_GARMENTS_PER_INDEX", 20)
-    monkeypatch.setattr(candidates, "_MAX_SCANNED", 10)
-    monkeypatch.setattr(candidates, "_MIN_NEIGHBOURS", 10)
-    monkeypatch.setattr(candidates, "_MAX_NEIGHBOURS", 80)
+    """Shrinks the limits, so that most of the crowd is never read."""
+    monkeypatch.setattr(ranking, "_SPARE_CANDIDATES", 1)
+    monkeypatch.setattr(candidates, "PAGE", 10)
+
+
+def cosine(first, second):
+    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+
+
+def picked(client, scorer, count, kind="Image", filters=None):
+    tables = client._search_index().tables(kind)
+    finder = candidates.CandidateFinder(client.database, client.collection, filters or Filters(), tables)
+    found = sorted(finder.best(kind, scorer, count), key=lambda one: -one.estimate)
+    return {one.uid.rpartition("/")[2]: one.estimate for one in found}
 
 
 @pytest.mark.parametrize(
@@ -76,45 +87,59 @@ def test_the_index_picks_what_scoring_every_photo_would(crowd, as_if_large, sent
     assert [hit.score for hit in crowd.search(sentence, k=5)] == pytest.approx(everything[:5], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        understand("black dress"),
+        understand("a floral dress and a white jacket"),
+        understand("skirt, not black"),
+        understand("dress without a belt"),
+        Understanding(graph=QueryGraph(objects=[{"category": "belt"}], complete=True)),
+    ],
+    ids=Understanding.describe,
+)
+def test_an_estimate_is_the_score_where_one_garment_fits_each_object(crowd, query):
+    scorer, photos = GraphScorer(query, shipped_mixtures()), {one.id: one for one in CROWD + RARE}
+    for name, estimate in list(picked(crowd, scorer, 5).items())[:5]:
+        assert estimate == pytest.approx(scorer.score(photo_evidence(photos[name]), None), abs=1e-3)
+
+
 def test_the_index_counts_a_part_that_is_on_another_garment(client):
     plain = [scene(f"plain{n}", garment("skirt", "red", score=0.95)) for n in range(5)]
     beside = scene("beside", garment("skirt", "red"), garment("top", "blue", pocket=True))
     beside.garments[1].parts[0].box = (100, 100, 130, 130)
     store(client, *plain, beside, scene("own", garment("skirt", "red", pocket=True)))
     scorer = GraphScorer(understand("red skirt with pockets"), shipped_mixtures())
-    finder = candidates.CandidateFinder(client.database, client.collection, Filters(), None)
-    first = finder.by_terms(["Image"], scorer.clauses(client.collection), 2)
-    assert [key.rpartition("/")[2] for key in first] == ["own", "beside"]
+    assert list(picked(client, scorer, 2))[:2] == ["own", "beside"]
 
 
-def test_a_fair_match_of_both_the_graph_and_the_vector_is_a_candidate(client):
-    wanted = direction(0)
-    sure = [scene(f"sure{n}", garment("top", "red"), embedding=direction(n)) for n in range(1, 6)]
-    near = [scene(f"near{n}", garment("coat", "blue"), embedding=wanted) for n in range(5)]
-    fair = scene("fair", garment("top", "red", score=0.7), embedding=0.2 * wanted + direction(9))
-    store(client, *sure, *near, fair)
-    clauses = GraphScorer(understand("red top"), shipped_mixtures()).clauses(client.collection)
-    finder = candidates.CandidateFinder(client.database, client.collection, Filters(), wanted)
-    key = uid("Image", client.collection, "fair")
-    assert key not in finder.by_terms(["Image"], clauses, 5) | finder.nearest("Image", 5, 5)
-    assert list(finder.by_terms_and_vector(["Image"], clauses, 35, 10, 1)) == [key]
+def test_a_sentences_vector_and_its_graph_choose_together(crowd, as_if_large):
+    vector = CROWD[3].embedding + CROWD[4].embedding + 8 * direction(7)
+    scorer = GraphScorer(understand("boho dress"), shipped_mixtures(), vector)
+    scores = {one.id: scorer.score(photo_evidence(one), cosine(vector, one.embedding)) for one in CROWD}
+    assert list(picked(crowd, scorer, 5))[:3] == sorted(scores, key=scores.get, reverse=True)[:3]
 
 
-def test_the_quickly_read_matrices_of_a_garment_are_those_of_its_whole_photo(crowd):
-    garments = {
-        uid("Garment", crowd.collection, one.id): (one, photo) for photo in CROWD for one in photo.garments
-    }
-    quick = matrices_of_garments(crowd.database, list(garments))
-    for name, (one, photo) in garments.items():
-        for matrix, cells in matrices_of(photo_evidence(photo), one.id).items():
-            assert quick[name][matrix] == pytest.approx(cells, abs=1e-3)
+@pytest.mark.parametrize("color", [None, "white"])
+def test_the_garments_like_one_are_those_that_scoring_each_would_give(crowd, as_if_large, color):
+    wanted = next(one for photo in CROWD for one in photo.garments if one.category == "dress")
+    query = scene("query", wanted.model_copy(deep=True))
+    scorer = PhotoScorer(matrices_of(photo_evidence(query)), wanted.embedding, DEFAULT_WEIGHTS)
+    everything = [
+        scorer.score_matrices(
+            matrices_of(photo_evidence(photo), one.id), cosine(one.embedding, wanted.embedding)
+        )
+        for photo in CROWD
+        for one in photo.garments
+        if one.category == "dress" and color in (None, one.colors[0].name)
+    ]
+    hits = crowd.search(image=query, category="dress", color=color, k=5)
+    assert [hit.score for hit in hits] == pytest.approx(sorted(everything, reverse=True)[:5], abs=1e-3)
 
 
-@pytest.mark.slow
-def test_filters_too_wide_for_the_index_still_hold(crowd, as_if_large):
-    filters = Filters(GARMENTS, COLORS[3:])
-    finder = candidates.CandidateFinder(crowd.database, crowd.collection, filters, RARE[0].embedding)
-    assert {uid.rpartition("/")[2] for uid in finder.nearest("Image", 3, 3)} >= set(ids(RARE))
+def test_a_filter_that_only_cypher_knows_finds_the_last_of_the_crowd(crowd, as_if_large):
+    *others, last = ids(crowd.search(image=CROWD[0], k=150))
+    assert len(others) > 100 and ids(crowd.search(image=CROWD[0], where=f"id={last}")) == [last]
 
 
 @pytest.mark.slow
@@ -135,7 +160,7 @@ def test_pages_neither_overlap_nor_skip(crowd):
 
 
 @pytest.mark.slow
-def test_the_largest_query_stays_within_the_limits_of_the_index(crowd):
+def test_the_largest_query_works(crowd):
     wanted = {"color": list(COLORS[:3]), "attributes": ["floral"], "not_colors": ["pink"]}
     objects = [{"id": f"o{n}", "category": list(GARMENTS[n % 20 :][:9]), **wanted} for n in range(64)]
     relations = [[f"o{n}", "over", f"o{n + 1}"] for n in range(0, 64, 2)]
@@ -156,18 +181,6 @@ def test_nearest_neighbours_are_the_true_ones_that_pass(crowd, as_if_large, filt
     cosines = {
         one.id: one.embedding @ query / np.linalg.norm(one.embedding) for one in CROWD + RARE if passes(one)
     }
-    finder = candidates.CandidateFinder(crowd.database, crowd.collection, filters, query)
-    assert next(iter(finder.nearest("Image", 1, 1))).rpartition("/")[2] == max(cosines, key=cosines.get)
-    assert len(finder.nearest("Image", 100, 100)) == min(100, len(cosines))
-
-
-def test_search_follows_edits_and_reindexing(client, as_if_large):
-    store(client, *CROWD[:12])
-    client.edit("p7-0", category="kimono", color="pink", new=True)
-    hit = client.search("pink kimono", k=1)[0]
-    assert (hit.id, hit.score) == ("p7", pytest.approx(1))
-
-    by_hand = "MATCH (g:Fgkg:Garment {collection: $collection, id: 'p9-0'}) SET g.category = 'cape'"
-    client.database.write(lambda tx: tx.run(by_hand, collection=client.collection).consume())
-    assert client.reindex() == 12
-    assert ids(client.search("cape", k=1)) == ["p9"]
+    scorer = PhotoScorer({}, query, {"embedding": 1})
+    assert next(iter(picked(crowd, scorer, 1, filters=filters))) == max(cosines, key=cosines.get)
+    assert len(picked(crowd, scorer, 100, filters=filters)) >= min(100, len(cosines))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fgkg.domain.batching import batches
 from fgkg.domain.errors import InputError
 from fgkg.domain.ontology import label_of
 from fgkg.domain.scene import Garment
@@ -16,7 +17,6 @@ from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_prefix
 from fgkg.graph.scenes import iter_scenes, read_scenes
-from fgkg.ingest.overlap import batches
 from fgkg.ingest.uploads import upload_folder
 from fgkg.vision.detector.detections import Floats
 from fgkg.vision.encoder.model import EMBEDDING_SIZE

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from fgkg.domain.batching import batches
 from fgkg.graph.absent import ANY, IS_SAVED, families, set_aside
 from fgkg.graph.changes import clear_log, log_changes
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import uid, uid_prefix, uids
 from fgkg.graph.scenes import id_pages
 from fgkg.graph.vocabulary import drop_unused_terms
-from fgkg.ingest.overlap import batches
 from fgkg.ingest.writes.product_facts import refresh_products
 from fgkg.readers.downloads import forget_download
 
@@ -81,6 +81,8 @@ def remove_released(database: Database, collection: str) -> int:
     def work(tx: Transaction, label: str) -> tuple[int, int]:
         key, prefix = uid("Collection", collection), uid_prefix(label, collection)
         taken = rows(tx, _TAKE_RELEASED, collection_uid=key, prefix=prefix, limit=_BATCH)
+        # A photo that stays without its product can be searched for again.
+        log_changes(tx, (row["uid"] for row in taken if row["wanted"] and label == "Image"))
         removed = 0
         for for_good in (True, False):
             keys = [row["uid"] for row in taken if not row["wanted"] and row["for_good"] == for_good]

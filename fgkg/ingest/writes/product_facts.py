@@ -13,7 +13,7 @@ from fgkg.graph.identity import term_uid, uid
 from fgkg.graph.schema import STATED
 from fgkg.graph.vocabulary import ensure_terms
 from fgkg.ingest.product_facts import TITLE_MODEL, ProductFacts, ProductPhoto, product_facts
-from fgkg.search.index import index_for_search
+from fgkg.search.reindex import index_for_search
 
 _EVIDENCE = """
 UNWIND $uids AS uid
@@ -44,7 +44,7 @@ UNWIND $links AS link
 MATCH (p:Fgkg {{uid: link[0]}}), (target:Fgkg {{uid: link[1]}})
 CREATE (p)-[fact:{kind}]->(target) SET fact = link[2]
 """
-# The vector is copied inside the database, and only if it differs, which spares the index.
+# The vector is copied inside the database, and only if it differs.
 _DESCRIBE = """
 UNWIND $products AS product
 MATCH (p:Fgkg {uid: product.uid})

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fgkg.domain.catalogue import Product
+from fgkg.graph.changes import log_changes
 from fgkg.graph.database import Row, Transaction, rows
 from fgkg.graph.feeds import list_in_feed
 from fgkg.graph.identity import uid, uids
@@ -89,7 +90,8 @@ def write_products(
     tx: Transaction, collection: str, feed: str, changes: Sequence[tuple[StoredProduct | None, StoredProduct]]
 ) -> None:
     """Each change is what is stored, and what it should become. A new price touches that property alone."""
-    nodes, pictured, stale, replaced = [], [], [], []
+    pictured: list[Row] = []
+    nodes, stale, replaced = [], [], []
     for old, new in changes:
         key = {"uid": uid("Product", collection, new.product.id)}
         before, after = _node(old.product) if old else {}, _node(new.product)
@@ -110,6 +112,8 @@ def write_products(
         rows(tx, _WRITE, products=nodes)
     if pictured:
         rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection))
+        # Search finds a photo by itself only while no product has it.
+        log_changes(tx, (photo["image"] for product in pictured for photo in product["photos"]))
     unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
     list_in_feed(tx, collection, feed, "Product", unlisted)
     # Shops give a photo a new address each time that they save it.

@@ -117,6 +117,7 @@ def rename_images(tx: Transaction, collection: str, resaves: Sequence[Resave]) -
             and new not in renamed.values()
         ):
             rows(tx, _RENAME, old=uid("Image", collection, old), new=uid("Image", collection, new), id=new)
+            log_changes(tx, [uid("Image", collection, id) for id in (old, new)])
             renamed[old] = new
         elif old in renamed:
             others.append(Resave(resave.old | {"id": renamed[old]}, new, False, True))

@@ -12,10 +12,10 @@ from fgkg.domain.scene import Garment, Landmark, Region, Relation, SceneGraph, S
 from fgkg.graph.database import Row
 from fgkg.graph.identity import term_uid, uid
 from fgkg.graph.schema import LABELS
-from fgkg.search.evidence import photo_evidence
-from fgkg.search.terms import search_terms
+from fgkg.search.evidence import Evidence, photo_evidence
+from fgkg.search.terms import garment_terms, search_terms
 
-# A null embedding leaves the stored one in place, so an edit does not disturb the vector indexes.
+# A null embedding leaves the stored one in place, so an edit need not read it.
 _WRITE = """
 WITH [uid IN $terms | COLLECT { MATCH (term:Fgkg {uid: uid}) RETURN term }[0]] AS terms
 UNWIND $scenes AS scene
@@ -106,7 +106,7 @@ class _Rows:
     written: set[str]
 
     def image(self) -> Row:
-        scene = self.scene
+        scene, evidence = self.scene, photo_evidence(self.scene)
         names = ["width", "height", "taken", "picture_hash"]
         names += ["model", "embedding_model", "landmark_model", "annotation"]
         position = {garment.id: index for index, garment in enumerate(scene.garments)}
@@ -115,11 +115,11 @@ class _Rows:
             | {name: getattr(scene, name) for name in names}
             | {
                 "doubts": _json(scene.doubts),
-                "search_terms": search_terms(self.collection, photo_evidence(scene)),
+                "search_terms": search_terms(evidence),
             },
             "path": scene.path,
             "embedding": _vector(scene.embedding),
-            "garments": [self._garment(garment) for garment in scene.garments],
+            "garments": [self._garment(garment, evidence) for garment in scene.garments],
             **{
                 predicate: [
                     self._link(link, position) for link in scene.relations if link.predicate == predicate
@@ -129,9 +129,10 @@ class _Rows:
             "outfits": [self._outfit(members, position) for members in scene.outfits],
         }
 
-    def _garment(self, garment: Garment) -> Row:
+    def _garment(self, garment: Garment, evidence: Evidence) -> Row:
         title = garment.edits and garment.edits.name
         row = self._region("Garment", garment, title=title, audience=garment.audience)
+        row["node"]["search_terms"] = garment_terms(evidence, garment.id)
         for name in ("category_probabilities", "attribute_probabilities", "color_probabilities"):
             row["node"][name] = _json({key: round(value, 4) for key, value in getattr(garment, name).items()})
         return row | {

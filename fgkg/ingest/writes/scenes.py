@@ -20,7 +20,7 @@ from fgkg.ingest.writes.merging import merge_scenes, with_free_ids
 from fgkg.ingest.writes.product_facts import relink
 from fgkg.ingest.writes.resaved import Resave, find_resaves, hand_over, rename_images
 from fgkg.ingest.writes.scene_rows import CREATE_SCENES, MERGE_SCENES, region_uids, scene_rows
-from fgkg.search.index import index_for_search
+from fgkg.search.reindex import index_for_search
 
 _UID_TAKEN = "Neo.ClientError.Schema.ConstraintValidationFailed"
 _IDS_STARTING = """
@@ -58,7 +58,7 @@ def write_scenes(
         created = _merged(tx, collection, [scene for scene in scenes if scene.id not in known], {})
         _store(tx, collection, created, CREATE_SCENES)
         lock_collection(tx, collection)
-        log_changes(tx, _garment_uids(collection, created))
+        log_changes(tx, _searched_uids(collection, created))
         _store_edits(
             tx, collection, [one for one in created if any(region.edits for region in one.regions())]
         )
@@ -153,13 +153,14 @@ def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], fam
         tx, _DELETE, uids=[row["uid"] for row in family if row["uid"] not in written and not row["personal"]]
     )
     earlier = (row["uid"] for row in family if row["uid"].startswith("Garment"))
-    log_changes(tx, {*earlier, *_garment_uids(collection, scenes)})
+    log_changes(tx, {*earlier, *_searched_uids(collection, scenes)})
     _store_edits(tx, collection, scenes)
     relink(tx, collection, [scene.id for scene in scenes])
 
 
-def _garment_uids(collection: str, scenes: Sequence[SceneGraph]) -> list[str]:
-    return uids("Garment", collection, (garment.id for scene in scenes for garment in scene.garments))
+def _searched_uids(collection: str, scenes: Sequence[SceneGraph]) -> list[str]:
+    garments = uids("Garment", collection, (garment.id for scene in scenes for garment in scene.garments))
+    return garments + uids("Image", collection, (scene.id for scene in scenes))
 
 
 def _store(
