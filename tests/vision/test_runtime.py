@@ -19,7 +19,7 @@ from fgkg.vision.encoder.model import Encoded, ImageEncoder, build_image_network
 from fgkg.vision.locator.model import Locator
 from fgkg.vision.pooling.model import GarmentPooler
 from fgkg.vision.runtime import runner, versions
-from fgkg.vision.runtime.backbones import DINO, REVISIONS, SIGLIP, model_folder
+from fgkg.vision.runtime.backbones import DINO, REVISIONS, SIGLIP, model_folder, pretrained
 from fgkg.weights import shipped
 
 FETCH = """
@@ -37,6 +37,11 @@ except ModelError as error:
 @pytest.mark.parametrize("name", [SIGLIP, DINO, TITLE_MODEL])
 def test_each_model_comes_from_its_pinned_revision(name):
     assert model_folder(name).name == REVISIONS[name]
+
+
+@pytest.mark.models
+def test_no_model_downloads_code():
+    assert not pretrained("Dinov2Model", DINO).use_kernels
 
 
 @pytest.mark.slow
