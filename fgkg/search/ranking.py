@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Sequence
 from functools import partial
 
+from fgkg.domain.batching import batches
 from fgkg.domain.machine import rare_garbage_collection
 from fgkg.graph.filtering import Kind
 from fgkg.search.candidates import Candidate, CandidateFinder
@@ -31,17 +32,20 @@ def _most_promising(
 @rare_garbage_collection()
 def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[Kind]) -> list[Hit]:
     """Scores candidates in rounds, for as long as the next is expected to beat the k-th hit."""
-    step, top_scores = k + _SPARE_CANDIDATES, [0.0] * k
-    waiting = _most_promising(finder, scorer, k, kinds)[: _MAX_ROUNDS * step]
+    step, top_scores, shortfall = k + _SPARE_CANDIDATES, [0.0] * k, 0.0
     scored: list[tuple[float, Evidence, float | None]] = []
-    while some := {one.uid: one.cosine for one in waiting[:step] if one.estimate > top_scores[0] + _ROUNDING}:
-        found = finder.database.read_with(
-            partial(read_evidence, collection=finder.collection, uids=list(some))
-        )
-        for uid, cosine in ((uid, cosine) for uid, cosine in some.items() if uid in found):
-            scored.append((scorer.score(found[uid], cosine, top_scores[0]), found[uid], cosine))
-            heapq.heappushpop(top_scores, scored[-1][0])
-        waiting = waiting[step:]
+    for page in batches(_most_promising(finder, scorer, k, kinds)[: _MAX_ROUNDS * step], step):
+        # Some queries' estimates are a little low, by as much as the earlier rounds have shown.
+        some = [one for one in page if not scored or one.estimate + shortfall > top_scores[0] + _ROUNDING]
+        if not some:
+            break
+        read = partial(read_evidence, collection=finder.collection, uids=[one.uid for one in some])
+        found = finder.database.read_with(read)
+        for one in (one for one in some if one.uid in found):
+            score = scorer.score(found[one.uid], one.cosine, top_scores[0])
+            scored.append((score, found[one.uid], one.cosine))
+            shortfall = max(shortfall, score - one.estimate)
+            heapq.heappushpop(top_scores, score)
     chosen = heapq.nlargest(k, scored, key=lambda one: one[0])
     return [scorer.hit(evidence, cosine) for score, evidence, cosine in chosen if score]
 
