@@ -21,7 +21,8 @@ _NEW_END = """
 MATCH (c:Fgkg {uid: $uid})
 WITH c, c.log AS before, any(prefix IN $prefixes WHERE
   EXISTS { MATCH (n:Fgkg) WHERE n.uid STARTS WITH prefix WITH n SKIP $smaller RETURN n }) AS is_large
-SET c.log = CASE WHEN is_large THEN randomUUID() END
+SET c.log = CASE WHEN is_large THEN randomUUID() END,
+  c.recount = CASE WHEN $same_pairs THEN c.recount ELSE true END
 """
 _APPEND = f"""{_NEW_END}
 WITH * WHERE is_large
@@ -49,10 +50,13 @@ class State(NamedTuple):
     length: int = 0
 
 
-def log_changes(tx: Transaction, uids: Iterable[str], outfits_too: bool = False) -> None:
+def log_changes(
+    tx: Transaction, uids: Iterable[str], outfits_too: bool = False, same_pairs: bool = False
+) -> None:
     """Call it under the collection's lock for whatever was written or removed, unless only its offer changed.
 
-    `outfits_too` is for items that join or leave their outfits.
+    `outfits_too` is for items that join or leave their outfits. `same_pairs` says that each outfit has the
+    categories that it had, so that `WORN_WITH` need not be counted again.
     """
     by_collection = defaultdict(list)
     for one in uids:
@@ -61,7 +65,7 @@ def log_changes(tx: Transaction, uids: Iterable[str], outfits_too: bool = False)
             by_collection[collection].append(one)
     for collection, own in by_collection.items():
         logged = own + [uid_prefix("Outfit", collection)] * outfits_too
-        rows(tx, _APPEND, uids=logged, **_parameters(collection))
+        rows(tx, _APPEND, uids=logged, **_parameters(collection, same_pairs))
 
 
 def clear_log(tx: Transaction, collection: str) -> None:
@@ -69,9 +73,10 @@ def clear_log(tx: Transaction, collection: str) -> None:
     rows(tx, _CLEAR, **_parameters(collection))
 
 
-def _parameters(collection: str) -> Row:
+def _parameters(collection: str, same_pairs: bool = False) -> Row:
     prefixes = [uid_prefix(label, collection) for label in _COUNTED]
-    return {"uid": uid("Collection", collection), "prefixes": prefixes, "smaller": LARGE - 1}
+    key = uid("Collection", collection)
+    return {"uid": key, "prefixes": prefixes, "smaller": LARGE - 1, "same_pairs": same_pairs}
 
 
 def read_state(database: Database, collection: str) -> State:

@@ -2,6 +2,7 @@ import pytest
 from builders import snapshot, street
 
 from fgkg import InputError
+from fgkg.ingest.writes import settle
 from fgkg.ingest.writes.scenes import write_scenes
 
 
@@ -79,3 +80,21 @@ def test_a_bad_edit_changes_nothing(client):
         with pytest.raises(InputError, match=message):
             client.edit(item, **changes)
     assert snapshot(client) == before
+
+
+def test_only_a_change_of_category_counts_the_outfits_again(client, load, monkeypatch):
+    def partners(category):
+        return {row["category"] for row in client.query("worn-with", category=category)}
+
+    write_scenes(client.database, client.collection, [street("a")])
+    load("id,title,price\ntee,white t-shirt,1\nhat,red hat,2\n")
+    client.save_outfit(["tee", "hat"])
+    counts, count = [], settle._count_worn_with
+    monkeypatch.setattr(settle, "_count_worn_with", lambda *given: counts.append(count(*given)))
+    client.edit("a-0", color="green"), client.edit("tee", color="green")
+    load("id,title,price\ntee,long white t-shirt,3\nhat,red hat,2\ncape,black cape,4\n")
+    assert not counts
+    client.edit("tee", category="vest")
+    assert partners("hat") == {"vest"}
+    client.edit("a-0", category="cape")
+    assert partners("cape")

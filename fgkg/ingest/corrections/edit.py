@@ -49,9 +49,7 @@ def edit(
         colors = region.colors if isinstance(region, Garment) else []
         rejected = bool(region.edits and region.edits.rejected)
         edited = Edited.of(id, _kind(region), region.category, colors, region.attributes, rejected)
-    # Counting `WORN_WITH` reads every outfit, and colours, attributes and names leave it as it is.
-    if correction.category or correction.reject or correction.undo:
-        settle(database, collection)
+    settle(database, collection)
     return edited
 
 

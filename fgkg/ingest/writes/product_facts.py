@@ -19,6 +19,7 @@ _EVIDENCE = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
 RETURN [key IN $stated | [key, p[key]]] AS stated, %s AS corrections,
+p.category AS category, EXISTS { (p)<-[:CONTAINS]-() } AS is_worn,
 [(p)-[pictured:PICTURED_IN]->(i:Fgkg) | i {
   .id, .model, position: pictured.position,
   worn: EXISTS { (i)<-[:SEEN_IN]-(:Fgkg) },
@@ -79,7 +80,8 @@ def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str
     if not product_ids:
         return []
     uids = [uid("Product", collection, product_id) for product_id in product_ids]
-    derived = [_derive(row) for row in rows(tx, _EVIDENCE, uids=uids, stated=_STATED)]
+    stored = rows(tx, _EVIDENCE, uids=uids, stated=_STATED)
+    derived = list(map(_derive, stored))
     everything = [facts for facts, _ in derived]
     ensure_terms(
         tx,
@@ -109,7 +111,8 @@ def refresh_products(tx: Transaction, collection: str, product_ids: Sequence[str
     ]
     rows(tx, _DESCRIBE, products=described)
     index_for_search(tx, uids)
-    log_changes(tx, uids)
+    worn = [(row, facts) for row, facts in zip(stored, everything, strict=True) if row["is_worn"]]
+    log_changes(tx, uids, same_pairs=all(row["category"] == facts.category for row, facts in worn))
     return everything
 
 

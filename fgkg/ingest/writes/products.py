@@ -113,7 +113,9 @@ def write_products(
     if pictured:
         rows(tx, _PICTURE, products=pictured, collection_uid=uid("Collection", collection))
         # Search finds a photo by itself only while no product has it.
-        log_changes(tx, (photo["image"] for product in pictured for photo in product["photos"]))
+        log_changes(
+            tx, (photo["image"] for product in pictured for photo in product["photos"]), same_pairs=True
+        )
     unlisted = [new.product.id for old, new in changes if new.feeds != (old.feeds if old else [])]
     list_in_feed(tx, collection, feed, "Product", unlisted)
     # Shops give a photo a new address each time that they save it.

@@ -58,7 +58,9 @@ def write_scenes(
         created = _merged(tx, collection, [scene for scene in scenes if scene.id not in known], {})
         _store(tx, collection, created, CREATE_SCENES)
         lock_collection(tx, collection)
-        log_changes(tx, _searched_uids(collection, created))
+        log_changes(
+            tx, _searched_uids(collection, created), same_pairs=not any(one.outfits for one in created)
+        )
         _store_edits(
             tx, collection, [one for one in created if any(region.edits for region in one.regions())]
         )
@@ -153,9 +155,17 @@ def _replace(tx: Transaction, collection: str, scenes: Sequence[SceneGraph], fam
         tx, _DELETE, uids=[row["uid"] for row in family if row["uid"] not in written and not row["personal"]]
     )
     earlier = (row["uid"] for row in family if row["uid"].startswith("Garment"))
-    log_changes(tx, {*earlier, *_searched_uids(collection, scenes)})
+    log_changes(tx, {*earlier, *_searched_uids(collection, scenes)}, same_pairs=_same_pairs(scenes, family))
     _store_edits(tx, collection, scenes)
     relink(tx, collection, [scene.id for scene in scenes])
+
+
+def _same_pairs(scenes: Sequence[SceneGraph], family: Sequence[Row]) -> bool:
+    """Whether the scenes have the stored garments, of the same categories and in the same outfits."""
+    stored = {row["id"]: row["category"] for row in family if row["uid"].startswith("Garment")}
+    outfits = {frozenset(row["members"]) for row in family if row["uid"].startswith("Outfit")}
+    categories = {garment.id: garment.category for scene in scenes for garment in scene.garments}
+    return categories == stored and outfits == {frozenset(one) for scene in scenes for one in scene.outfits}
 
 
 def _searched_uids(collection: str, scenes: Sequence[SceneGraph]) -> list[str]:

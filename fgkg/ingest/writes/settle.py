@@ -7,7 +7,7 @@ from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid, uid, uid_prefix
 from fgkg.ingest.writes.deleting import remove_released
 
-_STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.tallied AS tallied"
+_STATE = "MATCH (c:Fgkg {uid: $uid}) RETURN c.tallied AS tallied, EXISTS { (c)-[:RELEASED]->() } AS released"
 _DELETE_EMPTY_FEEDS = "MATCH (f:Fgkg) WHERE f.uid STARTS WITH $prefix AND NOT EXISTS { (f)--() } DELETE f"
 # Held-out outfits stay out, or their edges would leak into training.
 _CATEGORY_SETS = """
@@ -25,8 +25,9 @@ CALL () {
   MATCH (first:Fgkg {uid: edge.first}), (second:Fgkg {uid: edge.second})
   CREATE (first)-[:WORN_WITH {collection: $collection, count: edge.count, weight: edge.weight}]->(second)
 }
-MATCH (c:Fgkg {uid: $uid}) SET c.tallied = true
+MATCH (c:Fgkg {uid: $uid}) REMOVE c.recount
 """
+_FINISH = "MATCH (c:Fgkg {uid: $uid}) SET c.tallied = true RETURN c.recount AS recount"
 
 
 def settle(database: Database, collection: str) -> int:
@@ -34,11 +35,13 @@ def settle(database: Database, collection: str) -> int:
     state = database.read(_STATE, uid=uid("Collection", collection))
     if not state or state[0]["tallied"]:
         return 0
-    removed = remove_released(database, collection)
+    removed = remove_released(database, collection) if state[0]["released"] else 0
 
     def finish(tx: Transaction) -> None:
         rows(tx, _DELETE_EMPTY_FEEDS, prefix=uid_prefix("Feed", collection))
-        _count_worn_with(tx, collection)
+        # Counting reads every outfit.
+        if any(row["recount"] for row in rows(tx, _FINISH, uid=uid("Collection", collection))):
+            _count_worn_with(tx, collection)
 
     database.change(collection, finish)
     return removed
