@@ -1,18 +1,29 @@
 """Work in batches, and ahead of its reader, in bounded memory."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
+from fgkg.domain.machine import compute_threads
+
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """The results in order. The first item goes alone, so that one thread loads what the work needs."""
+    remaining = iter(items)
+    first = list(map(work, islice(remaining, 1)))
+    with ThreadPoolExecutor(compute_threads()) as pool:
+        yield from chain(first, pool.map(work, remaining))
 
 
 def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from PIL import Image
+from threadpoolctl import ThreadpoolController
 
 from fgkg.domain.arguments import AnyPath, Report
 from fgkg.domain.catalogue import Outfit
@@ -119,7 +120,11 @@ class OutfitAdvisor:
         self, k: int, filters: Filters, among: Among | None, varied: bool, report: Report
     ) -> Iterator[Suggestion]:
         _check(k, MAX_SUGGESTIONS)
-        own, variety = self.own, Variety() if varied else None
+        own, variety, libraries = (
+            self.own,
+            Variety() if varied else None,
+            ThreadpoolController().select(user_api="blas"),
+        )
         with own.in_use():
             rows = own.candidates(_label(among if own is self.source else None) or usual_label(own))
             uids = sorted(own.table.uids[row] for row in rows.tolist())
@@ -130,7 +135,8 @@ class OutfitAdvisor:
         # Other threads get their turn between pages, and may change the collection.
         # Shortlists know the earlier pages' choices alone, so a page is a small share of the catalogue.
         for page in _pages(len(uids), min(max(len(uids) // 200, 16), 1024)):
-            with self._in_source(partial(alone, page)) as (scorer, outfits):
+            # Our own threads fill the cores, and NumPy's would spin beside them.
+            with self._in_source(partial(alone, page)) as (scorer, outfits), libraries.limit(limits=1):
                 names = [scorer.facts(member).label for [member] in outfits]
                 found = Completer(self._candidates(scorer, filters, among), variety).suggestions(
                     names, outfits, k

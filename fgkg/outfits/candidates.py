@@ -3,11 +3,13 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.batching import batches, in_threads
 from fgkg.domain.filters import Filters
 from fgkg.outfits import rules
 from fgkg.outfits.arrays import Rows, padded
@@ -28,7 +30,7 @@ VARIED_SHORTLIST = 14
 """With variety, whose costs outweigh what a longer list would add."""
 _POOL = 4
 """A shortlist is chosen from this many times its size."""
-_SCORED_AT_ONCE = 40_000
+_SCORED_AT_ONCE = 5000
 
 
 def usual_label(items: ItemCache) -> ItemLabel:
@@ -88,15 +90,16 @@ class Candidates:
             for group in own
         ]
         step = max(1, _SCORED_AT_ONCE // max((len(rows) + 1 for _, rows in lists), default=1))
-        for start in range(0, len(lists), step):
-            page = lists[start : start + step]
-            trials = [np.empty((len(rows), len(members) + 1), np.int64) for members, rows in page]
-            for trial, (members, rows) in zip(trials, page, strict=True):
-                trial[:, :-1], trial[:, -1] = members, rows
-            counts, sizes = np.array([trial.shape for trial in trials]).T
-            scores = self.scorer.score_flattened(np.concatenate(trials, axis=None), sizes.repeat(counts))
-            for (_, rows), end in zip(page, counts.cumsum().tolist(), strict=True):
-                yield rows, scores[end - len(rows) : end]
+        return chain.from_iterable(in_threads(self._with_scores, batches(lists, step)))
+
+    def _with_scores(self, lists: Sequence[tuple[Members, Rows]]) -> list[Scored]:
+        trials = [np.empty((len(rows), len(members) + 1), np.int64) for members, rows in lists]
+        for trial, (members, rows) in zip(trials, lists, strict=True):
+            trial[:, :-1], trial[:, -1] = members, rows
+        counts, sizes = np.array([trial.shape for trial in trials]).T
+        scores = self.scorer.score_flattened(np.concatenate(trials, axis=None), sizes.repeat(counts))
+        ends = counts.cumsum().tolist()
+        return [(rows, scores[end - len(rows) : end]) for (_, rows), end in zip(lists, ends, strict=True)]
 
     def _shortlists(
         self,
@@ -121,7 +124,12 @@ class Candidates:
                     np.zeros((1, len(group)), np.float32),
                     np.zeros(len(asking), np.int64),
                 )
-                offsets = self.taste.bonus(group).astype(np.float32) - lines, chosen
+                # What is never chosen never costs more, and would come to fill every shortlist.
+                failed = self.cache.have_failed(group, self.label, self.filters)
+                offsets = (
+                    np.where(failed, -np.inf, self.taste.bonus(group)).astype(np.float32) - lines,
+                    chosen,
+                )
                 rank = partial(affinities.ranked, np.array(numbers), group, offsets, spare=(_POOL - 1) * size)
                 lists = self.first_passing(rank, len(group), size, [[*one, *barred] for one in asking])
             else:

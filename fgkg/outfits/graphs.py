@@ -140,20 +140,22 @@ class History:
             edges = edges[:, self.fingerprints[edges[1]] != own[edges[0]]]
         return sparse.csr_array((np.ones(edges.shape[1], np.float32), edges), (len(rows), len(self)))
 
-    def graph(self, own: Floats, category: Rows, outfits: sparse.csr_array, content: Floats) -> MemberGraph:
+    def graph(
+        self, rows: Rows, own: Floats, category: Rows, outfits: sparse.csr_array, content: Floats
+    ) -> MemberGraph:
         """Passes messages from items, through the `outfits` that `memberships` gave, to the members.
 
         `own` is the members' content, and `content` has a row for each item of those outfits.
         """
-        reached, wears = outfits @ self.contains, outfits.sum(1)
-        share = 1 / np.maximum(reached.sum(1) - wears, 1)
-        neighbours = (sparse.diags_array(share) @ reached) @ content[: reached.shape[1]]
-        neighbours -= (share * wears)[:, None] * own
-        return MemberGraph(own, category, outfits, neighbours)
+        reached = outfits @ self.contains
+        reached.data[reached.indices == np.repeat(rows, np.diff(reached.indptr))] = 0
+        reached.eliminate_zeros()
+        shares = sparse.diags_array(1 / np.maximum(reached.sum(1), 1)) @ reached
+        return MemberGraph(own, category, outfits, shares @ content[: reached.shape[1]])
 
     def graph_of(self, rows: Rows, content: Floats, category: Rows, *left_out: Rows) -> MemberGraph:
         """The graph whose members are these rows of `content` and `category`."""
-        return self.graph(content[rows], category[rows], self.memberships(rows, *left_out), content)
+        return self.graph(rows, content[rows], category[rows], self.memberships(rows, *left_out), content)
 
 
 def fingerprints(hashes: Rows, sizes: Rows) -> Rows:

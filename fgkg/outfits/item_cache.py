@@ -42,7 +42,7 @@ class ItemCache:
 
     def __init__(self, database: Callable[[], Database], collection: str, model: OutfitModel) -> None:
         self.database, self.collection, self.model = database, collection, model
-        self._lock = threading.Lock()
+        self._lock, self._encoding = threading.Lock(), threading.Lock()
         self._state = changes.State()
         self._listed: set[str] = set()
         """The labels of which the table has every item."""
@@ -145,7 +145,7 @@ class ItemCache:
 
     def passes(self, rows: Rows, label: ItemLabel, filters: Filters) -> NDArray[np.bool_]:
         """Which of these candidates pass. Neo4j tests each one once, when it is first asked about."""
-        results = self.derived((label, filters), lambda: np.zeros(len(self.table), np.int8))
+        results = self._test_results(label, filters)
         if len(untested := np.unique(rows[results[rows] == _UNTESTED])):
             found = self.database().read_each(
                 f"{reads.BY_UID} WHERE {filtering.passes(label, filters)} RETURN collect(uid) AS uids",
@@ -156,6 +156,13 @@ class ItemCache:
             results[untested] = _FAILS
             results[passed] = _PASSES
         return np.asarray(results[rows] == _PASSES)
+
+    def have_failed(self, rows: Rows, label: ItemLabel, filters: Filters) -> NDArray[np.bool_]:
+        """Which of them `passes` has turned down so far."""
+        return np.asarray(self._test_results(label, filters)[rows] == _FAILS)
+
+    def _test_results(self, label: ItemLabel, filters: Filters) -> NDArray[np.int8]:
+        return self.derived((label, filters), lambda: np.zeros(len(self.table), np.int8))
 
     def history(self) -> History:
         """The `train` outfits alone, so that test outfits and photos change no score."""
@@ -170,7 +177,11 @@ class ItemCache:
         return self._history
 
     def encode(self, rows: Rows) -> None:
-        """Makes the table's `content` and `category` right for these rows."""
+        """Makes the table's `content` and `category` right for these rows. Any thread may call it."""
+        with self._encoding:
+            self._encode(rows)
+
+    def _encode(self, rows: Rows) -> None:
         table = self.table
         self.find(table.uids[row] for row in rows[~table.columns["known"][rows]].tolist())
         stale = rows[~table.columns["encoded"][rows]]

@@ -113,7 +113,7 @@ class OutfitScorer:
             members, left_out, *(np.full_like(members, one) for one in self._left_out)
         )
         self.cache.encode(history.contains[np.unique(outfits.indices)].indices)
-        return history.graph(*self.encoded(members), outfits, self.cache.table.content), nodes
+        return history.graph(members, *self.encoded(members), outfits, self.cache.table.content), nodes
 
     def _column(self, members: Rows, name: str, of_facts: Callable[[Facts], int]) -> Rows:
         """A column of the cache's table, with `of_facts` for the loose members."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from fgkg.domain.batching import in_threads
 from fgkg.outfits.arrays import Floats, Rows, flattened
 from fgkg.outfits.item_table import COARSE
 from fgkg.outfits.scorer import Members, OutfitScorer
@@ -37,8 +38,8 @@ class Affinities:
         compared by the first numbers of its content, and the best `count` and `spare` more by all of them.
         """
         vectors, (lines, chosen) = self.table.coarse.take(group, 0), offsets
-        ranked = np.empty((len(outfits), count), np.int64)
-        for start in range(0, len(outfits), _OUTFITS_AT_ONCE):
+
+        def ranked(start: int) -> Rows:
             page = slice(start, start + _OUTFITS_AT_ONCE)
             queries, worn = self.queries[outfits[page]], self.worn[outfits[page]].tocoo()
             coarse = queries[:, :COARSE] @ vectors.T
@@ -52,8 +53,9 @@ class Affinities:
             queries[:, :COARSE] = 0
             for values, own, query in zip(fine, rows, queries, strict=True):
                 values += self.table.content.take(own, 0) @ query
-            ranked[page] = np.take_along_axis(rows, np.argsort(-fine, 1)[:, :count], 1)
-        return ranked
+            return np.take_along_axis(rows, np.argsort(-fine, 1)[:, :count], 1)
+
+        return np.concatenate([*in_threads(ranked, range(0, len(outfits), _OUTFITS_AT_ONCE))])
 
 
 def top(values: Floats, count: int) -> Rows:
