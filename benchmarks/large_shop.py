@@ -101,7 +101,7 @@ def load(folder: Path, collection: str) -> None:
         database.change(collection, lambda tx, values=values: tx.run(SET_VECTORS, values).consume())
     print(f"first load: {first:.0f} s, and {time.perf_counter() - started:.0f} s for the vectors")
     ingest(folder / "outfits.jsonl", collection)
-    # The first shares the cores with Neo4j, which is still merging the vector index.
+    # The first may share the cores with Neo4j, which is still busy with the load.
     for _ in range(3):
         change_some(folder / "products.csv")
         nightly = ingest(folder / "products.csv", collection)

@@ -24,8 +24,16 @@ RETURN p.id AS id, p.group AS group, coalesce(p.skus, []) AS skus, p.images[0] A
 class KnownProducts:
     """The collection's products, present and absent. They are read only if the ids leave a doubt."""
 
-    def __init__(self, database: Database, collection: str, feed: str, products: Sequence[Product]) -> None:
-        ids = {product.id for product in products}
+    def __init__(
+        self,
+        database: Database,
+        collection: str,
+        feed: str,
+        products: Sequence[Product],
+        listed: Sequence[Row],
+    ) -> None:
+        """`listed` is what `listed_in_feed` gives."""
+        ids = {product.id for product in products} - {row["id"] for row in listed}
         settled = (
             not any(one.id_is_derived for one in products)
             and existing_ids(database, collection, "Product", ids) == ids

@@ -12,6 +12,7 @@ from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
 from fgkg.graph.absent import bring_back
 from fgkg.graph.database import Transaction
+from fgkg.graph.feeds import listed_in_feed
 from fgkg.graph.identity import uids
 from fgkg.ingest.photos import PhotoIngest
 from fgkg.ingest.product_ids import KnownProducts
@@ -50,7 +51,8 @@ class ProductIngest:
             self.skip(problem)
         if not catalogue.products:
             raise InputError("it has no products" + ", so --sync removed nothing" * self.options.sync)
-        known = KnownProducts(self.database, self.collection, str(path), catalogue.products)
+        listed = listed_in_feed(self.database, self.collection, str(path), "Product")
+        known = KnownProducts(self.database, self.collection, str(path), catalogue.products, listed)
         products, left = catalogue.products, []
         if "image" not in catalogue.columns and known.are_sizes(products):
             # Its titles and colours are those of single sizes, and must not replace the product's.
@@ -70,7 +72,9 @@ class ProductIngest:
                 f"{path}: --sync removed nothing, as an unread row could be any product."
             )
         elif self.options.sync:
-            left = check_feed(self.photos, path, "Product", {one.id for one in products}, catalogue.troubled)
+            left = check_feed(
+                self.photos, path, "Product", {one.id for one in products}, catalogue.troubled, listed
+            )
         self.load(products, path, catalogue)
         remove_from_feed(self.photos, path, "Product", left)
 

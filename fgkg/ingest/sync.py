@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fgkg.domain.batching import batches
 from fgkg.domain.errors import InputError
+from fgkg.graph.database import Row
 from fgkg.graph.feeds import listed_in_feed, unlist
 from fgkg.graph.files import files_under, unlink_files
 from fgkg.ingest.photos import PhotoIngest
@@ -50,14 +51,20 @@ def sync_folder(run: PhotoIngest, folder: Path) -> None:
 
 
 def check_feed(
-    run: PhotoIngest, feed: Path, label: str, present: Collection[str], spared: Collection[str] = ()
+    run: PhotoIngest,
+    feed: Path,
+    label: str,
+    present: Collection[str],
+    spared: Collection[str] = (),
+    listed: Sequence[Row] | None = None,
 ) -> list[str]:
     """The ids that have left the feed: those not `present` by id or path, nor `spared` by group or id.
 
     Call it before anything of the feed is written, and `remove_from_feed` afterwards.
     """
-    listed = listed_in_feed(run.database, run.collection, str(feed), label)
-    left = [row for row in listed if not any(name in present for name in (row["id"], *(row["paths"] or ())))]
+    listed = listed_in_feed(run.database, run.collection, str(feed), label) if listed is None else listed
+    left = [row for row in listed if row["id"] not in present]
+    left = [row for row in left if not any(path in present for path in row["paths"] or ())]
     left = [row for row in left if (row["group"] or row["id"]) not in spared]
     removed = sum(not row["elsewhere"] for row in left)
     _confirm(

@@ -89,12 +89,12 @@ class ProductRows:
         return keys if role in _READS_ALL or (role == "id" and self.profile.variants) else keys[:1]
 
     def values(self, row: Row, *roles: Role) -> list[str]:
-        return [
-            decode_entities(cell)
-            for role in roles
-            for key in self.keys.get(role, ())
-            if (cell := row.cells.get(key)) and cell.lower() not in NOT_GIVEN
-        ]
+        found = []  # a file lacks most roles, and for those a comprehension would cost more
+        for role in roles:
+            for key in self.keys.get(role, ()):
+                if (cell := row.cells.get(key)) and cell.lower() not in NOT_GIVEN:
+                    found.append(decode_entities(cell))
+        return found
 
     def first(self, row: Row, role: Role) -> str | None:
         for key in self.keys.get(role, ()):
@@ -103,8 +103,11 @@ class ProductRows:
         return None
 
     def identifier(self, row: Row, role: Role) -> str:
-        name = unguarded(next((row.cells[key] for key in self.keys.get(role, ()) if key in row.cells), ""))
-        return name.zfill(self.profile.id_digits) if name.isdecimal() else name
+        for key in self.keys.get(role, ()):
+            if key in row.cells:
+                name = unguarded(row.cells[key])
+                return name.zfill(self.profile.id_digits) if name.isdecimal() else name
+        return ""
 
     def id_part(self, row: Row, role: Role) -> str:
         """The colour or pattern as it stands in an id: from the cell as written, entities and all."""
