@@ -66,12 +66,12 @@ def _quality_clause(categories: Iterable[str], qualities: list[str]) -> Clause:
 
 
 def _gain(probabilities: Floats, floor: float) -> Floats:
-    return np.maximum(np.log(probabilities / floor), 0)
+    return np.asarray(np.log(probabilities / floor).clip(0))
 
 
 def _clutter(probabilities: Floats) -> Floats:
     """What a complete graph wins back for an object that it lists."""
-    return -np.log1p(-SEEN_IF_WORN * probabilities)
+    return np.asarray(-np.log1p(-SEEN_IF_WORN * probabilities))
 
 
 def _log_absence(probabilities: Floats) -> Floats:
