@@ -31,7 +31,7 @@ from fgkg.graph.scenes import id_pages, read_scenes
 from fgkg.search.query_graph import QueryGraph, QueryObject
 
 TIE = 1e-5
-WARM_UP = 10
+WARM_UP = 30
 """Queries of each kind."""
 STYLES = ("boho", "elegant", "casual", "vintage", "sporty", "minimalist", "oversized summer", "office")
 

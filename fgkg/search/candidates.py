@@ -23,8 +23,8 @@ from fgkg.search.scoring import Estimate, PhotoScorer, Scorer
 from fgkg.search.terms import filter_facts
 from fgkg.vision.pooling.whitening import whitened
 
-PAGE = 256
-"""How many are tested at first. The errors of the index's cosines move no hit further down than this."""
+PAGE = 128
+"""How many are tested at first. The errors of the index's cosines seldom move a hit further down."""
 _EMBEDDINGS = "MATCH (n:Fgkg {uid: uid}) RETURN collect(n {.uid, .embedding}) AS rows"
 _WHITENED_SPREAD = 3
 """A whitened cosine falls about this many times as fast as the plain one."""
@@ -61,10 +61,10 @@ class CandidateFinder:
         found: list[Candidate] = []
         for start, places in _best_first(values, size if vector is None or table.has_vectors else len(rows)):
             found += self._passing(kind, rows[places], vector, start)
-            if len(found) >= max(count, size // 4):
+            if len(found) >= max(count, size // 2):
                 break
         if is_whitened and vector is not None:
-            nearest = heapq.nlargest(size // 2, _estimated(found, rough), key=lambda one: one.estimate)
+            nearest = heapq.nlargest(size, _estimated(found, rough), key=lambda one: one.estimate)
             found = self._with_whitened_cosines(nearest, vector)
         return _estimated(found, estimate)
 

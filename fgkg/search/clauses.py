@@ -52,17 +52,13 @@ def _wanted_clauses(crf: Crf) -> Iterator[Clause]:
         if crf.graph.complete:
             yield Clause(dict.fromkeys([*classes, *map(presence_fact, classes)], 1), _clutter)
         colors = [f"color {name}" for name in wanted.color]
-        for qualities in filter(None, [colors, *([f"shows {name}"] for name in wanted.all_colors)]):
-            yield _quality_clause(categories, qualities)
-        yield from (_quality_clause(categories, [name]) for name in wanted.attributes)
+        others = [*(f"shows {name}" for name in wanted.all_colors), *wanted.attributes]
+        for qualities in filter(None, [colors, *([name] for name in others)]):
+            described = numbered(f"{category}|{quality}" for category in categories for quality in qualities)
+            yield Clause(described, partial(_gain, floor=MISSED_QUALITY))
     for relation in crf.relations:
         if owned.get(relation[2]) != relation:
             yield Clause(numbered(_relation_facts(crf, relation)), partial(_gain, floor=crf.missed_relation))
-
-
-def _quality_clause(categories: Iterable[str], qualities: list[str]) -> Clause:
-    facts = {f"{category}|{quality}": 1.0 for category in categories for quality in qualities}
-    return Clause(facts, partial(_gain, floor=MISSED_QUALITY))
 
 
 def _gain(probabilities: Floats, floor: float) -> Floats:
@@ -85,13 +81,13 @@ def _categories(wanted: QueryObject) -> list[str]:
 def _denied_facts(crf: Crf) -> Iterator[list[str]]:
     for wanted in crf.absent:
         qualities = [*(f"color {name}" for name in wanted.color), *wanted.attributes]
-        ending = f"|{qualities[0]}" if qualities else "#1"
+        ending = f"|{qualities[0]}#1" if qualities else "#1"
         yield [category + ending for category in _categories(wanted)]
     for relation in crf.absent_relations:
         yield [f"{fact}#1" for fact in _relation_facts(crf, relation)]
     for wanted in crf.present:
         for name in (*(f"color {name}" for name in wanted.not_colors), *wanted.not_attributes):
-            yield [f"{category}|{name}" for category in _categories(wanted)]
+            yield [f"{category}|{name}#1" for category in _categories(wanted)]
 
 
 def _relation_facts(crf: Crf, relation: QueryRelation) -> list[str]:

@@ -6,7 +6,7 @@ From these the index estimates every item's score, without loading any.
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -25,6 +25,10 @@ ONLY_EMBEDDED, NO_GRAPH, CLUTTER = "only embedded", "no graph", "clutter"
 MAX_CLUTTER = 32.0
 _MIN_PROBABILITY = MISSED_RARE
 """The CRF's lowest floor."""
+_RANKS = 4
+_Classes = list[dict[str, float]]
+_Joint = dict[tuple[str, str], list[float]]
+"""By a fact and the class that it is relative to: the probabilities that a box has both."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -97,19 +101,36 @@ def filter_facts(filters: Filters) -> list[list[str]]:
     return list(filter(None, [colored or kinds, *attributes, styles * all_have_styles * bool(kinds)]))
 
 
-def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
-    """A fact about a garment is given relative to the best garment of its class, so that logs add up."""
-    found: defaultdict[str, list[float]] = defaultdict(list)
+def _probable_facts(evidence: Evidence) -> Iterator[tuple[str, float]]:
+    """`shoe#2` is the second likeliest shoe, and `shoe|color red#2` the second likeliest red one.
+
+    A fact about a garment is given relative to the garment of its class and rank, so that logs add up.
+    """
     classes = [_likely_classes(one) for one in evidence.objects]
+    ranked: defaultdict[str, list[float]] = defaultdict(list)
     for likely in classes:
         for name, probability in likely.items():
-            found[name].append(probability)
-    best = {name: max(probabilities) for name, probabilities in found.items()}
+            ranked[name].append(probability)
+    for name, probabilities in ranked.items():
+        probabilities.sort(reverse=True)
+        yield from ((f"{name}#{rank}", value) for rank, value in enumerate(probabilities[:_RANKS], 1))
     for likely in classes:
         for name, probability in likely.items():
-            if probability == best[name] < likely.get(ANY, 0):
+            if probability == ranked[name][0] < likely.get(ANY, 0):
                 yield presence_fact(f"{name}#1"), likely[ANY]
-    described: dict[str, float] = {}
+    for facts in (_qualities(evidence, classes, ranked), _relations(evidence, classes, ranked)):
+        for (fact, name), joint in facts.items():
+            if len(joint) == 1:
+                yield f"{fact}#1", joint[0] / ranked[name][0] if name else joint[0]
+                continue
+            # Two relations may have one target, which then has no second rank.
+            own = [*ranked[name], *ranked[name][:1] * _RANKS] if name else [1.0] * _RANKS
+            for rank, value in enumerate(sorted(joint, reverse=True)[:_RANKS], 1):
+                yield f"{fact}#{rank}", value / own[rank - 1]
+
+
+def _qualities(evidence: Evidence, classes: _Classes, ranked: Mapping[str, list[float]]) -> _Joint:
+    found: _Joint = defaultdict(list)
     for one, likely in zip(evidence.objects, classes, strict=True):
         if not (one.attributes or one.colors):
             continue
@@ -119,25 +140,28 @@ def _probable_facts(evidence: Evidence) -> Iterable[tuple[str, float]]:
                 (f"shows {name}", min(share / COLOR_SHARE, 1.0)) for name, share in one.shares.items()
             ]
         for name, probability in likely.items():
-            relative = probability / best[name]
+            needed = MISSED_QUALITY * ranked[name][0] / probability
             for quality, chance in qualities:
-                if relative * chance > described.get(fact := f"{name}|{quality}", MISSED_QUALITY):
-                    described[fact] = relative * chance
+                if chance > needed:
+                    found[f"{name}|{quality}", name].append(probability * chance)
+    return found
+
+
+def _relations(evidence: Evidence, classes: _Classes, ranked: Mapping[str, list[float]]) -> _Joint:
+    found: _Joint = defaultdict(list)
     mixtures = shipped_mixtures()
     for edge, stored in evidence.edges.items():
         ceiling = EDGE_TRUST * stored + 1 - EDGE_TRUST
         for subject, subject_chance in classes[edge[0]].items():
             for target, target_chance in classes[edge[2]].items():
-                relative = subject_chance / best[subject] * target_chance
-                # A part's own probability is counted here, since it matters only on that garment.
-                relative /= 1.0 if edge[1] == "has_part" else best[target]
-                if relative * ceiling > _MIN_PROBABILITY and ANY not in (subject, target):
+                joint = subject_chance / ranked[subject][0] * target_chance
+                # A part's own probability stays in the fact, since it matters only on that garment.
+                name = "" if edge[1] == "has_part" else target
+                needed = _MIN_PROBABILITY * (ranked[name][0] if name else 1)
+                if joint * ceiling > needed and ANY not in (subject, target):
                     related = evidence.relation_probability(edge, subject, target, mixtures)
-                    found[f"{subject}|{edge[1]}|{target}"].append(relative * related)
-    yield from described.items()
-    for fact, probabilities in found.items():
-        for rank, probability in enumerate(sorted(probabilities, reverse=True)[:4], 1):
-            yield f"{fact}#{rank}", probability
+                    found[f"{subject}|{edge[1]}|{target}", name].append(joint * related)
+    return found
 
 
 def _likely_classes(one: SceneObject) -> dict[str, float]:

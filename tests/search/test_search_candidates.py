@@ -104,6 +104,17 @@ def test_an_estimate_is_the_score_where_one_garment_fits_each_object(crowd, quer
         assert estimate == pytest.approx(scorer.score(photo_evidence(photos[name]), None), abs=1e-3)
 
 
+def test_each_of_two_alike_garments_has_its_own_colour_in_the_estimate(client):
+    photos = {
+        name: scene(name, garment("top", "red", score=0.9), garment("top", color, score=0.7))
+        for name, color in (("pair", "red"), ("odd", "blue"))
+    }
+    store(client, *photos.values())
+    scorer = GraphScorer(understand("a red top and a red top"), shipped_mixtures())
+    scores = {name: scorer.score(photo_evidence(one), None) for name, one in photos.items()}
+    assert picked(client, scorer, 2) == pytest.approx(scores, abs=1e-3)
+
+
 def test_the_index_counts_a_part_that_is_on_another_garment(client):
     plain = [scene(f"plain{n}", garment("skirt", "red", score=0.95)) for n in range(5)]
     beside = scene("beside", garment("skirt", "red"), garment("top", "blue", pocket=True))

@@ -119,6 +119,17 @@ def test_damaged_files_are_built_again(client, pattern):
         assert answers(new) == before
 
 
+def test_a_warm_client_saves_all_again_after_the_files_were_deleted(client, whole_reads):
+    store(client, *map(photo, range(9)))
+    client.warm_search()
+    shutil.rmtree(collection_folder("indexes", client.collection))
+    store(client, *map(photo, range(9, 12)))
+    whole_reads.clear()
+    warm = answers(client)
+    with fgkg.connect(client.collection) as new:
+        assert answers(new) == warm and not whole_reads
+
+
 def test_a_folder_that_cannot_be_written_only_makes_it_slower(client, tmp_path, monkeypatch, caplog):
     store(client, *map(photo, range(6)))
     (tmp_path / "file").touch()

@@ -14,7 +14,7 @@ Codes = NDArray[np.uint8]
 _STEP = 0.335
 """In standard deviations: the best for 16 even levels of a normal distribution."""
 _MIDDLE = 7.5
-_BLOCK = 256
+_BLOCK = 512
 """This many vectors fit in a core's cache as floats."""
 
 

@@ -50,7 +50,7 @@ class IndexFiles:
 
     def saved(self, part: Part) -> Part:
         """The part, mapped from its file, so that it no longer takes this process's memory."""
-        if part.file:
+        if part.file and (self.folder / part.file).exists():
             return part
         fields = [(name, array.dtype, array.shape) for name, array in part.segment._asdict().items()]
         file = f"{uuid.uuid4().hex}.npy"
@@ -58,7 +58,7 @@ class IndexFiles:
             with atomic_write(self.folder / file) as draft:
                 np.save(draft, np.array([tuple(part.segment)], fields))
             return Part(self._mapped(file), part.alive, file)
-        return part
+        return part._replace(file=None)
 
     def write(self, table: IndexTable) -> IndexTable:
         table = IndexTable(table.state, tuple(map(self.saved, table.parts)))
