@@ -229,7 +229,7 @@ def figures(
         suggestions = shop.client.complete_all()
         shop.client.warm_outfits()
         seen: set[str] = set()
-        seconds = timed(lambda: seen.update(one.outfit for one in islice(suggestions, 30_000)))
+        seconds = timed(lambda: seen.update(one.outfit for one in islice(suggestions, 100_000)))
         yield "complete --all", "products a second", len(seen) / seconds
 
 

@@ -83,15 +83,17 @@ class CandidateFinder:
         self, kind: Kind, rows: Rows, vector: Vector | None = None, rank: int = 0
     ) -> list[Candidate]:
         """`rank` is the first row's."""
-        cosine = "null" if vector is None else "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
-        # SKIP 0 keeps the tests out of the seek.
-        cypher = f"""MATCH (n:Fgkg {{uid: uid}}) WITH n, uid SKIP 0 WHERE {passes(kind, self.filters)}
-        RETURN collect([uid, {cosine}]) AS pairs"""
-        values = parameters(kind, self.collection, self.filters)
-        values["vector"], uids = None if vector is None else vector.tolist(), self.tables[kind].uids(rows)
-        cosines = dict(
-            pair for page in self.database.read_each(cypher, uids, **values) for pair in page["pairs"]
-        )
+        uids = self.tables[kind].uids(rows)
+        cosines: dict[str, float | None] = dict.fromkeys(uids)
+        if vector is not None or self.filters != Filters():
+            cosine = "null" if vector is None else "2 * vector.similarity.cosine(n.embedding, $vector) - 1"
+            # SKIP 0 keeps the tests out of the seek.
+            cypher = f"""MATCH (n:Fgkg {{uid: uid}}) WITH n, uid SKIP 0 WHERE {passes(kind, self.filters)}
+            RETURN collect([uid, {cosine}]) AS pairs"""
+            values = parameters(kind, self.collection, self.filters)
+            values["vector"] = None if vector is None else vector.tolist()
+            pages = self.database.read_each(cypher, uids, **values)
+            cosines = dict(pair for page in pages for pair in page["pairs"])
         return [
             Candidate(uid, row, place // PAGE, cosines[uid])
             for place, (uid, row) in enumerate(zip(uids, rows.tolist(), strict=True), rank)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.batching import in_threads
 from fgkg.graph.changes import State
 from fgkg.search.index import codes
 from fgkg.search.index.codes import Floats
@@ -15,6 +16,7 @@ from fgkg.search.index.segment import MAX_ROWS, Mask, Segment, merged
 from fgkg.search.terms import FULL_VALUE, fact_hash
 
 Rows = NDArray[np.intp]
+_ROWS_PER_THREAD = 8192
 
 
 class Clause(NamedTuple):
@@ -92,16 +94,15 @@ class IndexTable:
 
     def cosines(self, rows: Rows, vector: Floats | None) -> Floats:
         """Estimates, for rows in ascending order. NaN stands for no embedding."""
-        found = np.full(len(rows), np.nan, np.float32)
-        if vector is None or not self.has_vectors:
-            return found
-        ends = rows.searchsorted(self._starts)
-        for number, (segment, *_) in enumerate(self.parts):
-            own = slice(ends[number], ends[number + 1])
-            found[own] = codes.cosines(
-                segment.codes, segment.scales, rows[own] - self._starts[number], vector
-            )
-        return found
+        if vector is None or not self.has_vectors or not len(rows):
+            return np.full(len(rows), np.nan, np.float32)
+        of_parts = np.split(rows, rows.searchsorted(self._starts[1:-1]))
+        chunks = (
+            (part.segment.codes, part.segment.scales, own[first : first + _ROWS_PER_THREAD] - start, vector)
+            for part, start, own in zip(self.parts, self._starts, of_parts, strict=False)
+            for first in range(0, len(own), _ROWS_PER_THREAD)
+        )
+        return np.concatenate([*in_threads(lambda chunk: codes.cosines(*chunk), chunks)])
 
     def uids(self, rows: Rows) -> list[str]:
         found, numbers = np.empty(len(rows), object), self._starts.searchsorted(rows, "right") - 1
