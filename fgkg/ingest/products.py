@@ -118,7 +118,8 @@ class ProductIngest:
                     self.summary.count(f"products {outcome}", number)
                 yield from pending
                 done += outcomes.total()
-                self.photos.report("products", done, total)
+                if not chunk.images:  # else their photos, which take far longer, have been counted
+                    self.photos.report("products", done, total)
 
     def _apply(
         self, tx: Transaction, chunk: _Chunk, products: list[Product], write: bool = False

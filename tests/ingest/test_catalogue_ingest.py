@@ -66,6 +66,16 @@ def test_a_product_appears_as_the_garment_on_sale_and_a_new_price_runs_no_model(
     assert summary.counts == {"photos unchanged": 1, "products changed": 1, "products unchanged": 1}
 
 
+def test_progress_never_goes_back(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("fgkg.ingest.products._PER_TRANSACTION", 1)
+    for number in range(3):
+        seen(client, tmp_path / f"{number}.png", number, name=str(number))
+    (feed := tmp_path / "feed.csv").write_text("id,image\n" + "".join(f"p{n},{n}.png\n" for n in range(3)))
+    counts = []
+    client.ingest(feed, report=lambda stage, done, total: counts.append(done))
+    assert counts == sorted(counts) and counts[-1] == 3
+
+
 def test_a_new_prediction_reaches_the_product_but_not_what_the_shop_said(client, load, tmp_path):
     seen(client, tmp_path / "a.png", 1)
     load("id,category,color,image\n1,coat,,a.png\n2,coat,Camel,a.png\n")
