@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 MAX_BRANCHES = 2000
 """Past this many, the best grounding so far is returned. A crowd and a long query could need millions."""
@@ -101,6 +100,8 @@ def _assign(bounds: Mapping[int, Gains]) -> dict[int, int]:
     }
     if len(set(favourites.values())) == len(favourites):
         return favourites
+    from scipy.optimize import linear_sum_assignment  # a fifth of a new process's time, and seldom needed
+
     objects = list(favourites)
     table = np.zeros((len(objects), 1 + max(max(bounds[wanted]) for wanted in objects)))
     for row, wanted in enumerate(objects):

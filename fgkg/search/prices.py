@@ -51,6 +51,8 @@ class PriceLimits(NamedTuple):
 def price_limits(sentence: str) -> PriceLimits:
     """`sentence` is in lower case, with single spaces. A price on its own is the most to pay."""
     sentence = _IN_WORDS.sub(lambda found: str(_NUMBER_WORDS[found[0]]), sentence)
+    if not re.search(r"\d", sentence):  # as in most titles, which ingest reads by the thousand
+        return PriceLimits(sentence, None, None)
     lows, highs = [], []
     for found in _PRICE.finditer(sentence):
         amounts = [_amount(number) for number in re.findall(_NUMBER, found[0])]
