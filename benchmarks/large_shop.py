@@ -28,9 +28,11 @@ RETURN p.id AS id, p.title AS title, p.category AS category, p.embedding AS vect
 OUTFITS = (
     "MATCH (o:Outfit {collection: $collection, split: 'train'}) RETURN [(o)-[:CONTAINS]->(p) | p.id] AS ids"
 )
+MODEL = "google/siglip2-base-patch16-224"
+"""Written out, since releases keep this name in different modules."""
 # Without the log of changes, the outfit models' caches read the whole collection again.
 SET_VECTORS = """
-MATCH (c:Fgkg {uid: $collection_uid}) REMOVE c.log
+MATCH (c:Fgkg {uid: $collection_uid}) SET c.embedding_model = $model REMOVE c.log
 WITH c UNWIND $rows AS row MATCH (p:Fgkg {uid: row[0]})
 CALL db.create.setNodeVectorProperty(p, 'embedding', row[1])
 """
@@ -97,7 +99,7 @@ def load(folder: Path, collection: str) -> None:
     for start in range(0, len(vectors), 2000):
         page = enumerate(vectors[start : start + 2000].tolist(), start)
         rows = [[f"Product/{collection}/P{number}", vector] for number, vector in page]
-        values = {"rows": rows, "collection_uid": f"Collection/{collection}/"}
+        values = {"rows": rows, "collection_uid": f"Collection/{collection}/", "model": MODEL}
         database.change(collection, lambda tx, values=values: tx.run(SET_VECTORS, values).consume())
     print(f"first load: {first:.0f} s, and {time.perf_counter() - started:.0f} s for the vectors")
     ingest(folder / "outfits.jsonl", collection)

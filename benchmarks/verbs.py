@@ -1,4 +1,4 @@
-"""Times the verbs on a stored shop: as a new process, in a warm client and over HTTP.
+"""Times the verbs on a stored shop or set of photos: as a new process, in a warm client and over HTTP.
 
     python benchmarks/verbs.py --collection large-shop --baseline other-venv/bin/python other-home/
 
@@ -36,8 +36,13 @@ RETURN [(o)-[:CONTAINS]->(p) | p.category] AS categories
 """
 PRODUCTS = "MATCH (p:Product {collection: $collection}) RETURN p.category AS category, collect(p.id) AS ids"
 STYLES = ("boho", "elegant", "vintage", "sporty", "minimalist", "oversized", "office", "festival")
+GARMENTS = """
+MATCH (i:Image {collection: $collection}) WITH i LIMIT 20000 MATCH (i)-[:SHOWS]->(g:Garment)
+RETURN g.category AS category, collect(g.id) AS ids, collect(i.id) AS photos
+"""
 COLORS = ("black", "white", "red", "blue", "green", "brown")
 CATEGORIES = ("dress", "coat", "skirt", "shirt", "bag")
+NO_SUCH_VERB = AttributeError, TypeError, fgkg.FgkgError, httpx.HTTPStatusError, subprocess.CalledProcessError
 
 
 class Call(NamedTuple):
@@ -49,23 +54,29 @@ class Call(NamedTuple):
 class Shop:
     def __init__(self, collection: str, folder: Path, seed: int) -> None:
         self.client, self.folder, self.random = fgkg.connect(collection), folder, random.Random(seed)
-        self.ids = {row["category"]: sorted(row["ids"]) for row in self.client.query(PRODUCTS)}
+        products, garments = self.client.query(PRODUCTS), self.client.query(GARMENTS)
+        self.kind = "product" if products else "garment"
+        self.ids = {row["category"]: sorted(row["ids"]) for row in products or garments}
+        self.photos = sorted(id for row in garments for id in row["photos"])
         self.patterns = sorted(sorted(row["categories"]) for row in self.client.query(OUTFITS))
         self.edited: set[str] = set()
 
     def outfit(self, size: int = 100) -> list[str]:
-        """Random products, of the categories of a stored outfit."""
+        """Random items, of the categories of a stored outfit."""
         pattern = self.random.choice(self.patterns)
         return [
             self.random.choice(self.ids[one]) for one in self.random.sample(pattern, min(size, len(pattern)))
         ]
 
-    def file(self, *outfits: list[str]) -> Path:
+    def items(self, size: int = 100) -> list[Any]:
+        return [id if self.kind == "product" else {"garment": id} for id in self.outfit(size)]
+
+    def file(self, *outfits: list[Any]) -> Path:
         (path := self.folder / "outfits.jsonl").write_text("\n".join(map(json.dumps, outfits)))
         return path
 
     def on_outfit(self, verb: str, size: int, **options: Any) -> Call:
-        items = self.outfit(size)
+        items = self.items(size)
         flags = [
             f"--{name.replace('_', '-')}={value}".removesuffix("=True") for name, value in options.items()
         ]
@@ -104,11 +115,27 @@ class Shop:
         self.edit().python()
         return self.on_outfit("complete", 2)
 
-    def complete_after_price(self) -> Call:
+    def new_price(self) -> Call:
         [id], file = self.outfit(1), self.folder / "prices.csv"
         file.write_text(f"id,price\n{id},{self.random.randrange(10, 300)}\n")
-        self.client.ingest(file)
+        return Call(["ingest", file], lambda: self.client.ingest(file))
+
+    def complete_after_price(self) -> Call:
+        self.new_price().python()
         return self.on_outfit("complete", 2)
+
+    def show(self) -> Call:
+        id = self.random.choice(self.photos)
+        return Call(["show", id], lambda: self.client.show(id), ("GET", f"photos/{id}", {}))
+
+    def delete(self) -> Call:
+        id = self.client.save_outfit(self.items(2))
+        request = "DELETE", f"outfits/{id}", {}
+        return Call(["delete", "--outfit", id], lambda: self.client.delete(outfits=id), request)
+
+    def cards(self, verb: str, route: str) -> Call:
+        fields = {"kind": self.kind, "color": self.random.choice(COLORS)}
+        return Call(None, lambda: getattr(self.client, verb)(**fields), ("GET", route, fields))
 
     def verbs(self) -> dict[str, Callable[[], Call]]:
         client, out = self.client, self.folder / "tags.csv"
@@ -132,9 +159,13 @@ class Shop:
                 lambda: client.query("worn-with"),
                 ("POST", "query", {"cypher": "worn-with"}),
             ),
-            "browse": lambda: Call(
-                None, lambda: client.browse("product"), ("GET", "items", {"kind": "product"})
-            ),
+            "browse": lambda: self.cards("browse", "items"),
+            "facets": lambda: self.cards("facets", "facets"),
+            "totals": lambda: Call(None, lambda: client.totals(), ("GET", "overview", {})),
+            **({"show": self.show} if self.photos else {}),
+            "ingest a price": self.new_price,
+            "delete an outfit": self.delete,
+            "attributes": lambda: Call(["attributes"], lambda: client.attributes()),
             "outfits": lambda: Call(["outfits"], lambda: client.outfits(), ("GET", "outfits", {})),
             "edit": self.edit,
             "rate": self.rate,
@@ -199,15 +230,15 @@ def figures(
 
     def warm(interface: str, run: Callable[[Call], object]) -> Iterator[tuple[str, str, float]]:
         for name, make in verbs.items():
-            with suppress(AttributeError, TypeError, httpx.HTTPStatusError):  # it has no such verb
+            with suppress(*NO_SUCH_VERB):
                 run(make())
                 times = repeated(lambda make=make: timed(partial(run, make())), calls, 10)
                 for share in (50, 95):
                     yield name, f"{interface}, p{share} ms", 1000 * np.percentile(times, share)
 
     for name, make in verbs.items() if "process" in interfaces else ():
-        with suppress(TypeError, subprocess.CalledProcessError):
-            runs = repeated(lambda make=make: in_new_process(make().command, collection), 3, 8)
+        with suppress(*NO_SUCH_VERB):
+            runs = repeated(lambda make=make: in_new_process(make().command, collection), 5, 8)
             yield from zip([name] * 2, ("process, s", "process, MB"), np.median(runs, 0), strict=True)
     if "client" in interfaces:
         yield from warm("client", lambda call: call.python())
@@ -222,7 +253,7 @@ def figures(
 
             yield from warm("HTTP", request)
     if re.search(only, "compat in bulk"):
-        file = shop.file(*(shop.outfit() for _ in range(100_000)))
+        file = shop.file(*(shop.items() for _ in range(100_000)))
         seconds, _ = in_new_process(["compat", file, "--format=jsonl"], collection)
         yield "compat in bulk", "outfits a second", 100_000 / seconds
     if re.search(only, "complete --all"):
