@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
+from itertools import islice
 from typing import TypeVar
 
 from fgkg.domain.machine import compute_threads
@@ -19,11 +19,12 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The results in order. The first item goes alone, so that one thread loads what the work needs."""
-    remaining = iter(items)
-    first = list(map(work, islice(remaining, 1)))
+    """The results in order. A single item is not worth a thread."""
+    if len(listed := list(items)) < 2:
+        yield from map(work, listed)
+        return
     with ThreadPoolExecutor(compute_threads()) as pool:
-        yield from chain(first, pool.map(work, remaining))
+        yield from pool.map(work, listed)
 
 
 def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:

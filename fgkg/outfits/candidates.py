@@ -1,5 +1,6 @@
 """The stored items that may be added to an outfit, and their scores with it."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -84,13 +85,13 @@ class Candidates:
         """The shortlist of each group of each outfit in turn, without the outfit's own items or `barred`."""
         size = max(VARIED_SHORTLIST, wanted + 4) if variety else SHORTLIST + 4 * wanted
         found = self._shortlists(outfits, groups, size, barred, variety) if outfits else {}
-        lists = [
-            (members, found[number, id(group)])
-            for number, (members, own) in enumerate(zip(outfits, groups, strict=True))
-            for group in own
-        ]
+        # A group's shortlists overlap, and a batch gathers each candidate's neighbours only once.
+        lists = [(outfits[number], rows) for (number, _), rows in found.items()]
         step = max(1, _SCORED_AT_ONCE // max((len(rows) + 1 for _, rows in lists), default=1))
-        return chain.from_iterable(in_threads(self._with_scores, batches(lists, step)))
+        self.scorer.model.load()
+        results = chain.from_iterable(in_threads(self._with_scores, batches(lists, step)))
+        scored = dict(zip(found, results, strict=True))
+        return (scored[number, id(group)] for number, own in enumerate(groups) for group in own)
 
     def _with_scores(self, lists: Sequence[tuple[Members, Rows]]) -> list[Scored]:
         trials = [np.empty((len(rows), len(members) + 1), np.int64) for members, rows in lists]
@@ -151,6 +152,7 @@ class Candidates:
             allowed = self.cache.passes(ranked, self.label, self.filters)
             for column in padded(barred).T:
                 allowed &= ranked != column[:, None]
-            if count >= available or allowed.sum(1).min() >= size:
+            if (found := int(allowed.sum(1).min())) >= size or count >= available:
                 return [rows[own][:size] for rows, own in zip(ranked, allowed, strict=True)]
-            count *= 4
+            # Further down, about as large a share will pass.
+            count = math.ceil(count * min(8, 1.25 * size / max(found, 1)))

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from fgkg.domain.machine import rare_garbage_collection
 from fgkg.outfits import rules
 from fgkg.outfits.arrays import Rows, flattened
 from fgkg.outfits.candidates import Candidates, Scored
@@ -76,6 +77,7 @@ class Completer:
             self.variety.use([row for row, _ in picks])
         return picks
 
+    @rare_garbage_collection()
     def suggestions(
         self, names: Sequence[str], outfits: Sequence[Members], k: int, barred: Members = ()
     ) -> list[Suggestion]:
