@@ -98,7 +98,7 @@ def detr_and_crops(photos: Sequence[Photo], scenes: Sequence[SceneGraph], device
             model(**processor(pictures, return_tensors="pt").to(device))[0].cpu()
 
     read(photos[0], scenes[0])
-    return seconds(lambda: list(map(read, photos, scenes)))
+    return seconds(lambda: list(map(read, photos, scenes, strict=True)))
 
 
 def other_install(python: Path, device: str, paths: Sequence[Path]) -> float:

@@ -64,7 +64,7 @@ class Visitor:
 
 
 @contextmanager
-def running(*arguments: object) -> Iterator["subprocess.Popen[str]"]:
+def running(*arguments: object) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen([*FGKG, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process

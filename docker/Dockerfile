@@ -2,7 +2,7 @@
 # docker build -f docker/Dockerfile -t fgkg:cuda --build-arg DEVICE=cuda .
 ARG DEVICE=cpu
 
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 ARG DEVICE
 RUN pip install --no-cache-dir uv && uv venv /opt/fgkg
 COPY . /source
@@ -14,7 +14,7 @@ RUN case "$DEVICE" in \
     esac \
     && uv pip install --python /opt/fgkg --no-cache --compile-bytecode -c /source/constraints.txt /source
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 1000 --create-home fgkg && install -d -o fgkg -g fgkg /data /cache
 COPY --from=build /opt/fgkg /opt/fgkg
 ENV PATH=/opt/fgkg/bin:$PATH FGKG_HOME=/data FGKG_CACHE=/cache/fgkg HF_HOME=/cache/huggingface

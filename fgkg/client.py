@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
 from fgkg.domain.arguments import AnyPath, Names, Report, as_names, no_report
 from fgkg.domain.errors import InputError, ModelError
@@ -65,7 +65,6 @@ if TYPE_CHECKING:
     from fgkg.vision.reader import SceneReader
     from fgkg.vision.tagger.listing import PredictedAttribute
 
-T = TypeVar("T")
 DEFAULT_MODEL = "pairnet"
 _INDEXED_AT_INGEST = 10_000
 """From this many products on, `ingest` encodes them for outfits, so that no `complete` waits for that."""
@@ -1133,7 +1132,7 @@ class Client:
 
     # What the verbs share
 
-    def shared(self, name: str, make: Callable[[], T]) -> T:
+    def shared[T](self, name: str, make: Callable[[], T]) -> T:
         """Makes a costly thing once, for all threads and for all clients from `in_collection`."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._resources:

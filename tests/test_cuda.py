@@ -90,7 +90,7 @@ def test_half_precision_gives_the_cpus_outputs(build, compared):
     pixels = np.stack([square_pixels(load_photo(path).picture) for path in (WORN, SHOT)])
     ours, theirs = (Network("", build, None, 1, device, "eager")(pixels) for device in (GPU, "cpu"))
     assert all(np.isfinite(output).all() for output in ours)
-    assert min(map(cosine, ours[compared], theirs[compared])) > 0.999
+    assert min(map(cosine, ours[compared], theirs[compared], strict=True)) > 0.999
 
 
 def test_photos_give_the_cpus_scenes(reader):

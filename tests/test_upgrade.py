@@ -43,7 +43,7 @@ def unpack_release(folder):
     """Lays the release out as it is installed."""
     try:
         archive = subprocess.check_output(["git", "archive", "--format=zip", RELEASE], cwd=ROOT)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip(f"the git history lacks the release {RELEASE}")
     zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
     (folder / "cypher").rename(folder / "fgkg" / "cypher")

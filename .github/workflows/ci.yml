@@ -19,7 +19,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Keep the downloaded models and Neo4j between runs
         uses: actions/cache@v4
         with:
@@ -40,15 +40,14 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install uv
       - name: The development install resolves on every platform
         run: |
           for platform in linux macos windows; do
-            for python in 3.11 3.12 3.13; do
-              uv pip compile --quiet pyproject.toml --extra dev \
-                --python-platform "$platform" --python-version "$python" >/dev/null
-            done
+            uv pip compile --quiet pyproject.toml --extra dev --python-platform "$platform" >/dev/null
           done
+        env:
+          MACOSX_DEPLOYMENT_TARGET: "14.0" # the oldest that ONNX Runtime is built for
       - name: No tested version has a known vulnerability
         run: uvx pip-audit --strict --requirement constraints.txt --no-deps --disable-pip

@@ -36,7 +36,7 @@ def audit(client: Client, output_format: str, **request: Any) -> None:
     )
 
 
-def _row(finding: "Finding") -> dict[str, Any]:
+def _row(finding: Finding) -> dict[str, Any]:
     product, other = finding.product, finding.other
     own = finding.model_dump(exclude={"product", "other"})
     return own | {"id": product.id, "other": other and other.id, "title": product.title, "path": product.path}

@@ -98,7 +98,7 @@ def compat(
         client.draw_scores(scores).save(out)
 
 
-def _score_row(scored: "OutfitScore", explain: bool) -> dict[str, Any]:
+def _score_row(scored: OutfitScore, explain: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"outfit": scored.outfit, "score": scored.score, "reason": scored.reason}
     if explain and (explanation := scored.explanation):
         swap = explanation.swap
@@ -182,7 +182,7 @@ def looks(client: Client, file: Path | None, out: Path | None, output_format: st
         client.draw_looks(found).save(out)
 
 
-def _look_row(look: "Look") -> dict[str, Any]:
+def _look_row(look: Look) -> dict[str, Any]:
     ids, categories = [item.id for item in look.items], [item.category for item in look.items]
     return dict(look) | {"items": ids, "categories": categories}
 

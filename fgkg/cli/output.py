@@ -108,7 +108,7 @@ def _print_table(names: list[str], cells: list[list[Any]]) -> None:
     lines = [[printable(_cell_text(cell)) for cell in line] for line in [names, *cells]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    click.echo("\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines))
 
 
 def _cell_text(value: object) -> str:

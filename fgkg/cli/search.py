@@ -101,7 +101,7 @@ def similar(client: Client, out: Path | None, output_format: str, **query: Any) 
     _print_hits(client.similar(**query), out, output_format)
 
 
-def _print_hits(result: "SearchResult", out: Path | None, output_format: str) -> None:
+def _print_hits(result: SearchResult, out: Path | None, output_format: str) -> None:
     note(f"Understood: {result.understood}")
     if not result:
         note("Nothing matches.")
@@ -111,7 +111,7 @@ def _print_hits(result: "SearchResult", out: Path | None, output_format: str) ->
         result.draw().save(out)
 
 
-def _print_shop(results: "list[SearchResult]", out: Path | None, output_format: str) -> None:
+def _print_shop(results: list[SearchResult], out: Path | None, output_format: str) -> None:
     from fgkg.search.hits import draw_results
 
     rows = []

@@ -37,7 +37,7 @@ def show(client: Client, image: str, out: Path | None, output_format: str) -> No
         note(f"Drew {out}")
 
 
-def _print_tree(scene: "SceneGraph") -> None:
+def _print_tree(scene: SceneGraph) -> None:
     from rich.console import Console
     from rich.tree import Tree
 
@@ -53,7 +53,7 @@ def _print_tree(scene: "SceneGraph") -> None:
     Console(width=10_000, markup=False, emoji=False).print(tree)  # wide, so that no id or path is cut
 
 
-def _facts(scene: "SceneGraph", garment: "Garment") -> list[str]:
+def _facts(scene: SceneGraph, garment: Garment) -> list[str]:
     categories = {other.id: other.category for other in scene.garments}
     links = [link for link in scene.relations if link.subject == garment.id]
     facts = {
@@ -69,12 +69,12 @@ def _facts(scene: "SceneGraph", garment: "Garment") -> list[str]:
     return lines
 
 
-def _title(region: "Region") -> str:
+def _title(region: Region) -> str:
     confidence = f"{region.score:.2f}" if region.source == "predicted" else f"({region.source})"
     return f"{region.category} {confidence}  {region.id}"
 
 
-def _flat_rows(scene: "SceneGraph") -> Iterator[dict[str, object]]:
+def _flat_rows(scene: SceneGraph) -> Iterator[dict[str, object]]:
     for garment in scene.garments:
         for region in (garment, *garment.parts):
             yield region.model_dump(include={"id", "category", "score", "box", "source"}) | {

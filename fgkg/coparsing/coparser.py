@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from fgkg.coparsing.appearance import Appearance, classifier_appearance, parser_appearance
 from fgkg.coparsing.colabelling import colabel
@@ -20,15 +19,12 @@ from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.versions import fingerprint
 from fgkg.weights import shipped
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def label_names(tag_lists: Iterable[Sequence[str]]) -> list[str]:
     return [BACKGROUND, *sorted({tag for tags in tag_lists for tag in tags} - {BACKGROUND})]
 
 
-def read_in_threads(read: Callable[[T], R], photos: Sequence[T], report: Report) -> list[R]:
+def read_in_threads[T, R](read: Callable[[T], R], photos: Sequence[T], report: Report) -> list[R]:
     results = list(map(read, photos[:1]))  # the first goes alone, so that the networks are loaded once
     threads = int(os.environ.get("FGKG_THREADS", 0)) or min(usable_cores(), 8)
     with ThreadPoolExecutor(threads) as pool:

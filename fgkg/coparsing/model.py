@@ -58,7 +58,7 @@ class CoparsingModel:
         write_weights(path, "coparsing", tensors, {"labels": self.labels, "features": self.features})
 
     @classmethod
-    def load(cls, path: Path) -> "CoparsingModel":
+    def load(cls, path: Path) -> CoparsingModel:
         tensors, settings = read_weights(path, "coparsing")
         settings.update({name: tensors[name].float().numpy() for name in _ARRAYS})
         return cls(**settings)

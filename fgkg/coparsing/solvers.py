@@ -99,13 +99,13 @@ def _expand(
     both_free = (first != fixed) & (second != fixed)
     second_rises = np.where(both_free, -first_moves, second_moves - neither_moves)
     edge_rises = np.r_[first_moves - neither_moves, second_rises]
-    rises = rises + np.bincount(np.r_[first, second], edge_rises, count + 1)[:-1]
+    net_rises = rises + np.bincount(np.r_[first, second], edge_rises, count + 1)[:-1]
     coupling = (first_moves + second_moves - neither_moves)[both_free].clip(min=0)
 
     own = np.arange(count)
-    tails = np.r_[np.where(rises > 0, source, own), first[both_free]]
-    heads = np.r_[np.where(rises > 0, own, sink), second[both_free]]
-    graph = csr_array((np.r_[np.abs(rises), coupling], (tails, heads)), shape=(count + 2, count + 2))
+    tails = np.r_[np.where(net_rises > 0, source, own), first[both_free]]
+    heads = np.r_[np.where(net_rises > 0, own, sink), second[both_free]]
+    graph = csr_array((np.r_[np.abs(net_rises), coupling], (tails, heads)), shape=(count + 2, count + 2))
     graph.data = (graph.data / max(graph.data.max(), 1e-30) * MAX_CAPACITY).round().astype(np.int32)
     residual = graph - maximum_flow(graph, source, sink).flow
     moved = np.zeros(count + 2, bool)

@@ -158,7 +158,7 @@ def _superpixels(lab: Floats, box: Floats) -> Indices:
     compactness = 14 / max(float(np.ptp(inside)), 1)
     segments = slic(inside, count, compactness, max_num_iter=3, convert2lab=False, min_size_factor=0.3)
     tiles[y1:y2, x1:x2] = tiles.max() + segments
-    return np.unique(tiles, return_inverse=True)[1].reshape(height, width)
+    return np.asarray(np.unique_inverse(tiles).inverse_indices, np.int64)
 
 
 def sum_edges(first: Indices, second: Indices, weights: NDArray[np.floating]) -> tuple[Indices, Floats]:

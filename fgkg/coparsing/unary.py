@@ -102,7 +102,7 @@ def _spread(count: int, limit: int) -> Indices:
 
 def _person_cells(photo: SuperpixelGraph) -> Indices:
     """The feature cells that may hold something worn."""
-    return np.unique(photo.cells[photo.foreground >= min(0.05, photo.foreground.max())])
+    return np.unique(photo.cells[photo.foreground >= min(0.05, float(photo.foreground.max()))])
 
 
 def _distinctness(tagged: list[SuperpixelGraph], untagged: list[SuperpixelGraph]) -> list[Floats]:

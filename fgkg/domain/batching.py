@@ -4,21 +4,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 from fgkg.domain.machine import compute_threads
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """The results in order. A single item is not worth a thread."""
     if len(listed := list(items)) < 2:
         yield from map(work, listed)
@@ -27,7 +23,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from pool.map(work, listed)
 
 
-def ahead(submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
+def ahead[T](submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
     """The results in order. Unlike `Executor.map`, it submits no more than `depth` ahead of its reader."""
     pending: deque[Future[T]] = deque()
     for future in submitted:

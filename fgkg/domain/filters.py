@@ -24,7 +24,7 @@ class Condition:
     """Several only for `=`, where any may match, and for `!=`, where none may."""
 
     @classmethod
-    def parse_all(cls, texts: Iterable[str]) -> tuple["Condition", ...]:
+    def parse_all(cls, texts: Iterable[str]) -> tuple[Condition, ...]:
         """From texts such as `brand=Acme` and `price<50`."""
         values: dict[tuple[str, str, str], list[str]] = {}
         for text in texts:
@@ -76,7 +76,7 @@ class Filters:
         exclude: Names = None,
         audience: str | None = None,
         where: Names = None,
-    ) -> "Filters":
+    ) -> Filters:
         """From a verb's arguments, where each list may also be a single name."""
         words = as_names(category), as_names(color), as_names(attribute)
         return cls(

@@ -63,7 +63,8 @@ class Subgraph:
         try:
             import dgl
         except ImportError as error:
-            raise FgkgError(f"DGL cannot be imported ({error}); pip install dgl==1.1.3") from error
+            install = "uv pip install --no-deps --python-version 3.11 dgl==1.1.3"
+            raise FgkgError(f"DGL cannot be imported ({error}); run: {install}") from error
         if not self.edges:
             raise InputError("DGL cannot hold a graph without edges")
         ends = {kind: tuple(torch.from_numpy(arrays["edge_index"])) for kind, arrays in self.edges.items()}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
@@ -13,7 +13,6 @@ from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavaila
 from fgkg.domain.errors import DatabaseError
 from fgkg.graph.identity import uid
 
-T = TypeVar("T")
 Row = dict[str, Any]
 Session = neo4j.Session
 Transaction = neo4j.ManagedTransaction
@@ -94,14 +93,14 @@ class Database:
             page = list(uids[start : start + _PAGE])
             yield from self.read(f"UNWIND $uids AS uid {cypher}", uids=page, **parameters)
 
-    def read_with(self, work: Callable[[Transaction], T]) -> T:
+    def read_with[T](self, work: Callable[[Transaction], T]) -> T:
         return self.in_session(lambda session: session.execute_read(work))
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in one transaction, and again after a transient error, so it must be idempotent."""
         return self.in_session(lambda session: session.execute_write(work))
 
-    def change(self, collection: str, work: Callable[[Transaction], T]) -> T:
+    def change[T](self, collection: str, work: Callable[[Transaction], T]) -> T:
         """Like `write`, but holds the collection's lock, so no other writer changes what `work` reads."""
 
         def locked(tx: Transaction) -> T:
@@ -126,7 +125,7 @@ class Database:
     def close(self) -> None:
         self.driver.close()
 
-    def in_session(self, use: Callable[[Session], T]) -> T:
+    def in_session[T](self, use: Callable[[Session], T]) -> T:
         with self.session() as session:
             return use(session)
 

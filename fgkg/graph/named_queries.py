@@ -37,7 +37,7 @@ class NamedQuery:
             raise InputError(f"the query {self.name} needs the parameter {missing[0]!r}")
         return self.defaults | {name: self._converted(name, value) for name, value in given.items()}
 
-    def in_ontology(self, bound: Mapping[str, Any], words: "Words") -> dict[str, Any]:
+    def in_ontology(self, bound: Mapping[str, Any], words: Words) -> dict[str, Any]:
         """Reads the words as a filter does. A category becomes a list, and "boots" also sets the `styles`."""
         values = dict(bound)
         for name in bound.keys() & _STYLES_OF.keys():

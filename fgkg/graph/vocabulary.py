@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from typing import TypeVar
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.kinds import Kind, color_or_shade, kinds_named
@@ -11,7 +10,6 @@ from fgkg.domain.synonyms import SHADES, phrase_key, resolve_attribute, synonyms
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import term_uid
 
-T = TypeVar("T")
 _ENSURE_TERMS = """
 FOREACH (term IN $categories | MERGE (n:Fgkg {uid: term.uid}) ON CREATE SET n:Category, n += term)
 FOREACH (term IN $attributes | MERGE (n:Fgkg {uid: term.uid}) ON CREATE SET n:Attribute, n += term)
@@ -145,7 +143,7 @@ class Words:
             ]
         return self._members[category] or [category]
 
-    def _read(self, label: str, word: str, resolve: Callable[[str], T]) -> T:
+    def _read[T](self, label: str, word: str, resolve: Callable[[str], T]) -> T:
         try:
             return resolve(word)
         except InputError:

@@ -90,7 +90,7 @@ def _shared_out(
             worker, block = running.pop(answer)
             try:
                 results = ray.get(answer)
-            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+            except ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError:
                 block.deaths += 1
                 if block.deaths == _MAX_DEATHS:
                     raise

@@ -44,7 +44,7 @@ class Models:
     landmark_weights: str | None = None
 
     @cached_property
-    def landmarks(self) -> "LandmarkReader":
+    def landmarks(self) -> LandmarkReader:
         from fgkg.vision.landmarks.model import LandmarkReader
 
         return LandmarkReader(

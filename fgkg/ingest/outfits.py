@@ -94,7 +94,7 @@ def _clash(id: str, source: str) -> str:
     return f"another outfit has the id {id!r}, from {source}; give this one another id, or delete that one"
 
 
-def _linked(outfit: Outfit, members: "_Members", split: str) -> LinkedOutfit:
+def _linked(outfit: Outfit, members: _Members, split: str) -> LinkedOutfit:
     found = []
     for number, item in enumerate(outfit.items, 1):
         try:

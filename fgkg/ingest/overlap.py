@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
 
 from fgkg.domain.batching import ahead, batches
 from fgkg.domain.machine import rare_garbage_collection, usable_cores
@@ -14,8 +13,6 @@ from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
 from fgkg.vision.reader import SceneReader
 from fgkg.vision.runtime.runner import pictures_at_once, reading_pool
-
-T = TypeVar("T")
 
 CPU_BATCH = 4
 GPU_BATCH = 32
@@ -59,7 +56,7 @@ def _worker_models(options: VisionOptions, landmark_weights: str | None) -> Mode
 
 
 @rare_garbage_collection()
-def write_behind(results: Iterable[T], write: Callable[[list[T]], None]) -> None:
+def write_behind[T](results: Iterable[T], write: Callable[[list[T]], None]) -> None:
     """Writes on other threads, every few seconds or whenever a batch is full.
 
     If `results` fails or is interrupted, what it has already given is still written.

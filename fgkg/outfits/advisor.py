@@ -61,7 +61,7 @@ class OutfitModels:
 
     def advisor(
         self, collection: str, model: AnyPath, source: str | None = None, person: int | None = None
-    ) -> "OutfitAdvisor":
+    ) -> OutfitAdvisor:
         """`source` is another collection to add items from. `person` picks one in a photo of several."""
         path, source = weights_path(model), collection if source is None else checked_collection(source)
         with self._lock:
@@ -75,7 +75,7 @@ class OutfitAdvisor:
     def __init__(self, models: OutfitModels, own: ItemCache, source: ItemCache, person: int | None) -> None:
         self.models, self.own, self.source, self.person = models, own, source, person
 
-    def compat(self, given: "Outfits | HeteroData", explained: bool) -> list[OutfitScore]:
+    def compat(self, given: Outfits | HeteroData, explained: bool) -> list[OutfitScore]:
         # An isinstance test would import PyG for every outfit.
         if hasattr(given, "edge_types"):
             from fgkg.outfits.subgraph import score_subgraph

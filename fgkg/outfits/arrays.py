@@ -31,7 +31,7 @@ def padded(outfits: OutfitRows) -> Rows:
 def batches(items: Rows, sizes: Rows) -> Iterator[tuple[Rows, Rows]]:
     """Outfits of one size at a time, so that none is padded: their positions, and their members."""
     starts = np.cumsum(sizes) - sizes
-    for size in np.unique(sizes):
+    for size in np.unique(sizes).tolist():
         positions = np.flatnonzero(sizes == size)
         step = max(1, _PAIRS_PER_BATCH // size**2)
         for start in range(0, len(positions), step):

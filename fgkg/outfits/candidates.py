@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +21,6 @@ from fgkg.outfits.shortlists import Affinities
 from fgkg.outfits.taste import Taste
 from fgkg.outfits.variety import Variety
 
-Key = TypeVar("Key", bound=Hashable)
 Scored = tuple[Rows, NDArray[np.float64]]
 """Candidates, and an outfit's score with each of them."""
 SHORTLIST = 128
@@ -59,7 +57,9 @@ class Candidates:
         # Outfits with other needs then share a group, and are compared with it in one product.
         self._of_kinds = cache(self.cache.table.of_kinds)
 
-    def grouped(self, needs: rules.Needs, key: Callable[[str | None, bool], Key | None]) -> dict[Key, Rows]:
+    def grouped[Key: Hashable](
+        self, needs: rules.Needs, key: Callable[[str | None, bool], Key | None]
+    ) -> dict[Key, Rows]:
         """Those for the outfit's audience, grouped by `key(category, clashes)`, which gives None to drop."""
         groups: dict[Key, list[int]] = {}
         # People wear what they own, whoever it was cut for.

@@ -148,7 +148,7 @@ def _baselines(
         vectors = embed_titles([item.text for item in items.values()])
     # Centring, which takes away what all items share, makes the cosine some three points better.
     known = vectors.any(1, keepdims=True)
-    vectors = normalize((vectors - vectors.sum(0) / max(known.sum(), 1)) * known)
+    vectors = normalize((vectors - vectors.sum(0) / max(int(known.sum()), 1)) * known)
     wears, together = history.wears, history.held_by @ history.contains
     return {
         "cosine": _mean_over_pairs(lambda a, b: (vectors[a] * vectors[b]).sum(1)),

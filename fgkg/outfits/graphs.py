@@ -6,7 +6,7 @@ An item can be a member of a graph several times over, each time with other trai
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,8 @@ from scipy import sparse
 from fgkg.graph.identity import stable_hash
 from fgkg.outfits.arrays import PADDING, Floats, OutfitRows, Rows, batches, flattened
 
-A = TypeVar("A")
-F = TypeVar("F")
 
-
-class OutfitBatch(NamedTuple, Generic[A, F]):
+class OutfitBatch[A, F](NamedTuple):
     """Outfits to score, as one disjoint graph with a node for each of their items. Arrays or tensors."""
 
     members: A

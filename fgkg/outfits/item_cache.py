@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,6 @@ from fgkg.outfits.model import OutfitModel
 from fgkg.outfits.reads import ItemLabel
 from fgkg.outfits.snapshots import read_snapshot, write_snapshot
 
-T = TypeVar("T")
 _ENCODED_AT_ONCE = 2000
 _KEPT_DERIVED = 32
 _MAX_UNSAVED = 500
@@ -137,7 +136,7 @@ class ItemCache:
     def candidates(self, label: ItemLabel) -> Rows:
         return self.table.of_kinds(list(self.kinds(label).values()))
 
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+    def derived[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gives, kept until the collection changes or it is no longer among the latest used."""
         value: T = self._derived.pop(key) if key in self._derived else make()
         self._derived = dict([*self._derived.items(), (key, value)][-_KEPT_DERIVED:])

@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,12 +27,11 @@ from fgkg.weights.files import read_weights
 if TYPE_CHECKING:
     from fgkg.outfits.models.steps import Step
 
-A = TypeVar("A")
 MODELS = ("pairnet", "ngnn", "hypergraph")
 WEIGHTS_KIND = "compat"
 
 
-class NetworkOutput(NamedTuple, Generic[A]):
+class NetworkOutput[A](NamedTuple):
     score: A
     """[outfits], before calibration."""
     attention: A
@@ -89,7 +88,7 @@ class OutfitModel:
         """Changes with the weights and with the networks' code."""
         return short_hash(fingerprint(self.path), fingerprint(Path(__file__).with_name("models")))
 
-    def _step(self, name: str) -> "Step":
+    def _step(self, name: str) -> Step:
         from fgkg.outfits.models.registry import load_network
         from fgkg.outfits.models.steps import STEPS
 

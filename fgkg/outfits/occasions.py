@@ -49,7 +49,7 @@ class Occasion:
     dress_share: float
 
     @classmethod
-    def of(cls, words: str) -> "Occasion":
+    def of(cls, words: str) -> Occasion:
         if not words_of(words) or len(words) > _MAX_CHARACTERS:
             raise InputError("an occasion is a few words, such as office, beach or cold weather")
         presets = [preset for preset in PRESETS.values() if set(preset["names"]) & set(words_of(words))]

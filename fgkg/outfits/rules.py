@@ -1,15 +1,13 @@
 """What a body can wear at once, whom an item is for, and what an outfit still lacks."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fgkg.domain.ontology import GARMENTS, PAIRED, Slot, slot_of
 from fgkg.outfits.reads import Facts
-
-T = TypeVar("T")
 
 ANYWHERE = -1
 """The place of an item that never keeps another from being worn."""
@@ -123,7 +121,7 @@ def needs_of(items: Sequence[Facts]) -> Needs:
     return Needs(missing, frozenset(map(place_of, items)) - {ANYWHERE}, wearers)
 
 
-def one_of_each_pair(items: Iterable[T], facts_of: Callable[[T], Facts]) -> list[T]:
+def one_of_each_pair[T](items: Iterable[T], facts_of: Callable[[T], Facts]) -> list[T]:
     """The items without second shoes, socks or gloves of a photo, since a pair is one item of an outfit."""
     kept = []
     unmatched: set[tuple[str, str]] = set()

@@ -39,7 +39,7 @@ def read_snapshot(collection: str, version: str) -> dict[str, NDArray[Any]] | No
         folder = max(snapshot_folder(collection).glob(f"*-{version}-{_code_version()}"))
         arrays = {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in list(folder.glob("*.npy"))}
         return arrays if folder.exists() else None
-    except (OSError, ValueError, EOFError):  # there is none, or another process has just replaced it
+    except OSError, ValueError, EOFError:  # there is none, or another process has just replaced it
         return None
 
 

@@ -7,7 +7,7 @@ from fgkg.pictures.scene import draw_scene
 
 class ShownScene(SceneGraph):
     @classmethod
-    def of(cls, scene: SceneGraph) -> "ShownScene":
+    def of(cls, scene: SceneGraph) -> ShownScene:
         return cls.model_construct(**dict(scene))
 
     def _repr_png_(self) -> bytes | None:

@@ -106,5 +106,5 @@ def _read_conditions(path: Path) -> dict[str, Headers]:
     """Empty if the file is missing or damaged, which only costs one full download."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}

@@ -117,7 +117,7 @@ def folded_name(name: str) -> str:
 def _entries(folder: Path) -> dict[str, list[str]]:
     try:
         return _cached_entries(folder, folder.stat().st_mtime_ns)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 
@@ -174,7 +174,7 @@ def open_image(content: bytes, name: str) -> Image.Image:
     try:
         try:
             image = _open(content)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             image = _open(without_metadata(content))
     except UnidentifiedImageError as error:
         raise InputError(f"{name}: not a JPEG, PNG, WebP, HEIC, AVIF or TIFF image, or truncated") from error
@@ -272,6 +272,6 @@ def _through_profile(image: Image.Image, content: bytes) -> Image.Image:
         if (profile.profile.profile_description or "").startswith("sRGB"):
             return image
         return ImageCms.profileToProfile(image, profile, _SRGB, outputMode="RGB") or image
-    except (ImageCms.PyCMSError, OSError):
+    except ImageCms.PyCMSError, OSError:
         # Viewers, too, ignore a profile that is damaged or is for another colour space.
         return image

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import psutil
 from pydantic import ValidationError
@@ -23,7 +23,6 @@ MIN_FREE_MEMORY = 200_000_000
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 PACKED_SUFFIXES = (".gz", ".bz2", ".zip")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
-T = TypeVar("T")
 
 
 def check_size(what: object, size: int) -> None:
@@ -43,7 +42,7 @@ def naming_errors(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {cause}") from error
 
 
-def while_memory_lasts(items: Iterable[T]) -> Iterator[T]:
+def while_memory_lasts[T](items: Iterable[T]) -> Iterator[T]:
     """The items. Raises MemoryError in time, as Linux would kill the process without a word."""
     for number, item in enumerate(items, 1):
         if number % 10_000 == 0 and psutil.virtual_memory().available < MIN_FREE_MEMORY:

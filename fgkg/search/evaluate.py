@@ -66,7 +66,7 @@ class Evaluator:
         for number, scorer in enumerate(scorers):
             self.report(task, number, len(scorers))
             cosines = [None] * len(self.scenes) if scorer.vector is None else self.embeddings @ scorer.vector
-            scores.append(np.fromiter(map(scorer.score, self.evidence, cosines), np.float64))
+            scores.append(np.fromiter(map(scorer.score, self.evidence, cosines, strict=True), np.float64))
         return scores
 
     def baseline(self, sentences: Sequence[str]) -> list[Scores]:

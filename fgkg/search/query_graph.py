@@ -72,7 +72,7 @@ class QueryObject(BaseModel):
         ]
         return " ".join(word for word in words if word)
 
-    def in_ontology(self, own_terms: Sequence[str]) -> "QueryObject":
+    def in_ontology(self, own_terms: Sequence[str]) -> QueryObject:
         categories = resolve_categories(self.category, own_terms)
         only = categories[0] if len(categories) == 1 else None
         # "jeans" as a category means pants with that attribute.
@@ -120,7 +120,7 @@ class QueryGraph(BaseModel):
         self.relations = list(dict.fromkeys(self.relations))
         return self
 
-    def in_ontology(self, own_terms: Sequence[str] = ()) -> "QueryGraph":
+    def in_ontology(self, own_terms: Sequence[str] = ()) -> QueryGraph:
         """The same graph with synonyms replaced. An unknown word is an error that offers the nearest."""
         objects = {wanted.id: wanted.in_ontology(own_terms) for wanted in self.objects}
         for subject, predicate, target in self.relations:

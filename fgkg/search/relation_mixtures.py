@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -64,7 +65,7 @@ class RelationMixtures:
         return mixture.probability(layout) if mixture else 0.5
 
     def save(self, path: Path) -> None:
-        tensors = {}
+        tensors: dict[str, NDArray[np.float32]] = {}
         for triple, mixture in self.mixtures.items():
             tensors[json.dumps(triple)] = np.array([mixture.slope, mixture.offset], np.float32)
             tensors[json.dumps([*triple, "components"])] = np.array(mixture.components, np.float32)
@@ -73,7 +74,7 @@ class RelationMixtures:
             save_file(tensors, draft, {"fgkg": json.dumps({"kind": _KIND, "format": 1})})
 
     @classmethod
-    def load(cls, path: Path) -> "RelationMixtures":
+    def load(cls, path: Path) -> RelationMixtures:
         try:
             with safe_open(path, "np") as file:
                 if json.loads((file.metadata() or {}).get("fgkg", "{}")).get("kind") != _KIND:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fgkg.domain.errors import DatabaseError
 from fgkg.domain.files import home_folder
-from fgkg.graph.database import ConnectionLost, Database, Login, Session, StoreFailed, T
+from fgkg.graph.database import ConnectionLost, Database, Login, Session, StoreFailed
 from fgkg.graph.migrations import migrate
 from fgkg.server.local import LocalServer
 
@@ -19,7 +19,7 @@ class LocalDatabase(Database):
         super().__init__(server.start(), "neo4j")
         self.server, self._pid = server, server.pid()
 
-    def in_session(self, use: Callable[[Session], T]) -> T:
+    def in_session[T](self, use: Callable[[Session], T]) -> T:
         driver = self.driver
         try:
             return super().in_session(use)

@@ -131,13 +131,13 @@ class LocalServer:
         try:
             named = [word for word in psutil.Process(pid).cmdline() if word.casefold() == ours]
             return any(self.folder.samefile(word.removeprefix(_HOME_OPTION)) for word in named)
-        except (psutil.Error, OSError):
+        except psutil.Error, OSError:
             return False
 
     def _state(self) -> dict[str, int]:
         try:
             return dict(json.loads(self._state_file.read_text()))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return {}
 
     def _save_state(self, **state: int) -> None:

@@ -65,7 +65,9 @@ class SceneAssembler:
         if selected:
             masks = paint_masks(list(selected.values()), detections.window, working_size(photo.picture.size))
             self.masks = masks.to(encoded.picture.device)
-        self.chosen = list(map(ChosenGarment, selected.values(), self.masks.cpu().numpy(), selected))
+        self.chosen = list(
+            map(ChosenGarment, selected.values(), self.masks.cpu().numpy(), selected, strict=True)
+        )
         categories = [found.category for found in selected.values()]
         is_pair = len(categories) == 2 and categories[0] == categories[1] and categories[0] in PAIRED
         is_alone = selected and (self.lone or (is_pair and not detections.wearers))

@@ -12,7 +12,8 @@ _LUMA = (0.299, 0.587, 0.114)
 def has_light_sides(pixels: Tensor) -> bool:
     """Whether its left and right edges could be a studio's backdrop."""
     height, width, _ = pixels.shape
-    sides = pixels[(2 * np.arange(48) + 1)[:, None] * height // 96, [width // 96, 95 * width // 96]]
+    rows = [[(2 * row + 1) * height // 96] for row in range(48)]
+    sides = pixels[rows, [width // 96, 95 * width // 96]]
     return bool(np.quantile(sides.cpu().numpy(), 0.15) > LIGHT_BACKDROP)
 
 

@@ -51,7 +51,7 @@ class SceneReader:
         return f"fgkg-{short_hash(*parts)}-{fingerprint(self._tagger_path)[:6]}"
 
     @cached_property
-    def detector(self) -> "Detector | HubDetector":
+    def detector(self) -> Detector | HubDetector:
         weights = Path(self._detector_name)
         if weights.suffix == ".safetensors" or weights.is_file():
             from fgkg.vision.detector.model import Detector
@@ -62,19 +62,19 @@ class SceneReader:
         return HubDetector(self._detector_name, self.options.label_map, self.options.device)
 
     @cached_property
-    def tagger(self) -> "Tagger":
+    def tagger(self) -> Tagger:
         from fgkg.vision.tagger.model import Tagger
 
         return Tagger.load(self._tagger_path)
 
     @cached_property
-    def pooler(self) -> "GarmentPooler":
+    def pooler(self) -> GarmentPooler:
         from fgkg.vision.pooling.model import GarmentPooler
 
         return GarmentPooler(self.encoder, self.options.device)
 
     @cached_property
-    def locator(self) -> "Locator":
+    def locator(self) -> Locator:
         from fgkg.vision.locator.model import Locator
 
         return Locator(shipped("locator"), self.options.device)

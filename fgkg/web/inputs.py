@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, File, Form, HTTPException, Path, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -14,7 +14,6 @@ MAX_UPLOAD_BYTES = 100_000_000
 MAX_PHOTOS = 32
 IMAGE_ID = "^[0-9a-f]{64}$"
 
-T = TypeVar("T")
 Word = Annotated[str, Field(min_length=1, max_length=100)]
 Words = Annotated[list[Word], Field(max_length=64)]
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
@@ -81,7 +80,7 @@ def name_of(upload: UploadFile) -> str:
     return upload.filename or "photo"
 
 
-def found(value: T | None, otherwise: str = "no such photo in this collection") -> T:
+def found[T](value: T | None, otherwise: str = "no such photo in this collection") -> T:
     if value is None:
         raise HTTPException(404, otherwise)
     return value

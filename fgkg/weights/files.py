@@ -38,7 +38,7 @@ DINO_LAYERS = {
 _IN_DINO = re.compile(r"\b(backbone|dino)\.")
 
 
-def pack(state: Tensors, pretrained: Tensors) -> dict[str, "Tensor"]:
+def pack(state: Tensors, pretrained: Tensors) -> dict[str, Tensor]:
     """`state` made small: a tensor that is in `pretrained` as its change in int8, any other in float16."""
     packed = {}
     for name, tensor in state.items():
@@ -52,7 +52,7 @@ def pack(state: Tensors, pretrained: Tensors) -> dict[str, "Tensor"]:
     return packed
 
 
-def unpack_into(network: "nn.Module", packed: Tensors, pretrained: Tensors, path: Path) -> None:
+def unpack_into(network: nn.Module, packed: Tensors, pretrained: Tensors, path: Path) -> None:
     """Loads what `pack` made. Weights that do not fit the network are an error."""
     state = dict(pretrained)
     try:

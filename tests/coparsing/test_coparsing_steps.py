@@ -92,7 +92,7 @@ def test_an_exemplar_finds_its_region_elsewhere_and_not_in_a_photo_without_it(mo
 def one_uncertain(model):
     """Three photos of a skirt, and in the last it looks a little more like background."""
     photos, truths = zip(*(square(model, 2 + 3 * seed, 4, seed) for seed in range(3)), strict=True)
-    scores = list(map(scores_of, truths, (0.95, 0.95, 0.48)))
+    scores = list(map(scores_of, truths, (0.95, 0.95, 0.48), strict=True))
     return photos, truths[-1], scores, find_similar_photos(photos, scores)
 
 

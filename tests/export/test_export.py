@@ -144,7 +144,7 @@ def test_a_query_or_a_source_cuts_a_subgraph(shop):
 
 def test_dgl_loads_the_file_and_passes_messages(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("DGLBACKEND", "pytorch")
-    dgl = pytest.importorskip("dgl", reason="DGL is an extra")
+    dgl = pytest.importorskip("dgl", reason="DGL is not installed")
     shop.export("dgl", tmp_path / "graph.dgl")
     (graph,), _ = dgl.load_graphs(str(tmp_path / "graph.dgl"))
     graph.update_all(dgl.function.copy_u("x", "m"), dgl.function.sum("m", "h"), etype="OVER")

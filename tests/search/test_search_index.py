@@ -98,7 +98,7 @@ def test_a_change_in_cypher_counts_after_a_reindex(client):
 def test_what_is_deleted_leaves_the_files_at_once(client):
     store(client, *map(photo, range(6)))
     client.warm_search()
-    store(client, *map(photo, range(1, 4), ["white"] * 3))  # its old rows stay on disk, dead
+    store(client, *map(photo, range(1, 4), ["white"] * 3, strict=True))  # its old rows stay on disk, dead
     client.warm_search()
     assert any(b"photo1" in file.read_bytes() for file in files_of(client))
     client.delete_photo("photo1")

@@ -34,7 +34,7 @@ class Edited:
         colors: Sequence[Color],
         attributes: Sequence[Attribute],
         rejected: bool = False,
-    ) -> "Edited":
+    ) -> Edited:
         return cls(
             id, kind, category, [one.name for one in colors], [one.name for one in attributes], rejected
         )

@@ -59,14 +59,14 @@ class StoredProduct:
     feeds: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, row: Row) -> "StoredProduct":
+    def of(cls, row: Row) -> StoredProduct:
         """From a row of `read_products`."""
         return cls(stated_product(row["properties"]), _photos(row), row["feeds"])
 
-    def same_as(self, other: "StoredProduct | None") -> bool:
+    def same_as(self, other: StoredProduct | None) -> bool:
         return other is not None and self.same_photos(other) and _node(self.product) == _node(other.product)
 
-    def same_photos(self, other: "StoredProduct | None") -> bool:
+    def same_photos(self, other: StoredProduct | None) -> bool:
         return list(self.photos.items()) == (list(other.photos.items()) if other else [])
 
 

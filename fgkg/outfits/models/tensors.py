@@ -1,7 +1,7 @@
 """The tensors that outfit networks take."""
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from fgkg.outfits.arrays import Floats, Rows
 from fgkg.outfits.graphs import MemberGraph, OutfitBatch
 from fgkg.outfits.models.geometric import HeteroData
 
-Outfits: TypeAlias = OutfitBatch[Tensor, Tensor]
+type Outfits = OutfitBatch[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Features:
     def __len__(self) -> int:
         return len(self.category)
 
-    def __getitem__(self, rows: Rows) -> "Features":
+    def __getitem__(self, rows: Rows) -> Features:
         return Features(self.image[rows], self.text[rows], self.category[rows], self.tags[rows])
 
 

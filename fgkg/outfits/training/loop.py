@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from fgkg.outfits.arrays import PADDING, OutfitRows, Rows, padded
 from fgkg.outfits.models.tensors import Features
 from fgkg.outfits.questions import NegativeSampler
 
-M = TypeVar("M", bound=nn.Module)
 _MIN_STEPS = 8
 
 
@@ -32,7 +30,7 @@ class Schedule:
     """The weights that it starts from are kept if no epoch beats them."""
 
 
-def fit(
+def fit[M: nn.Module](
     module: M,
     outfits: OutfitRows,
     loss: Callable[[Rows], Tensor],
@@ -74,7 +72,7 @@ def _batches(outfits: OutfitRows, size: int, random: np.random.Generator) -> Ite
     count = -(-len(outfits) // size)
     for _ in range(-(-_MIN_STEPS // count)):
         for positions in np.array_split(random.permutation(len(outfits)), count):
-            yield padded([outfits[position] for position in positions])
+            yield padded([outfits[position] for position in positions.tolist()])
 
 
 def with_one_replaced(members: Rows, samplers: list[NegativeSampler], random: np.random.Generator) -> Rows:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field, ValidationError
 
@@ -32,8 +32,6 @@ from fgkg.readers.annotations.records import (
 )
 from fgkg.readers.photos import MAX_PIXELS, find_photos, locate_photo, photo_frame
 from fgkg.readers.text import first_complaint
-
-E = TypeVar("E", bound=Entry)
 
 OVERSHOOT = 1.02
 """A shape that reaches past this share of its photo's side is not just drawn carelessly."""
@@ -124,7 +122,7 @@ class _Reader:
             listed = self._entries("attributes", _Term)
             self.attributes = {term.id: attribute(term.name, term.supercategory) for _, term in listed}
 
-    def _entries(self, key: str, model: type[E]) -> list[tuple[str, E]]:
+    def _entries[E: Entry](self, key: str, model: type[E]) -> list[tuple[str, E]]:
         """The usable entries of one of the file's lists. An optional field that is odd is passed over."""
         entries = []
         for index, value in enumerate(self.content[key]):

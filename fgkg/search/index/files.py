@@ -44,7 +44,7 @@ class IndexFiles:
             with np.load(self.folder / _LIST) as listed:
                 state, files = json.loads(listed["header"].item())
                 parts = tuple(Part(self._mapped(file), listed[file], file) for file in files)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # there is none, or it is damaged
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:  # there is none, or it is damaged
             return None
         return IndexTable(State(*state), parts)
 

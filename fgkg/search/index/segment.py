@@ -62,7 +62,7 @@ class Segment(NamedTuple):
         return cls(keys, uid_starts, starts, facts[firsts], postings, scales, codes, uid_bytes)
 
     @classmethod
-    def joined(cls, parts: Sequence[tuple["Segment", Mask]]) -> Self:
+    def joined(cls, parts: Sequence[tuple[Segment, Mask]]) -> Self:
         """The marked rows of each, in order."""
         uids: list[bytes] = []
         entries = []

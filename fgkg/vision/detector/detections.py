@@ -19,7 +19,7 @@ class Detection:
     """xyxy, as shares of the picture's width and height."""
     probabilities: dict[str, float]
     """By category: the likeliest few, best first."""
-    mask: "Tensor | None" = None
+    mask: Tensor | None = None
     """A garment's logits, over `Detections.window`, on the detector's device."""
     owners: Floats | None = None
     """A part's logit for belonging to each of `Detections.garments`."""

@@ -99,7 +99,9 @@ class Detector:
         outputs = []
         for index, (*rows, prototypes) in enumerate(self.runner.each(inputs)):
             tables = (table.cpu().numpy() for table in rows)
-            garments, parts, wearers = map(merge_rows, tables, (len(self.garments), len(self.parts), 1))
+            garments, parts, wearers = map(
+                merge_rows, tables, (len(self.garments), len(self.parts), 1), strict=True
+            )
             output = WindowOutput(looks[index].window, size_of(inputs[index]), garments, parts, prototypes)
             logits = located[index].logits_in(output.in_picture(garments.boxes), self.garments)
             output.garments = with_second_opinion(garments, logits)

@@ -26,7 +26,7 @@ EMBEDDING_SIZE = 768
 SIDE = 224
 
 
-def build_image_network() -> "nn.Module":
+def build_image_network() -> nn.Module:
     from fgkg.vision.encoder.siglip import SiglipImageNetwork
 
     return SiglipImageNetwork()
@@ -42,12 +42,12 @@ def square_pixels(picture: Image.Image, side: int = SIDE) -> Pixels:
 class Encoded(NamedTuple):
     """One picture's encoder pass. The tensors are on the encoder's device."""
 
-    picture: "Tensor"
-    square: "Tensor"
+    picture: Tensor
+    square: Tensor
     """The encoder's input."""
     vector: Vectors
-    early_tokens: "Tensor"
-    tokens: "Tensor"
+    early_tokens: Tensor
+    tokens: Tensor
     """[patches, 768], row by row."""
 
 
@@ -65,7 +65,7 @@ class ImageEncoder:
         device = resolve_device(self.runner.device)
         return self.encode_pixels([as_pixels(picture, device) for picture in pictures])
 
-    def encode_pixels(self, pictures: Sequence["Tensor"]) -> list[Encoded]:
+    def encode_pixels(self, pictures: Sequence[Tensor]) -> list[Encoded]:
         from fgkg.vision.pixels import scaled
 
         squares = [scaled(picture, (SIDE, SIDE), "bilinear") for picture in pictures]

@@ -40,7 +40,7 @@ class LandmarkReader:
         crops = np.stack([crop(photo, frame) for (photo, _), frame in zip(boxes, frames, strict=True)])
         # Averaging with the mirror image takes 3% off the error.
         as_seen, mirrored = np.split(self.runner(np.concatenate([crops, crops[:, :, ::-1]]))[0], 2)
-        return list(map(decode, (as_seen + mirrored[:, MIRRORED, :, ::-1]) / 2, frames))
+        return list(map(decode, (as_seen + mirrored[:, MIRRORED, :, ::-1]) / 2, frames, strict=True))
 
     def add(self, photos: Sequence[Photo], scenes: Sequence[SceneGraph]) -> None:
         """Gives each garment the landmarks that its category has, in place of any that it had."""

@@ -130,7 +130,7 @@ def _fit_adapted(
     network.to(device).train()
 
     shuffler = np.random.default_rng(run.seed)
-    order = [garments[at] for _ in range(run.epochs) for at in shuffler.permutation(len(garments))]
+    order = [garments[at] for _ in range(run.epochs) for at in shuffler.permutation(len(garments)).tolist()]
     workers = min(4, usable_cores()) if on_gpu else 0
     loader = DataLoader(AugmentedCrops(order, run.seed), 64, num_workers=workers, pin_memory=on_gpu)
 

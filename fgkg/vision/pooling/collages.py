@@ -103,21 +103,22 @@ def street(
     for place, person in enumerate(people):
         along = (place + 0.5) / len(people)
         if len(people) == 1:
-            centre, extent = random.uniform(0.35, 0.65, 2), random.uniform(0.6, 1.1) * height
+            centre = (random.uniform(0.35, 0.65), random.uniform(0.35, 0.65))
+            extent = random.uniform(0.6, 1.1) * height
         elif in_a_row:
-            centre = np.array([along, random.uniform(0.3, 0.7)])
+            centre = (along, random.uniform(0.3, 0.7))
             extent = min(height, 2 * width / len(people)) * random.uniform(0.7, 1.05)
         else:
             across = 0.5 if len(people) == 2 else 0.3 + 0.4 * (place % 2)
-            centre = np.array([across + random.normal(0, 0.08), 0.1 + 0.8 * along])
+            centre = (across + random.normal(0, 0.08), 0.1 + 0.8 * along)
             extent = height * random.uniform(0.42, 0.65)
-        collage.paste(person, tuple(centre), extent, random.normal(0, 4))
+        collage.paste(person, centre, extent, random.normal(0, 4))
     for piece in accessories:
         largest = 0.3 if piece.category in ("bag", "scarf") else 0.2
         extent = np.sqrt(CANVAS_AREA) * random.uniform(0.45, 1.1) * largest
         row = {"shoe": random.uniform(0.7, 0.94), "hat": random.uniform(0.07, 0.4)}
-        centre = np.array([random.uniform(0.15, 0.85), row.get(piece.category, random.uniform(0.15, 0.8))])
-        collage.paste(piece, tuple(centre), extent, random.normal(0, 15))
+        centre = (random.uniform(0.15, 0.85), row.get(piece.category, random.uniform(0.15, 0.8)))
+        collage.paste(piece, centre, extent, random.normal(0, 15))
     collage.relight()
     return collage
 
@@ -127,7 +128,8 @@ def home(backdrop: Image.Image, product: Piece, random: np.random.Generator) -> 
     collage = Collage(_backdrop(backdrop, random.choice([0.56, 0.75, 0.75, 1.33]), random), random)
     fit = min(np.divide(collage.pixels.shape[:2], product.pixels.shape[:2])) * max(product.pixels.shape[:2])
     tilt = random.normal(0, 7) + 90 * (random.random() < 0.08)
-    collage.paste(product, tuple(random.uniform(0.44, 0.56, 2)), fit * random.uniform(0.65, 1.05), tilt)
+    centre = (random.uniform(0.44, 0.56), random.uniform(0.44, 0.56))
+    collage.paste(product, centre, fit * random.uniform(0.65, 1.05), tilt)
     collage.relight()
     return collage
 

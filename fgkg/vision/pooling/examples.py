@@ -92,7 +92,7 @@ class ShardMaker:
         random = np.random.default_rng([0, number])
         numbers = range(len(self.pairs))[number * PAIRS_PER_SHARD :][:PAIRS_PER_SHARD]
         shots = np.stack([self._vector(self.pairs[pair][0]) for pair in numbers])
-        people = list(filter(None, map(self._person, numbers, shots)))
+        people = list(filter(None, map(self._person, numbers, shots, strict=True)))
         if not people:
             raise InputError("the detector finds none of the products in their worn photos")
         tokens: list[Tensor] = []

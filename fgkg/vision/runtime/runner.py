@@ -79,7 +79,7 @@ class Network:
 
     module: str
     """The module that defines the network. A change to its code, or to what it imports, compiles it again."""
-    build: Callable[[], "nn.Module"]
+    build: Callable[[], nn.Module]
     """Only called when no compiled copy is cached."""
     weights: Path
     """Our own weights for it, with the int8 calibration."""
@@ -96,7 +96,7 @@ class Network:
         outputs = self.each(torch.from_numpy(pixels.copy()).unbind())
         return [torch.stack(alike).cpu().numpy() for alike in zip(*outputs, strict=True)]
 
-    def each(self, pictures: Sequence["Tensor"]) -> list[list["Tensor"]]:
+    def each(self, pictures: Sequence[Tensor]) -> list[list[Tensor]]:
         """The outputs for each picture, [height, width, 3], left on the device. Their sizes may differ."""
         return self._run(pictures) if pictures else []
 
@@ -116,14 +116,12 @@ class Network:
         compile_network(self.build(), self.stride, self.weights if self.runtime == "int8" else None, out)
 
     @cached_property
-    def _run(self) -> Callable[[Sequence["Tensor"]], list[list["Tensor"]]]:
+    def _run(self) -> Callable[[Sequence[Tensor]], list[list[Tensor]]]:
         if (device := resolve_device(self.device)) != "cpu" or self.runtime == "eager":
             return partial(self.run_eagerly, self.build().eval().to(device), device)
         return partial(_run_compiled, cache(partial(session_runner, self.compiled_file())))
 
-    def run_eagerly(
-        self, module: "nn.Module", device: str, pictures: Sequence["Tensor"]
-    ) -> list[list["Tensor"]]:
+    def run_eagerly(self, module: nn.Module, device: str, pictures: Sequence[Tensor]) -> list[list[Tensor]]:
         by_shape = defaultdict(list)
         for index, pixels in enumerate(pictures):
             by_shape[pixels.shape].append(index)
@@ -134,8 +132,8 @@ class Network:
         return [outputs[index] for index in range(len(pictures))]
 
     def _in_batches(
-        self, module: "nn.Module", device: str, pictures: Sequence["Tensor"]
-    ) -> Iterator[list["Tensor"]]:
+        self, module: nn.Module, device: str, pictures: Sequence[Tensor]
+    ) -> Iterator[list[Tensor]]:
         import torch
 
         on_gpu = device != "cpu"
@@ -152,12 +150,12 @@ class Network:
 
 
 def _run_compiled(
-    session_with: Callable[[int], ArrayRunner], pictures: Sequence["Tensor"]
-) -> list[list["Tensor"]]:
+    session_with: Callable[[int], ArrayRunner], pictures: Sequence[Tensor]
+) -> list[list[Tensor]]:
     import torch
 
     # A call for each: int8 ranges are taken per call, and a result must not depend on its neighbours.
-    def outputs(pixels: "Tensor") -> list["Tensor"]:
+    def outputs(pixels: Tensor) -> list[Tensor]:
         # A session's threads are its caller and a pool, which all its callers share.
         other_readers = pictures_at_once() - 1 if hasattr(_thread, "is_reader") else 0
         with _loading:

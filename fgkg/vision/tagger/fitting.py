@@ -46,7 +46,7 @@ class Cases:
     @classmethod
     def of(
         cls, name: str, head: Head, examples: Sequence[Example], allowed: Sequence[Sequence[float]]
-    ) -> "Cases":
+    ) -> Cases:
         categories = [example.labels.category for example in examples]
         sources = torch.tensor(np.unique([example.source for example in examples], return_inverse=True)[1])
         weights = torch.tensor([example.stands_for.get(name, 1.0) for example in examples])
@@ -66,7 +66,7 @@ class Cases:
             sources,
         )
 
-    def __getitem__(self, chosen: Tensor) -> "Cases":
+    def __getitem__(self, chosen: Tensor) -> Cases:
         return Cases(*(tensor[chosen] for tensor in vars(self).values()))
 
     def probabilities(self, head: Head) -> Tensor:

@@ -124,7 +124,7 @@ class Tagger:
 
     def shows_fashion(self, vector: Floats) -> float:
         """The zero-shot probability that the photo is of something to wear rather than of anything else."""
-        fashion, other = (np.max(prompts @ vector) for prompts in self.subjects)
+        fashion, other = (float(np.max(prompts @ vector)) for prompts in self.subjects)
         return float(expit(100 * (fashion - other)))
 
 

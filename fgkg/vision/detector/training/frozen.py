@@ -62,7 +62,7 @@ def shuffled(pictures: Sequence[CachedPicture], batch_size: int, seed: int) -> I
     for epoch in count():
         random = np.random.default_rng([seed, epoch])
         by_shape = defaultdict(list)
-        for index in random.permutation(len(pictures)):
+        for index in random.permutation(len(pictures)).tolist():
             if pictures[index]["labelled"].all() or random.random() < 2 / 3:
                 by_shape[pictures[index]["pixels"].shape[:2]].append(pictures[index])
         batches = [

@@ -212,7 +212,7 @@ def _is_stated(region: Region) -> bool:
 
 
 def _ccp_targets(label_map: Pixels, labels: Sequence[str]) -> Iterator[Target]:
-    for index in np.unique(label_map):
+    for index in np.unique(label_map).tolist():
         label, mask = labels[index], label_map == index
         if label in CCP_UNCLEAR:
             yield Target(mask_box(mask), CCP_UNCLEAR[label], ignored=True)
