@@ -98,7 +98,7 @@ def train_exemplar(photo: SuperpixelGraph, members: NDArray[np.bool_]) -> Exempl
 
     # Calibration makes different exemplars' scores comparable: a window that overlaps the region is a match.
     raw = _window_scores(features, weights, [size])[0].reshape(-1, 1)
-    logistic = LogisticRegression(C=10, class_weight="balanced", solver="liblinear", random_state=0)
+    logistic = LogisticRegression(alpha=0.1, class_weight="balanced", solver="newton-cholesky")
     logistic.fit(raw, overlaps >= 0.5)
 
     inside, parts = _in_window(photo, corner, size)
