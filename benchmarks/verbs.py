@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -256,8 +257,11 @@ def figures(
         seconds, _ = in_new_process(["compat", file, "--format=jsonl"], collection)
         yield "compat in bulk", "outfits a second", 100_000 / seconds
     if re.search(only, "complete --all"):
-        whole = in_new_process(["complete", "--all", "--format=jsonl"], collection)
-        yield from zip(["complete --all"] * 2, ("process, s", "process, MB"), whole, strict=True)
+        suggestions = shop.client.complete_all()
+        shop.client.warm_outfits()
+        seen: set[str] = set()
+        seconds = timed(lambda: seen.update(one.outfit for one in islice(suggestions, 100_000)))
+        yield "complete --all", "products a second", len(seen) / seconds
 
 
 @click.command(help=__doc__)
