@@ -1,11 +1,14 @@
 """What the networks' trainers share."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.utils.data import DataLoader, Dataset
 
 from fgkg.vision.options import Runtime
 from fgkg.vision.runtime.compiling import calibrate
@@ -20,6 +23,12 @@ Losses = dict[str, torch.Tensor]
 def warm_up_then_cosine(step: int, steps: int) -> float:
     """Rises over the first 5% of the steps, and falls along a cosine."""
     return min(1, (step + 1) / (0.05 * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def data_loader(data: Dataset[Any], batch_size: int | None, workers: int, **options: Any) -> DataLoader[Any]:
+    """On Linux its workers are forked, since Python's default would run the caller's script again."""
+    start = "fork" if workers and sys.platform == "linux" else None
+    return DataLoader(data, batch_size, num_workers=workers, multiprocessing_context=start, **options)
 
 
 def optimise(

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
-from torch.utils.data import DataLoader
 
 from fgkg.datasets.deepfashion import read_landmarks
 from fgkg.domain.arguments import Report
@@ -30,7 +29,7 @@ from fgkg.vision.options import VisionOptions
 from fgkg.vision.runtime.compiling import calibrate
 from fgkg.vision.runtime.dino import PATCH, WIDTH
 from fgkg.vision.runtime.runner import Runner, resolve_device
-from fgkg.vision.training import frozen_backbone, optimise
+from fgkg.vision.training import data_loader, frozen_backbone, optimise
 from fgkg.weights.files import Tensors, pack, write_weights
 
 VALIDATION_EVERY = 10
@@ -132,7 +131,7 @@ def _fit_adapted(
     shuffler = np.random.default_rng(run.seed)
     order = [garments[at] for _ in range(run.epochs) for at in shuffler.permutation(len(garments)).tolist()]
     workers = min(4, usable_cores()) if on_gpu else 0
-    loader = DataLoader(AugmentedCrops(order, run.seed), 64, num_workers=workers, pin_memory=on_gpu)
+    loader = data_loader(AugmentedCrops(order, run.seed), 64, workers, pin_memory=on_gpu)
 
     def forward(batch: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         pixels, points = (tensor.to(device, non_blocking=True) for tensor in batch)

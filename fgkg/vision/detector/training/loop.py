@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from torch.utils.data import DataLoader
 
 from fgkg.domain.errors import InputError
 from fgkg.domain.files import atomic_write
@@ -20,7 +19,7 @@ from fgkg.vision.detector.training.frozen import CachedPicture, augmented, shuff
 from fgkg.vision.detector.training.loss import detector_losses
 from fgkg.vision.detector.training.muon import Muon
 from fgkg.vision.runtime.dino import DEPTH
-from fgkg.vision.training import Losses, optimise, warm_up_then_cosine
+from fgkg.vision.training import Losses, data_loader, optimise, warm_up_then_cosine
 
 log = logging.getLogger(__name__)
 LAYER_DECAY = 0.8
@@ -79,7 +78,7 @@ def fit_detector(
                 yield detector_losses(network, network.dense(batch.pixels, maps), batch)
             return
         workers = min(usable_cores() - 1, 15) if on_gpu else 0
-        for loaded in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):
+        for loaded in data_loader(batches, None, workers, sampler=steps, pin_memory=on_gpu):
             batch = Batch(*(tensor.to(device, non_blocking=True) for tensor in loaded))
             with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
                 dense = network.dense(batch.pixels)
