@@ -24,7 +24,7 @@ def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def ahead[T](submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:
-    """The results in order. Unlike `Executor.map`, it submits no more than `depth` ahead of its reader."""
+    """Like `Executor.map` with a `buffersize` of `depth`, for work that goes to several executors."""
     pending: deque[Future[T]] = deque()
     for future in submitted:
         pending.append(future)

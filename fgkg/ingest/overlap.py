@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
 
-from fgkg.domain.batching import ahead, batches
+from fgkg.domain.batching import batches
 from fgkg.domain.machine import rare_garbage_collection, usable_cores
 from fgkg.ingest.jobs import Job, JobResult, Models, decode
 from fgkg.vision.options import VisionOptions
@@ -31,17 +31,15 @@ def run_here(jobs: Iterable[Job], models: Models, device: str) -> Iterator[JobRe
     """A GPU takes one batch after another. On a CPU, several photos are read at once, each by a thread."""
     size, at_once = (1, pictures_at_once()) if device == "cpu" else (GPU_BATCH, 1)
     with ThreadPoolExecutor(THREADS, "decode") as decoders, reading_pool() as readers:
-        decoded = ahead(
-            (decoders.submit(lambda job: (job, decode(job)), job) for job in jobs), size + THREADS
-        )
+        decoded = decoders.map(lambda job: (job, decode(job)), jobs, buffersize=size + THREADS)
         waiting = batches(decoded, size)
         first = list(islice(waiting, 2))
-        if at_once == 1 or len(first) == 1:
+        if at_once == 1 or len(first) < 2:
             yield from chain.from_iterable(map(models.run, chain(first, waiting)))
             return
-        submitted = (readers.submit(models.run, batch) for batch in chain(first, waiting))
         # The first runs alone, so that only one thread loads the models.
-        for results in chain(ahead(islice(submitted, 1), depth=0), ahead(submitted, depth=2 * at_once - 1)):
+        yield from readers.submit(models.run, first[0]).result()
+        for results in readers.map(models.run, chain(first[1:], waiting), buffersize=2 * at_once - 1):
             yield from results
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from fgkg.domain.batching import ahead, batches
+from fgkg.domain.batching import batches
 from fgkg.domain.catalogue import Product
 from fgkg.domain.errors import InputError
 from fgkg.graph.absent import bring_back
@@ -113,7 +113,7 @@ class ProductIngest:
             works = (
                 partial(self._apply, chunk=chunk, products=one) for one in batches(products, _PER_TRANSACTION)
             )
-            for outcomes, pending in ahead((pool.submit(self.database.read_with, work) for work in works), 2):
+            for outcomes, pending in pool.map(self.database.read_with, works, buffersize=2):
                 for outcome, number in outcomes.items():
                     self.summary.count(f"products {outcome}", number)
                 yield from pending

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from fgkg.domain.batching import ahead, batches
+from fgkg.domain.batching import batches
 from fgkg.domain.files import collection_folder
 from fgkg.domain.machine import rare_garbage_collection
 from fgkg.graph.changes import State, changes_between, read_state
@@ -109,7 +109,7 @@ class SearchIndex:
         # One thread packs a page while the other waits for Neo4j.
         with ThreadPoolExecutor(2, "index") as pool:
             read = partial(_read_segment, self.database(), vectors=vectors)
-            pages = ahead((pool.submit(read, page) for page in batches(uids, _PAGE)), depth=2)
+            pages = pool.map(read, batches(uids, _PAGE), buffersize=2)
             yield from merged((page, np.ones(len(page.keys), bool)) for page in pages)
 
 
