@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from fgkg.domain.errors import InputError
@@ -37,6 +38,23 @@ except ModelError as error:
 @pytest.mark.parametrize("name", [SIGLIP, DINO, TITLE_MODEL])
 def test_each_model_comes_from_its_pinned_revision(name):
     assert model_folder(name).name == REVISIONS[name]
+
+
+@pytest.mark.models
+def test_a_cached_model_is_where_the_hub_client_keeps_it():
+    folder = model_folder(TITLE_MODEL)
+    cached = try_to_load_from_cache(TITLE_MODEL, "model.safetensors", revision=REVISIONS[TITLE_MODEL])
+    assert cached == str(folder / "model.safetensors")
+
+
+def test_a_users_cached_checkpoint_is_found_at_its_newest_commit(tmp_path, monkeypatch):
+    cache, commit = tmp_path / "models--shop--detector", "a" * 40
+    for file in ("refs/main", f"snapshots/{commit}/model.safetensors"):
+        (cache / file).parent.mkdir(parents=True)
+        (cache / file).write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    cached = try_to_load_from_cache("shop/detector", "model.safetensors")
+    assert cached == str(model_folder("shop/detector") / "model.safetensors")
 
 
 @pytest.mark.models

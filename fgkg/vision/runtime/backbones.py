@@ -1,7 +1,6 @@
 """Pretrained models from Hugging Face."""
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +20,24 @@ def model_folder(name: str) -> Path:
     """The folder of a model's files, which are downloaded only if they are not cached."""
     if Path(name).is_dir():
         return Path(name)
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # The cache's documented layout. Importing the client to ask it takes a fifth of a command's time.
+    cache = Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    with suppress(OSError, ValueError):
+        folder = cache / "snapshots" / (REVISIONS.get(name) or (cache / "refs" / "main").read_text())
+        if (folder / "model.safetensors").exists():
+            return folder
+    return _downloaded(name)
+
+
+def _downloaded(name: str) -> Path:
     from huggingface_hub import logging, snapshot_download
 
     files = ["config.json", "model.safetensors", "preprocessor_config.json", "tokenizer*.json"]
-    fetch = partial(snapshot_download, name, revision=REVISIONS.get(name), allow_patterns=files)
-    with suppress(OSError, ValueError):
-        folder = Path(fetch(local_files_only=True))
-        if (folder / "model.safetensors").exists():
-            return folder
     logging.set_verbosity(logging.ERROR)  # type: ignore[attr-defined]  # It logs each retry.
     try:
-        return Path(fetch())
+        return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=files))
     except Exception as error:  # The HTTP client's own errors pass through, and vary by release.
         cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         raise ModelError(f"cannot download {name} from Hugging Face: {cause}") from error
