@@ -30,8 +30,8 @@ KILL_WHEN = """
 import os
 from fgkg.graph.database import Database
 in_session = Database.in_session
-def then_die(database, use):
-    result = in_session(database, use)
+def then_die(database, use, write=True):
+    result = in_session(database, use, write)
     if in_session(database, lambda session: session.run({!r}).data()):
         os._exit(9)
     return result

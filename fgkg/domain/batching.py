@@ -15,12 +15,12 @@ def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The results in order. A single item is not worth a thread."""
+    """The results in order, few of them ahead of their reader. A single item is not worth a thread."""
     if len(listed := list(items)) < 2:
         yield from map(work, listed)
         return
-    with ThreadPoolExecutor(compute_threads()) as pool:
-        yield from pool.map(work, listed)
+    with ThreadPoolExecutor(threads := compute_threads()) as pool:
+        yield from pool.map(work, listed, buffersize=2 * threads)
 
 
 def ahead[T](submitted: Iterable[Future[T]], depth: int) -> Iterator[T]:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
 
+from fgkg.domain.batching import batches, in_threads
 from fgkg.domain.errors import DatabaseError
 from fgkg.graph.identity import uid
 
@@ -17,7 +19,7 @@ Row = dict[str, Any]
 Session = neo4j.Session
 Transaction = neo4j.ManagedTransaction
 
-_PAGE = 2000
+_PAGE = 1000
 _STORE_FAILURES = (
     "Neo.DatabaseError.Transaction.",
     "Neo.TransientError.General.DatabaseUnavailable",
@@ -85,13 +87,22 @@ class Database:
         self.address = login.uri
 
     def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
-        return self.read_with(lambda tx: rows(tx, cypher, **parameters))
+        def run(session: Session) -> list[Row]:
+            # One round trip, where a transaction that the driver retries takes three.
+            try:
+                return rows(session, cypher, **parameters)
+            except (Neo4jError, DriverError) as error:
+                if not error.is_retryable():
+                    raise
+            return session.execute_read(lambda tx: rows(tx, cypher, **parameters))
+
+        return self.in_session(run, write=False)
 
     def read_each(self, cypher: str, uids: Sequence[str], /, **parameters: Any) -> Iterator[Row]:
         """Runs `cypher` with `uid` bound to each of `uids`, a page at a time to bound the memory."""
-        for start in range(0, len(uids), _PAGE):
-            page = list(uids[start : start + _PAGE])
-            yield from self.read(f"UNWIND $uids AS uid {cypher}", uids=page, **parameters)
+        statement = f"UNWIND $uids AS uid {cypher}"
+        pages = in_threads(lambda page: self.read(statement, uids=page, **parameters), batches(uids, _PAGE))
+        return chain.from_iterable(pages)
 
     def read_with[T](self, work: Callable[[Transaction], T]) -> T:
         return self.in_session(lambda session: session.execute_read(work))
@@ -125,8 +136,8 @@ class Database:
     def close(self) -> None:
         self.driver.close()
 
-    def in_session[T](self, use: Callable[[Session], T]) -> T:
-        with self.session() as session:
+    def in_session[T](self, use: Callable[[Session], T], write: bool = True) -> T:
+        with self.session(write) as session:
             return use(session)
 
     @contextmanager
@@ -172,7 +183,7 @@ class _UnloggedList(list[Any]):
         return f"<{len(self)} items>"
 
 
-def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
+def rows(tx: Transaction | Session, cypher: str, /, **parameters: Any) -> list[Row]:
     """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item.
 
     The driver takes longer over a row than Neo4j does, so a bulk read can end in

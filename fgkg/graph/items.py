@@ -1,9 +1,7 @@
 """Stored products, garments and images, read as `Item` records."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
-from fgkg.domain.batching import batches, in_threads
 from fgkg.domain.item import Item, SavedOutfit
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid_end, uid_prefix, uids
@@ -49,11 +47,7 @@ def read_saved_outfits(database: Database, collection: str, after: str, limit: i
 
 def read_items(database: Database, item_uids: Sequence[str]) -> dict[str, Item]:
     """The item of each uid that exists."""
-
-    def read(page: list[str]) -> list[tuple[str, Item]]:
-        return [(row["uid"], Item(**row["item"])) for row in database.read_each(_ITEMS, page)]
-
-    return dict(chain.from_iterable(in_threads(read, batches(item_uids, 1000))))
+    return {row["uid"]: Item(**row["item"]) for row in database.read_each(_ITEMS, item_uids)}
 
 
 def existing_ids(

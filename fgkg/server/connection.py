@@ -19,10 +19,10 @@ class LocalDatabase(Database):
         super().__init__(server.start(), "neo4j")
         self.server, self._pid = server, server.pid()
 
-    def in_session[T](self, use: Callable[[Session], T]) -> T:
+    def in_session[T](self, use: Callable[[Session], T], write: bool = True) -> T:
         driver = self.driver
         try:
-            return super().in_session(use)
+            return super().in_session(use, write)
         except (ConnectionLost, StoreFailed) as error:
             with self.server.lock():
                 if self.driver is driver:  # or another thread has reconnected already
@@ -32,7 +32,7 @@ class LocalDatabase(Database):
                     self._pid = self.server.pid()
                     driver.close()
         try:
-            return super().in_session(use)
+            return super().in_session(use, write)
         except StoreFailed as error:
             raise DatabaseError(f"Neo4j cannot write to its store; {self.server.advice()}") from error
 
