@@ -82,7 +82,8 @@ def read_scenes(
 def scenes_in(
     tx: Transaction, collection: str, image_ids: Sequence[str], masks: bool = True, embeddings: bool = True
 ) -> list[SceneGraph]:
-    found = rows(tx, _SCENES, uids=uids("Image", collection, image_ids), masks=masks, embeddings=embeddings)
+    keys = uids("Image", collection, image_ids)
+    found = rows(tx, _SCENES, uids=keys, masks=masks, embeddings=embeddings) if keys else []
     return [_scene(row["scene"]) for row in found]
 
 

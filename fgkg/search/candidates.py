@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -69,10 +70,14 @@ class CandidateFinder:
         return _estimated(found, estimate)
 
     def products_with(self, fact: str, limit: int) -> list[str]:
+        """The first uids of those that pass the filters."""
         if not (has_it := self.tables["Product"].having([fact])).any():
             return []
         rows = self._rows("Product")
-        return sorted(one.uid for one in self._passing("Product", rows[has_it[rows]]))[:limit]
+        rows = rows[has_it[rows]]
+        rows, size = rows[np.argsort(self.tables["Product"].uids(rows))], max(4 * limit, PAGE // 2)
+        pages = (self._passing("Product", rows[start : start + size]) for start in range(0, len(rows), size))
+        return [one.uid for one in islice(chain.from_iterable(pages), limit)]
 
     def _rows(self, kind: Kind) -> Rows:
         """Those that may pass the filters."""

@@ -7,7 +7,7 @@ only add what the graph leaves open, so a change in Cypher counts without any of
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 
 from pydantic import Field
@@ -16,6 +16,7 @@ from fgkg.domain.geometry import box_coverage, box_ious
 from fgkg.domain.item import Item
 from fgkg.domain.ontology import FACETS, PARTS, exclusive_with
 from fgkg.domain.scene import Attribute, Box, Color, Garment, SceneGraph, Source
+from fgkg.search.query_graph import QueryGraph
 from fgkg.search.relation_mixtures import RelationMixtures, layout_of
 from fgkg.search.sentences import understand
 
@@ -285,8 +286,13 @@ def _as_listed(garment: Garment, listing: Listing) -> Garment:
     return garment.model_copy(update=facts | stated)
 
 
+@lru_cache(maxsize=10_000)  # the colourways of a design share a title, and reading one is slow
+def _title_graph(title: str) -> QueryGraph:
+    return understand(title).graph
+
+
 def _add_title(evidence: Evidence, place: int, listing: Listing) -> None:
-    found, graph = evidence.objects[place], understand((listing.title or "")[:200]).graph
+    found, graph = evidence.objects[place], _title_graph((listing.title or "")[:200])
     wanted = {one.id: one for one in graph.objects if not one.absent}
     if not (garments := [one for one in wanted.values() if not one.is_part]):
         return

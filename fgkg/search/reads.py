@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fgkg.graph.corrections import read_edits
+from fgkg.graph.corrections import CORRECTIONS_OF, as_edits
 from fgkg.graph.database import Database, Transaction, rows
 from fgkg.graph.identity import uid_prefix
 from fgkg.graph.scenes import scenes_in
@@ -12,7 +12,7 @@ _LABELS = ["brand", "material", "color", "shop_category", "audience"]
 _LISTINGS = """
 UNWIND $uids AS uid
 MATCH (p:Fgkg {uid: uid})
-RETURN uid,
+RETURN uid, %s AS corrections,
   p {
     kind: 'product', .id, .title, .category, .price, .currency, .in_stock, .description, .group,
     labels: [name IN $labels WHERE p[name] IS :: STRING NOT NULL | p[name]], skus: coalesce(p.skus, []),
@@ -30,7 +30,7 @@ RETURN uid,
     WITH i, e, [(p)-[:APPEARS_AS]->(g) WHERE (i)-[:SHOWS]->(g) | g.id][0] AS garment
     RETURN [i.id, garment] ORDER BY garment IS NULL, e.position, i.id LIMIT 1
   }[0] AS photo
-"""
+""" % CORRECTIONS_OF.format("p")  # noqa: UP031 (the braces are Cypher's)
 _SHOWN_IN = (
     "UNWIND $uids AS uid MATCH (g:Fgkg {uid: uid})<-[:SHOWS]-(i) RETURN uid, g.id AS id, i.uid AS image"
 )
@@ -42,7 +42,6 @@ def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict
     photos = {one: one.removeprefix(prefix) for one in uids if one.startswith(prefix)}
     others = [one for one in uids if one not in photos]
     listings = rows(tx, _LISTINGS, uids=others, labels=_LABELS) if others else []
-    edits = read_edits(tx, others) if others else {}
     ids = dict.fromkeys([*photos.values(), *(row["photo"][0] for row in listings if row["photo"])])
     scenes = {
         scene.id: scene for scene in scenes_in(tx, collection, list(ids), masks=False, embeddings=False)
@@ -50,7 +49,7 @@ def read_evidence(tx: Transaction, collection: str, uids: Sequence[str]) -> dict
     found = {one: photo_evidence(scenes[id]) for one, id in photos.items() if id in scenes}
     for row in listings:
         image, garment = row["photo"] or ("", None)
-        edited = edits[row["uid"]].attributes if row["uid"] in edits else {}
+        edited = edits.attributes if (edits := as_edits(row["corrections"])) else {}
         removed = [name for name, present in edited.items() if not present]
         listing = Listing(**row["listing"], removed_attributes=removed, garment=garment)
         found[row["uid"]] = product_evidence(listing, scenes.get(image))

@@ -181,7 +181,7 @@ class Searcher:
             return SearchResult(exact, f"the product {sentence.strip()}", query.graph, [])
         if filters.categories:
             query.head_word = None  # the filter says what is wanted, so "boho" only ranks
-        result = self._by_query(query, count, self._narrowed(filters, query))
+        result = self._by_query(query, count if len(exact) < count else 0, self._narrowed(filters, query))
         others = [hit for hit in result if hit.kind != "product" or hit.id not in named]
         return replace(result, hits=[*exact, *others][:count])
 
@@ -195,8 +195,8 @@ class Searcher:
         )
 
     def _by_query(self, query: Understanding, count: int, filters: Filters) -> SearchResult:
-        kinds, scorer = self._kinds(filters), self.scorer_for(query)
-        hits = best_hits(self._finder(filters), scorer, count, kinds)
+        kinds = self._kinds(filters)
+        hits = best_hits(self._finder(filters), self.scorer_for(query), count, kinds) if count else []
         return SearchResult(hits, query.describe(), query.graph, query.other_words)
 
     def _kinds(self, filters: Filters) -> list[Kind]:

@@ -86,6 +86,15 @@ def test_an_id_sku_or_title_finds_its_product_first(shop):
         shop.search("the")
 
 
+def test_of_many_products_with_one_title_the_first_that_pass_are_found(client, tmp_path):
+    rows = [f"{number:03},Wrap dress,{300 - number}" for number in reversed(range(300))]
+    (tmp_path / "shop.csv").write_text("\n".join(["id,title,price", *rows, "other,Dress,1"]))
+    client.ingest(tmp_path / "shop.csv")
+    assert ids(client.search("wrap dress", k=2, offset=1)) == ["001", "002"]
+    assert ids(client.search("wrap dress", k=3, max_price=100)) == ["200", "201", "202"]
+    assert ids(client.search("wrap dress", k=3, max_price=2)) == ["298", "299", "other"]
+
+
 def test_price_and_stock_filter_products(shop):
     assert ids(shop.search("red dress", max_price=50)) == ["2", "3"]
     assert ids(shop.search("red dress", max_price=50, in_stock=True)) == ["3"]
