@@ -29,7 +29,7 @@ VARIED_SHORTLIST = 14
 """With variety, whose costs outweigh what a longer list would add."""
 _POOL = 4
 """A shortlist is chosen from this many times its size."""
-_SCORED_AT_ONCE = 5000
+_SCORED_AT_ONCE = 10_000
 
 
 def usual_label(items: ItemCache) -> ItemLabel:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fgkg.domain.machine import rare_garbage_collection
 from fgkg.outfits import rules
@@ -59,23 +61,23 @@ class Completer:
 
     def _in_turn(self, members: Members, groups: Sequence[Scored], k: int) -> list[Pick]:
         """The best of each group, then the second best of each, and so on."""
-        ranked = []
-        for rows, scores in (group for group in groups if len(group[0])):
-            values = scores + self.candidates.taste.bonus(rows)
-            values -= self.variety.costs(self.scorer, members, rows) if self.variety else 0
-            best = np.argsort(-values, kind="stable")[:k]
-            is_extra = not rules.is_essential(self.scorer.facts(rows[0]))
-            ranked.append(
-                ((is_extra, -values.max()), zip(rows[best].tolist(), scores[best].tolist(), strict=True))
-            )
+        rows, scores = map(np.concatenate, zip(*groups, strict=True))
+        values = scores + self.candidates.taste.bonus(rows)
+        values -= self.variety.costs(self.scorer, members, rows) if self.variety else 0
+        group = np.arange(len(groups)).repeat([len(own) for own, _ in groups])
+        # Each group keeps its places in this order, so a place's turn is its distance from the group's first.
+        order, firsts = np.lexsort((-values, group)), group.searchsorted(group)
+        keys: list[NDArray[Any]] = [np.arange(len(rows)) - firsts]
         if self.variety:
             # In a fixed order, the last slots would never get their turn.
-            ranked.sort(key=lambda group: group[0])
-        turns = zip_longest(*(group for _, group in ranked))
-        picks = list(islice(filter(None, chain.from_iterable(turns)), k))
+            is_extra = [
+                len(own) > 0 and not rules.is_essential(self.scorer.facts(own[0])) for own, _ in groups
+            ]
+            keys = [-values[order[firsts]], np.array(is_extra)[group], *keys]
+        chosen = order[np.lexsort(keys)[:k]]
         if self.variety:
-            self.variety.use([row for row, _ in picks])
-        return picks
+            self.variety.use(rows[chosen].tolist())
+        return list(zip(rows[chosen].tolist(), scores[chosen].tolist(), strict=True))
 
     @rare_garbage_collection()
     def suggestions(
