@@ -162,17 +162,18 @@ def _score(client: Client, kind: Kind, page: Page, asked: Asked, cosines: np.nda
 def true_scores(
     client: Client, searches: Sequence[dict[str, Any]], floors: Sequence[float]
 ) -> list[list[float]]:
-    asked: list[Asked] = []
+    """Empty for a search that ranks nothing, as ids or titles gave all its hits."""
+    asked: dict[int, Asked] = {}
 
     def record(finder: Any, scorer: Scorer, k: int, kinds: Sequence[Kind] = ("Garment",)) -> list[Any]:
-        asked.append(Asked(scorer, finder.filters, kinds, floors[len(asked)]))
+        asked[place] = Asked(scorer, finder.filters, kinds, floors[place])
         return []
 
     with patch.multiple(searcher, best_hits=record, best_garments=record):
-        for arguments in searches:
-            client.search(k=K, **arguments)
-    for kind, items in _pages(client, {kind for one in asked for kind in one.kinds}):
-        if items and (own := [one for one in asked if kind in one.kinds]):
+        for place in range(len(searches)):
+            client.search(k=K, **searches[place])
+    for kind, items in _pages(client, {kind for one in asked.values() for kind in one.kinds}):
+        if items and (own := [one for one in asked.values() if kind in one.kinds]):
             page, nothing = Page(items), np.zeros(768, np.float32)
             vectors = np.stack([nothing if one.scorer.vector is None else one.scorer.vector for one in own])
             for one, vector, cosines in zip(own, vectors, vectors @ page.units.T, strict=True):
@@ -184,4 +185,4 @@ def true_scores(
                     one,
                     (whitened(page.units) @ whitened(vector)).clip(0) if is_whitened else cosines,
                 )
-    return [one.best for one in asked]
+    return [asked[place].best if place in asked else [] for place in range(len(searches))]
