@@ -164,16 +164,20 @@ class ItemCache:
         return self.derived((label, filters), lambda: np.zeros(len(self.table), np.int8))
 
     def history(self) -> History:
-        """The `train` outfits alone, so that test outfits and photos change no score."""
-        if self._history is None:
-            outfits = []
-            if self.model.settings.reads_history:
-                outfits = reads.read_outfit_members(self.database(), self.collection, "train")
-            self.table.add(uid for outfit in outfits for uid in outfit)
-            members = [[self.table.rows[uid] for uid in outfit] for outfit in outfits]
-            self._history = History.of(members, len(self.table), [list(one.values()) for one in outfits])
-            self._unsaved += len(outfits)
-        return self._history
+        """The `train` outfits alone, so that test outfits and photos change no score. For any thread."""
+        with self._encoding:
+            if self._history is None:
+                self._history = self._read_history()
+            return self._history
+
+    def _read_history(self) -> History:
+        outfits = []
+        if self.model.settings.reads_history:
+            outfits = reads.read_outfit_members(self.database(), self.collection, "train")
+        self.table.add(uid for outfit in outfits for uid in outfit)
+        members = [[self.table.rows[uid] for uid in outfit] for outfit in outfits]
+        self._unsaved += len(outfits)
+        return History.of(members, len(self.table), [list(one.values()) for one in outfits])
 
     def encode(self, rows: Rows) -> None:
         """Makes the table's `content` and `category` right for these rows. Any thread may call it."""

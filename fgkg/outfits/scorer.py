@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.batching import in_threads
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
 from fgkg.graph.identity import stable_hash
@@ -20,7 +21,7 @@ from fgkg.outfits.results import Member
 
 Members = Sequence[int]
 """An outfit. A stored item is its row in the cache; the nth loose item (a photo or a text) is `~n`."""
-_SCORED_AT_ONCE = 20_000
+_SCORED_AT_ONCE = 5000
 
 
 class OutfitScorer:
@@ -140,7 +141,9 @@ class OutfitScorer:
         pages = (
             outfits[start : start + _SCORED_AT_ONCE] for start in range(0, len(outfits), _SCORED_AT_ONCE)
         )
-        return np.concatenate([np.zeros(0), *(self.score_flattened(*flattened(page)) for page in pages)])
+        self.model.load()
+        scores = in_threads(lambda page: self.score_flattened(*flattened(page)), pages)
+        return np.concatenate([np.zeros(0), *scores])
 
     def score_flattened(self, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         """The network's probabilities, capped for the outfits that cannot be worn."""

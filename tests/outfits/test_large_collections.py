@@ -9,7 +9,7 @@ from builders import street
 import fgkg
 from fgkg.graph import changes
 from fgkg.ingest.writes.scenes import write_scenes
-from fgkg.outfits import item_cache, reads
+from fgkg.outfits import item_cache, reads, scorer
 from fgkg.outfits.snapshots import snapshot_folder
 
 pytestmark = pytest.mark.models
@@ -133,6 +133,16 @@ def test_what_is_deleted_leaves_the_index_and_a_collection_takes_its_log(client,
     assert not snapshot_folder(client.collection).exists()
     left = "MATCH (e:FgkgChange) WHERE e.uids[0] CONTAINS $name RETURN e"
     assert not client.database.read(left, name=client.collection)
+
+
+def test_outfits_score_the_same_in_threads_as_one_by_one(client, load, monkeypatch):
+    load(FEED)
+    outfits = [[top, other] for top in ("tee", "shirt") for other in ("jeans", "skirt", "boots", "bag")]
+    client.save_outfit(["tee", "jeans", "boots"])
+    monkeypatch.setattr(scorer, "_SCORED_AT_ONCE", 1)
+    monkeypatch.setenv("FGKG_THREADS", "4")
+    together = [one.score for one in client.compat(outfits)]
+    assert together == pytest.approx([client.compat(outfit)[0].score for outfit in outfits], abs=1e-5)
 
 
 def test_stored_items_and_sentences_need_no_torch(client, load):
