@@ -3,9 +3,8 @@
 The index estimates every score. Cypher then tests the filters on the best, and gives their true cosines.
 """
 
-import heapq
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -40,6 +39,10 @@ class Candidate(NamedTuple):
     """Between its embedding and the query's, if both have one."""
     estimate: float = 0.0
 
+    def rank(self) -> tuple[float, int, str]:
+        """Ties keep an order that a larger k only extends, so that pages neither overlap nor skip a hit."""
+        return -self.estimate, self.page, self.uid
+
 
 @dataclass(frozen=True)
 class CandidateFinder:
@@ -48,8 +51,8 @@ class CandidateFinder:
     filters: Filters
     tables: Mapping[Kind, IndexTable]
 
-    def best(self, kind: Kind, scorer: Scorer, count: int) -> list[Candidate]:
-        """At least `count` of the most promising, if so many match."""
+    def best(self, kind: Kind, scorer: Scorer, count: int) -> Iterable[Candidate]:
+        """At least `count` of the most promising, if so many match, in the order of `Candidate.rank`."""
         if not len(rows := self._rows(kind)):
             return []
         table, vector, size = self.tables[kind], scorer.vector, math.ceil(2 * count / PAGE) * PAGE
@@ -59,14 +62,18 @@ class CandidateFinder:
         rows = rows[may_match[rows]]
         # Ties are broken by the uid's hash, so that every process pages through them alike.
         values = rough(rows, table.cosines(rows, vector)) + table.keys[rows] * 1e-28
+        ranked = _best_first(values, size if vector is None or table.has_vectors else len(rows))
+        pages = (self._passing(kind, rows[places], vector, start) for start, places in ranked)
+        if vector is None:
+            # No true cosine will change their order, so a page is only tested once it is needed.
+            return chain.from_iterable(_estimated(page, estimate) for page in pages)
         found: list[Candidate] = []
-        for start, places in _best_first(values, size if vector is None or table.has_vectors else len(rows)):
-            found += self._passing(kind, rows[places], vector, start)
+        for page in pages:
+            found += page
             if len(found) >= max(count, size // 2):
                 break
-        if is_whitened and vector is not None:
-            nearest = heapq.nlargest(size, _estimated(found, rough), key=lambda one: one.estimate)
-            found = self._with_whitened_cosines(nearest, vector)
+        if is_whitened:
+            found = self._with_whitened_cosines(_estimated(found, rough)[:size], vector)
         return _estimated(found, estimate)
 
     def products_with(self, fact: str, limit: int) -> list[str]:
@@ -121,7 +128,8 @@ def _as_if_whitened(estimate: Estimate, rows: Rows, cosines: Floats) -> Floats:
 def _estimated(candidates: list[Candidate], estimate: Estimate) -> list[Candidate]:
     rows = np.array([one.row for one in candidates], np.intp)
     values = estimate(rows, np.array([one.cosine for one in candidates], np.float32)).tolist()
-    return [Candidate(*one[:-1], value) for one, value in zip(candidates, values, strict=True)]
+    estimated = (Candidate(*one[:-1], value) for one, value in zip(candidates, values, strict=True))
+    return sorted(estimated, key=Candidate.rank)
 
 
 def _best_first(values: NDArray[np.floating], size: int) -> Iterator[tuple[int, Rows]]:

@@ -1,8 +1,9 @@
 """Ranks the candidates, by scoring the most promising on their stored graphs."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 
 from fgkg.domain.batching import batches
 from fgkg.domain.machine import rare_garbage_collection
@@ -23,10 +24,9 @@ _ROUNDING = 2e-5
 
 def _most_promising(
     finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[Kind]
-) -> list[Candidate]:
-    """Ties keep an order that a larger k only extends, so that pages neither overlap nor skip a hit."""
-    found = [one for kind in kinds for one in finder.best(kind, scorer, 2 * (k + _SPARE_CANDIDATES))]
-    return sorted(found, key=lambda one: (-one.estimate, one.page, one.uid))
+) -> Iterable[Candidate]:
+    found = (finder.best(kind, scorer, 2 * (k + _SPARE_CANDIDATES)) for kind in kinds)
+    return heapq.merge(*found, key=Candidate.rank)
 
 
 @rare_garbage_collection()
@@ -34,7 +34,7 @@ def best_hits(finder: CandidateFinder, scorer: Scorer, k: int, kinds: Sequence[K
     """Scores candidates in rounds, for as long as the next is expected to beat the k-th hit."""
     step, top_scores, shortfall = k + _SPARE_CANDIDATES, [0.0] * k, 0.0
     scored: list[tuple[float, Evidence, float | None]] = []
-    for page in batches(_most_promising(finder, scorer, k, kinds)[: _MAX_ROUNDS * step], step):
+    for page in islice(batches(_most_promising(finder, scorer, k, kinds), step), _MAX_ROUNDS):
         # Some queries' estimates are a little low, by as much as the earlier rounds have shown.
         some = [one for one in page if not scored or one.estimate + shortfall > top_scores[0] + _ROUNDING]
         if not some:
@@ -61,7 +61,7 @@ def named_products(finder: CandidateFinder, key: str, limit: int) -> list[tuple[
 @rare_garbage_collection()
 def best_garments(finder: CandidateFinder, scorer: PhotoScorer, k: int) -> list[Hit]:
     """Single garments in photos, for a collection that has no products. Their estimates are their scores."""
-    cosines = {one.uid: one.cosine for one in _most_promising(finder, scorer, k, ["Garment"])[:k]}
+    cosines = {one.uid: one.cosine for one in islice(_most_promising(finder, scorer, k, ["Garment"]), k)}
     found = evidence_of_garments(finder.database, finder.collection, list(cosines))
     hits = [scorer.hit(evidence, cosines[uid], garment) for uid, (garment, evidence) in found.items()]
     return sorted(hits, key=lambda hit: -hit.score)
