@@ -254,8 +254,8 @@ def figures(
             yield from warm("HTTP", request)
     if re.search(only, "compat in bulk"):
         file = shop.file(*(shop.items() for _ in range(100_000)))
-        seconds, _ = in_new_process(["compat", file, "--format=jsonl"], collection)
-        yield "compat in bulk", "outfits a second", 100_000 / seconds
+        runs = repeated(lambda: in_new_process(["compat", file, "--format=jsonl"], collection)[0], 5, 45)
+        yield "compat in bulk", "outfits a second", 100_000 / np.median(runs)
     if re.search(only, "complete --all"):
         suggestions = shop.client.complete_all()
         shop.client.warm_outfits()
