@@ -65,9 +65,9 @@ def go(page, name):
     arrive(page, name)
 
 
-def visit(page, address):
+def visit(page, address, title=None):
     page.goto(address)
-    arrive(page, re.search(r"#/(\w+)", address)[1].title())
+    arrive(page, title or re.search(r"#/(\w+)", address)[1].title())
 
 
 def names_in(page, label):
@@ -100,7 +100,7 @@ def test_browse_keeps_its_filters_and_its_place(shop, page):
     last = page.get_by_role("link", name="Crew-neck T-shirt")
     page.wait_for_function("() => (scrollBy(0, 2000), document.querySelectorAll('.card').length === 19)")
     last.click()
-    arrive(page, "Product")
+    arrive(page, "Crew-neck T-shirt")
     expect(page.get_by_role("heading", level=1)).to_have_text("Crew-neck T-shirt")
     page.go_back()
     arrive(page, "Browse")
@@ -139,7 +139,7 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
     fill(client, tmp_path)
     visit(page, f"{shop.url}/?collection={client.collection}#/browse?text=merino")
     page.locator(".card a").click()  # it has no photo, and so no garment
-    arrive(page, "Product")
+    arrive(page, "Merino jumper")
     expect(page.locator(".price")).to_contain_text("69.00")
     button(page, "Correct").click()
     page.get_by_label("Colour").select_option("red")
@@ -148,7 +148,7 @@ def test_a_product_is_corrected_on_its_page_or_through_its_photo(shop, client, p
     button(page, "Undo corrections").click()
     expect(page.get_by_role("row", name="Colour grey from the catalogue")).to_be_visible()
 
-    visit(page, f"{shop.url}/?collection={client.collection}#/product?id=COAT-1")
+    visit(page, f"{shop.url}/?collection={client.collection}#/product?id=COAT-1", "Single-breasted wool coat")
     expect(names_in(page, "Similar products").first).not_to_have_text("Single-breasted wool coat")
     page.get_by_text("See what was found").click()
     arrive(page, "Photo")

@@ -3,7 +3,7 @@ import { audit } from "./audit.js";
 import { browse } from "./browse.js";
 import * as collected from "./collected.js";
 import { cypher } from "./cypher.js";
-import { h, loaded, loader } from "./dom.js";
+import { capitalised, h, loaded, loader } from "./dom.js";
 import { looks } from "./looks.js";
 import { outfit } from "./outfit.js";
 import { photo } from "./photo.js";
@@ -38,7 +38,6 @@ async function route(event) {
   const [{ name, query }, turn, scroll] = [currentPage(), ++routing, entry.get("scroll")];
   drawing = true;
   updateLinks();
-  document.title = `${name[0].toUpperCase()}${name.slice(1)} · fgkg`;
   await show(async () => {
     const [overview, vocabulary] = await Promise.all([get("overview"), get("vocabulary")]);
     useVocabulary(vocabulary);
@@ -47,6 +46,8 @@ async function route(event) {
     return PAGES[name](query, { ...overview, vocabulary });
   });
   if (turn !== routing) return;
+  const title = main.querySelector("[data-title]")?.dataset.title ?? capitalised(name);
+  document.title = `${title} · fgkg`;
   if (event) (main.querySelector("[data-start]") ?? main).focus({ preventScroll: true });
   if (scroll) await loaded(main);
   if (turn !== routing) return;

@@ -15,7 +15,6 @@ export async function product(query, { read_only, vocabulary }) {
   const read = () => get(`products/${encodeURIComponent(id)}`);
   let item = await read().catch((error) => (error.status === 404 ? null : Promise.reject(error)));
   if (!item) return emptyState("No such product", "It is not in this collection. ", h("a", { href: pageLink("browse") }, "Browse"), " the others.");
-  document.title = `${nameOf(item)} · fgkg`;
 
   const [tags, similar, looks] = [h("section", { class: "stack", "aria-label": "Tags" }), h("div"), h("div")];
   const [showSimilar, showLooks] = [loader(similar), loader(looks)];
@@ -52,7 +51,7 @@ export async function product(query, { read_only, vocabulary }) {
   drawTags();
   drawRelated();
   const { description, ...details } = item.details;
-  return h("div", { class: "page stack spacious" },
+  return h("div", { class: "page stack spacious", "data-title": nameOf(item) },
     h("div", { class: "product" },
       gallery(item),
       h("div", { class: "stack spacious" },
