@@ -27,7 +27,6 @@ jobs:
             ~/.cache/huggingface
             ~/.cache/fgkg/neo4j-*
           key: downloads-${{ hashFiles('fgkg/server/neo4j.lock', 'fgkg/vision/runtime/backbones.py') }}
-      - run: pip install uv
       - run: bash .ci/run
         env:
           UV_TORCH_BACKEND: cpu
