@@ -191,6 +191,10 @@ def rows(tx: Transaction | Session, cypher: str, /, **parameters: Any) -> list[R
     """
     sent = {name: _UnloggedList(one) if isinstance(one, list) else one for name, one in parameters.items()}
     result = tx.run(cypher, sent)
+    # They are sent by now. The result is in a reference cycle, and would keep whole batches in memory.
+    for one in sent.values():
+        if isinstance(one, _UnloggedList):
+            one.clear()
     keys = result.keys()
     if list(keys) == ["rows"]:
         return [row for record in result for row in record[0]]
