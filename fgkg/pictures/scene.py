@@ -1,5 +1,6 @@
 """Draws a scene graph on its photo."""
 
+import math
 import textwrap
 from itertools import cycle
 
@@ -14,6 +15,7 @@ from fgkg.pictures.sheet import PALETTE
 HEIGHT = 900
 LEGEND_WIDTH = 340
 LINE = 20
+BADGE_RADIUS = 10
 
 
 def draw_scene(picture: Image.Image, scene: SceneGraph) -> Image.Image:
@@ -33,7 +35,8 @@ def draw_scene(picture: Image.Image, scene: SceneGraph) -> Image.Image:
             sheet.paste(color, (0, 0), mask.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.MaxFilter(3)))
     pen = ImageDraw.Draw(sheet)
     small, large = ImageFont.load_default(12), ImageFont.load_default(15)
-    for number, (garment, color) in enumerate(colored, 1):
+    badges: list[tuple[float, float]] = []
+    for garment, color in colored:
         for part in garment.parts:
             box = (scale * np.array(part.box)).tolist()
             pen.rectangle(box, outline=color)
@@ -44,7 +47,13 @@ def draw_scene(picture: Image.Image, scene: SceneGraph) -> Image.Image:
         box = (scale * np.array(garment.box)).tolist()
         if not garment.mask:
             pen.rectangle(box, outline=color, width=3)
-        _badge(pen, (box[0] + 10, box[1] + 10), number, color)
+        x, y = box[0] + BADGE_RADIUS, box[1] + BADGE_RADIUS
+        # Layered garments share a corner.
+        while any(math.dist((x, y), other) < 2 * BADGE_RADIUS for other in badges):
+            x += BADGE_RADIUS
+        badges.append((x, y))
+    for number, (centre, color) in enumerate(zip(badges, cycle(PALETTE)), 1):
+        _badge(pen, centre, number, color)
 
     left, top = size[0] + 22, 22.0
     for number, (garment, color, facts) in enumerate(legend, 1):
@@ -61,7 +70,7 @@ def draw_scene(picture: Image.Image, scene: SceneGraph) -> Image.Image:
 
 
 def _badge(pen: ImageDraw.ImageDraw, centre: tuple[float, float], number: int, color: str) -> None:
-    pen.circle(centre, 10, color, "white")
+    pen.circle(centre, BADGE_RADIUS, color, "white")
     pen.text(centre, str(number), "white", ImageFont.load_default(12), "mm")
 
 

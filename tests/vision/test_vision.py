@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from conftest import ROOT
-from PIL import Image
+from PIL import Image, ImageColor
 
 import fgkg
 from fgkg.domain.errors import ModelError
@@ -13,6 +13,7 @@ from fgkg.domain.geometry import decode_mask
 from fgkg.domain.ontology import ATTRIBUTES, FACETS
 from fgkg.domain.photo import Photo
 from fgkg.pictures.scene import LEGEND_WIDTH, draw_scene
+from fgkg.pictures.sheet import PALETTE
 from fgkg.readers.photos import load_photo
 from fgkg.vision.encoder.model import ImageEncoder
 from fgkg.weights import shipped
@@ -135,6 +136,14 @@ def test_the_drawing_tints_the_garment_and_leaves_the_rest(scenes):
     assert drawn.size == (600 + LEGEND_WIDTH, 900)
     assert drawn.getpixel((300, 500)) != picture.getpixel((300, 500))
     assert drawn.getpixel((20, 850)) == picture.getpixel((20, 850))
+
+
+def test_garments_with_one_corner_each_keep_their_number_in_view(scenes):
+    scene = scenes["white-t-shirt"]
+    garment = scene.garments[0].model_copy(update={"box": (100, 100, 300, 300), "mask": None, "parts": []})
+    layered = scene.model_copy(update={"garments": [garment, garment], "relations": []})
+    drawn = draw_scene(load_photo(PHOTOS / "white-t-shirt.jpg").picture, layered)
+    assert [drawn.getpixel((x, 117)) for x in (110, 130)] == list(map(ImageColor.getrgb, PALETTE[:2]))
 
 
 def test_weights_of_another_kind_are_refused(tmp_path):
