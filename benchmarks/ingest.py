@@ -22,6 +22,7 @@ from typing import Any
 import click
 import numpy as np
 import torch
+from PIL import ImageOps
 
 import fgkg
 from fgkg.cli.output import print_rows
@@ -78,6 +79,12 @@ def outside_networks(reader: SceneReader, paths: Sequence[Path]) -> float:
         network.each = timed(network.each)
     reader.locator.maps, reader.pooler.pool = timed(reader.locator.maps), timed(reader.pooler.pool)
     return seconds(lambda: [reader.read([load_photo(path)]) for path in paths]) - sum(inside)
+
+
+def resized(path: Path, megapixels: int, folder: str) -> Path:
+    picture, copy = load_photo(path).picture, Path(folder, f"{uuid.uuid4().hex}.jpg")
+    ImageOps.scale(picture, (megapixels * 1e6 / picture.width / picture.height) ** 0.5).save(copy, quality=92)
+    return copy
 
 
 def detr_and_crops(photos: Sequence[Photo], scenes: Sequence[SceneGraph], device: str) -> float:
@@ -162,8 +169,13 @@ def main(folder: Path, count: int, slow_photos: int, device: str, other: Path | 
         }
         for name, taken in times.items()
     )
-    outside = outside_networks(reader, paths[:16]) / len(paths[:16])
-    click.echo(f"Outside the networks: {1000 * outside:.0f} ms a photo")
+    with tempfile.TemporaryDirectory() as scratch:
+        sizes = {"as it is": paths[:16]}
+        for megapixels in (3, 12):
+            sizes[f"at {megapixels} megapixels"] = [resized(one, megapixels, scratch) for one in paths[:16]]
+        for size, files in sizes.items():
+            outside = outside_networks(SceneReader(VisionOptions(device)), files) / len(files)
+            click.echo(f"Outside the networks: {1000 * outside:.0f} ms a photo {size}")
 
 
 if __name__ == "__main__":
