@@ -28,7 +28,7 @@ def padded(outfits: OutfitRows) -> Rows:
     return members
 
 
-def batches(items: Rows, sizes: Rows) -> Iterator[tuple[Rows, Rows]]:
+def batches_by_size(items: Rows, sizes: Rows) -> Iterator[tuple[Rows, Rows]]:
     """Outfits of one size at a time, so that none is padded: their positions, and their members."""
     starts = np.cumsum(sizes) - sizes
     for size in np.unique(sizes).tolist():

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
-from typing import Any
+from itertools import islice, zip_longest
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgkg.domain.machine import rare_garbage_collection
 from fgkg.outfits import rules
@@ -64,17 +62,13 @@ class Completer:
         rows, scores = map(np.concatenate, zip(*groups, strict=True))
         values = scores + self.candidates.taste.bonus(rows)
         values -= self.variety.costs(self.scorer, members, rows) if self.variety else 0
-        group = np.arange(len(groups)).repeat([len(own) for own, _ in groups])
-        # Each group keeps its places in this order, so a place's turn is its distance from the group's first.
-        order, firsts = np.lexsort((-values, group)), group.searchsorted(group)
-        keys: list[NDArray[Any]] = [np.arange(len(rows)) - firsts]
+        places = np.split(np.arange(len(rows)), np.cumsum([len(own) for own, _ in groups]))
+        ranked = [own[np.argsort(-values[own], kind="stable")[:k]] for own in places if len(own)]
         if self.variety:
             # In a fixed order, the last slots would never get their turn.
-            is_extra = [
-                len(own) > 0 and not rules.is_essential(self.scorer.facts(own[0])) for own, _ in groups
-            ]
-            keys = [-values[order[firsts]], np.array(is_extra)[group], *keys]
-        chosen = order[np.lexsort(keys)[:k]]
+            facts = self.scorer.facts
+            ranked.sort(key=lambda own: (not rules.is_essential(facts(rows[own[0]])), -values[own[0]]))
+        chosen = [place for turn in zip_longest(*ranked) for place in turn if place is not None][:k]
         if self.variety:
             self.variety.use(rows[chosen].tolist())
         return list(zip(rows[chosen].tolist(), scores[chosen].tolist(), strict=True))

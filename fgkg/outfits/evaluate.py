@@ -14,7 +14,7 @@ from fgkg.domain.arguments import AnyPath
 from fgkg.domain.errors import InputError
 from fgkg.graph.database import Database
 from fgkg.graph.identity import uid
-from fgkg.outfits.arrays import OutfitRows, Rows, Scorer, batches, flattened
+from fgkg.outfits.arrays import OutfitRows, Rows, Scorer, batches_by_size, flattened
 from fgkg.outfits.features import HIDDEN_BY_MODALITY
 from fgkg.outfits.graphs import History
 from fgkg.outfits.item_cache import ItemCache
@@ -160,7 +160,7 @@ def _baselines(
 def _mean_over_pairs(value: Callable[[Rows, Rows], NDArray[Any]]) -> Scorer:
     def score(outfits: OutfitRows) -> NDArray[np.float64]:
         scores = np.empty(len(outfits))
-        for positions, members in batches(*flattened(outfits)):
+        for positions, members in batches_by_size(*flattened(outfits)):
             first, second = np.triu_indices(members.shape[1], 1)
             values = value(members[:, first].ravel(), members[:, second].ravel())
             scores[positions] = values.reshape(len(members), -1).mean(1, np.float64)

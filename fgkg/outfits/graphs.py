@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fgkg.graph.identity import stable_hash
-from fgkg.outfits.arrays import PADDING, Floats, OutfitRows, Rows, batches, flattened
+from fgkg.outfits.arrays import PADDING, Floats, OutfitRows, Rows, batches_by_size, flattened
 
 
 class OutfitBatch[A, F](NamedTuple):
@@ -158,7 +158,7 @@ class History:
 def fingerprints(hashes: Rows, sizes: Rows) -> Rows:
     """A number for each outfit, from its items' hashes, that neither their order nor a repeat changes."""
     sums = np.zeros(len(sizes), np.int64)
-    for positions, outfits in batches(hashes, sizes):
+    for positions, outfits in batches_by_size(hashes, sizes):
         ordered = np.sort(outfits, axis=1)
         sums[positions] = (ordered * (np.diff(ordered, prepend=0) != 0)).sum(1)
     return sums

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from fgkg.domain.errors import InputError, ModelError
-from fgkg.outfits.arrays import Floats, Rows, batches
+from fgkg.outfits.arrays import Floats, Rows, batches_by_size
 from fgkg.outfits.features import Settings, item_features
 from fgkg.outfits.graphs import MemberGraph
 from fgkg.outfits.reads import Facts
@@ -68,7 +68,7 @@ def run_network(run: ArrayRunner, graph: MemberGraph, members: Rows) -> NetworkO
 def raw_scores(run: ArrayRunner, graph: MemberGraph, items: Rows, sizes: Rows) -> NDArray[np.float64]:
     """For outfits as `flattened` gives them."""
     scores = np.empty(len(sizes))
-    for positions, members in batches(items, sizes):
+    for positions, members in batches_by_size(items, sizes):
         scores[positions] = run_network(run, graph, members).score
     return scores
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fgkg.domain.batching import in_threads
+from fgkg.domain.batching import batches, in_threads
 from fgkg.domain.item import Item
 from fgkg.domain.scene import Vector
 from fgkg.graph.identity import stable_hash
 from fgkg.graph.items import read_items
 from fgkg.outfits import rules
-from fgkg.outfits.arrays import Floats, Rows, batches, flattened
+from fgkg.outfits.arrays import Floats, Rows, batches_by_size, flattened
 from fgkg.outfits.graphs import MemberGraph, fingerprints
 from fgkg.outfits.item_cache import ItemCache
 from fgkg.outfits.reads import Facts, read_embeddings
@@ -138,12 +138,11 @@ class OutfitScorer:
             self._left_out = []
 
     def score(self, outfits: Sequence[Members]) -> NDArray[np.float64]:
-        pages = (
-            outfits[start : start + _SCORED_AT_ONCE] for start in range(0, len(outfits), _SCORED_AT_ONCE)
-        )
-        self.model.load()
-        scores = in_threads(lambda page: self.score_flattened(*flattened(page)), pages)
-        return np.concatenate([np.zeros(0), *scores])
+        if not outfits:
+            return np.zeros(0)
+        self.model.load()  # here, or each thread would load its own
+        pages = map(flattened, batches(outfits, _SCORED_AT_ONCE))
+        return np.concatenate(list(in_threads(lambda page: self.score_flattened(*page), pages)))
 
     def score_flattened(self, items: Rows, sizes: Rows) -> NDArray[np.float64]:
         """The network's probabilities, capped for the outfits that cannot be worn."""
@@ -155,7 +154,7 @@ class OutfitScorer:
     def clashing(self, items: Rows, sizes: Rows) -> NDArray[np.bool_]:
         """Which outfits cannot be worn."""
         marks = np.zeros(len(sizes), bool)
-        for outfits, batch in batches(self._column(items, "place", rules.place_of), sizes):
+        for outfits, batch in batches_by_size(self._column(items, "place", rules.place_of), sizes):
             marks[outfits] = rules.clashing(batch)
         return marks
 

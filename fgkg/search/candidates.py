@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fgkg.domain.batching import batches
 from fgkg.domain.filters import Filters
 from fgkg.domain.scene import Vector
 from fgkg.graph.database import Database
@@ -82,8 +83,9 @@ class CandidateFinder:
             return []
         rows = self._rows("Product")
         rows = rows[has_it[rows]]
-        rows, size = rows[np.argsort(self.tables["Product"].uids(rows))], max(4 * limit, PAGE // 2)
-        pages = (self._passing("Product", rows[start : start + size]) for start in range(0, len(rows), size))
+        rows = rows[np.argsort(self.tables["Product"].uids(rows))]
+        # More than the limit are tested at once, since the filters may drop most.
+        pages = (self._passing("Product", np.array(page)) for page in batches(rows, limit + PAGE // 2))
         return [one.uid for one in islice(chain.from_iterable(pages), limit)]
 
     def _rows(self, kind: Kind) -> Rows:

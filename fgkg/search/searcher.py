@@ -181,7 +181,9 @@ class Searcher:
             return SearchResult(exact, f"the product {sentence.strip()}", query.graph, [])
         if filters.categories:
             query.head_word = None  # the filter says what is wanted, so "boho" only ranks
-        result = self._by_query(query, count if len(exact) < count else 0, self._narrowed(filters, query))
+        if len(exact) == count:
+            return SearchResult(exact, query.describe(), query.graph, query.other_words)
+        result = self._by_query(query, count, self._narrowed(filters, query))
         others = [hit for hit in result if hit.kind != "product" or hit.id not in named]
         return replace(result, hits=[*exact, *others][:count])
 
@@ -196,7 +198,7 @@ class Searcher:
 
     def _by_query(self, query: Understanding, count: int, filters: Filters) -> SearchResult:
         kinds = self._kinds(filters)
-        hits = best_hits(self._finder(filters), self.scorer_for(query), count, kinds) if count else []
+        hits = best_hits(self._finder(filters), self.scorer_for(query), count, kinds)
         return SearchResult(hits, query.describe(), query.graph, query.other_words)
 
     def _kinds(self, filters: Filters) -> list[Kind]:

@@ -65,8 +65,7 @@ def cosine(first, second):
 def picked(client, scorer, count, kind="Image", filters=None):
     tables = client._search_index().tables(kind)
     finder = candidates.CandidateFinder(client.database, client.collection, filters or Filters(), tables)
-    found = sorted(finder.best(kind, scorer, count), key=lambda one: -one.estimate)
-    return {one.uid.rpartition("/")[2]: one.estimate for one in found}
+    return {one.uid.rpartition("/")[2]: one.estimate for one in finder.best(kind, scorer, count)}
 
 
 @pytest.mark.parametrize(
