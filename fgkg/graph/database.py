@@ -17,7 +17,8 @@ from fgkg.graph.identity import uid
 
 Row = dict[str, Any]
 Session = neo4j.Session
-Transaction = neo4j.ManagedTransaction
+Transaction = neo4j.ManagedTransaction | Session
+"""In a session, each statement is a transaction of its own."""
 
 _PAGE = 1000
 _STORE_FAILURES = (
@@ -87,16 +88,7 @@ class Database:
         self.address = login.uri
 
     def read(self, cypher: str, /, **parameters: Any) -> list[Row]:
-        def run(session: Session) -> list[Row]:
-            # One round trip, where a transaction that the driver retries takes three.
-            try:
-                return rows(session, cypher, **parameters)
-            except (Neo4jError, DriverError) as error:
-                if not error.is_retryable():
-                    raise
-            return session.execute_read(lambda tx: rows(tx, cypher, **parameters))
-
-        return self.in_session(run, write=False)
+        return self.read_with(lambda tx: rows(tx, cypher, **parameters))
 
     def read_each(self, cypher: str, uids: Sequence[str], /, **parameters: Any) -> Iterator[Row]:
         """Runs `cypher` with `uid` bound to each of `uids`, a page at a time to bound the memory."""
@@ -105,7 +97,18 @@ class Database:
         return chain.from_iterable(pages)
 
     def read_with[T](self, work: Callable[[Transaction], T]) -> T:
-        return self.in_session(lambda session: session.execute_read(work))
+        """Runs each of its statements alone: Neo4j's reads see others' commits within a transaction too."""
+
+        def run(session: Session) -> T:
+            # One round trip, where a transaction that the driver retries takes three.
+            try:
+                return work(session)
+            except (Neo4jError, DriverError) as error:
+                if not error.is_retryable():
+                    raise
+            return session.execute_read(work)
+
+        return self.in_session(run, write=False)
 
     def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in one transaction, and again after a transient error, so it must be idempotent."""
@@ -183,7 +186,7 @@ class _UnloggedList(list[Any]):
         return f"<{len(self)} items>"
 
 
-def rows(tx: Transaction | Session, cypher: str, /, **parameters: Any) -> list[Row]:
+def rows(tx: Transaction, cypher: str, /, **parameters: Any) -> list[Row]:
     """Runs one statement to its end. Faster than the driver's `data()`, which visits every list item.
 
     The driver takes longer over a row than Neo4j does, so a bulk read can end in

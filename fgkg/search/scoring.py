@@ -16,6 +16,7 @@ from fgkg.domain.scene import Vector
 from fgkg.search.clauses import graph_clauses, presence_facts
 from fgkg.search.crf import Crf, object_probability
 from fgkg.search.evidence import Evidence, SceneObject
+from fgkg.search.grounding import Grounding
 from fgkg.search.hits import Hit, Match, RelationMatch
 from fgkg.search.index.codes import Floats
 from fgkg.search.index.segment import Mask
@@ -76,8 +77,10 @@ class GraphScorer:
 
         return estimate, may_match
 
-    def score(self, evidence: Evidence, cosine: float | None, min_score: float = 0.0) -> float:
-        """May be 0 for what would score under `min_score`."""
+    def score(
+        self, evidence: Evidence, cosine: float | None, min_score: float = 0.0, known: Grounding | None = None
+    ) -> float:
+        """May be 0 for what would score under `min_score`. `known` is its grounding, if that is at hand."""
         words = product_words(evidence.listing) if self.words else {}
         if any(all(words.get(word) == 1.0 for word in stems) for stems in self.not_words):
             return 0.0
@@ -93,7 +96,7 @@ class GraphScorer:
             return 0.0
         # The margin keeps rounding from dropping a tie.
         needed = math.log(min_score) * self.factors - text - 1e-9 if min_score else -math.inf
-        grounding = self.crf.ground(evidence, needed)
+        grounding = known or self.crf.ground(evidence, needed)
         return math.exp((grounding.log_likelihood + text) / self.factors) if grounding else 0.0
 
     def _share_in(self, words: Mapping[str, float]) -> float:
@@ -123,7 +126,7 @@ class GraphScorer:
         shown += [(one.predicate, one.score) for one in relations if one.predicate != "has_part"]
         if self.words and evidence.listing:
             shown.append(("words", self._share_in(product_words(evidence.listing))))
-        score = self.score(evidence, cosine)
+        score = self.score(evidence, cosine, known=grounding)
         return _hit(evidence, shown, similarities, score=score, matches=matches, relations=relations)
 
 
